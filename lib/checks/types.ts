@@ -1,0 +1,69 @@
+export type Status = "pass" | "fail" | "unknown";
+
+export const CAUSES = [
+  "stale-cache",
+  "csr-unseen",
+  "revision-rewound",
+  "address-mismatch",
+  "addresses-missing",
+  "no-machine",
+  "csr-outside-window",
+  "pending-limit",
+  "approver-down",
+  "csr-denied",
+  "no-csr",
+  "machine-failed",
+] as const;
+export type Cause = (typeof CAUSES)[number];
+
+/** Something that was seen. `file` is relative to the snapshot; `line` counts from 1. */
+export interface Evidence {
+  file: string;
+  line: number;
+  text: string;
+}
+
+export interface CheckResult {
+  id: string;
+  /** The guarantee, restated so that a failure needs no second document. */
+  promise: string;
+  status: Status;
+  /** What was seen when it failed, or which evidence was missing when it is unknown. */
+  saw: string[];
+}
+
+export interface Finding {
+  cause: Cause;
+  /** Such as `machine/master-3` or `csr/csr-7k2fd`. */
+  subjects: string[];
+  evidence: Evidence[];
+  /** What follows from the evidence, kept apart from it. */
+  inference: string;
+  /** A shell command. */
+  remedy: string;
+}
+
+export interface StaleWatch {
+  user: string;
+  resource: string;
+  fromRevision: number;
+  /** When the watch resumed, RFC 3339. */
+  at?: string;
+  /** Objects written after the restore at or below `fromRevision`. */
+  missed: { subject: string; revision: number; createdAt?: string }[];
+  evidence: Evidence[];
+}
+
+export interface Judgement {
+  verdict: Status;
+  checks: CheckResult[];
+  findings: Finding[];
+  staleWatches: StaleWatch[];
+  warnings: string[];
+}
+
+/** The document of `diagnose --json`. A count is null where that kind was not collected. */
+export interface Diagnosis extends Judgement {
+  formatVersion: 1;
+  counts: Record<"nodes" | "readyNodes" | "machines" | "csrs" | "pendingCsrs", number | null>;
+}

@@ -1,0 +1,28 @@
+import { MACHINE_ROLE_LABEL, MASTER_NODE_LABEL } from "./names.js";
+import type { Address, Condition, Csr, KubeObject, Machine, Node, Pod } from "./types.js";
+
+interface HasConditions {
+  status?: { conditions?: Condition[] };
+}
+
+export const nameOf = (object: KubeObject): string => object.metadata.name;
+export const revisionOf = (object: KubeObject): number => Number(object.metadata.resourceVersion);
+export const isDeleting = (object: KubeObject): boolean => object.metadata.deletionTimestamp !== undefined;
+
+export function conditionOf(object: HasConditions, type: string): Condition | undefined {
+  return object.status?.conditions?.find((condition) => condition.type === type);
+}
+
+export const isTrue = (object: HasConditions, type: string): boolean => conditionOf(object, type)?.status === "True";
+export const isReady = (object: Node | Pod): boolean => isTrue(object, "Ready");
+export const isMasterNode = (node: Node): boolean => node.metadata.labels?.[MASTER_NODE_LABEL] !== undefined;
+export const isMasterMachine = (machine: Machine): boolean =>
+  machine.metadata.labels?.[MACHINE_ROLE_LABEL] === "master";
+export const isPending = (csr: Csr): boolean => (csr.status?.conditions ?? []).length === 0;
+export const isIssued = (csr: Csr): boolean => Boolean(csr.status?.certificate);
+
+export function addressesOf(object: { status?: { addresses?: Address[] } }, ...types: string[]): string[] {
+  return (object.status?.addresses ?? [])
+    .filter(({ type, address }) => types.includes(type) && address)
+    .map(({ address }) => address);
+}

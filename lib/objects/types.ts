@@ -1,0 +1,158 @@
+// Kubernetes and OpenShift objects as they are on the wire, with only the fields that this project reads.
+// The client library's own types turn times into Dates and its serializer drops unknown fields.
+
+export interface Metadata {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
+}
+
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: Metadata;
+}
+
+export interface Condition {
+  type: string;
+  status?: string;
+  reason?: string;
+  message?: string;
+  lastHeartbeatTime?: string;
+  lastTransitionTime?: string;
+  lastUpdateTime?: string;
+}
+
+export interface Address {
+  type: string;
+  address: string;
+}
+
+export interface Node extends KubeObject {
+  spec?: { providerID?: string; unschedulable?: boolean; taints?: { key: string; effect: string }[] };
+  status?: {
+    conditions?: Condition[];
+    addresses?: Address[];
+    nodeInfo?: { bootID?: string; machineID?: string };
+  };
+}
+
+export interface Machine extends KubeObject {
+  spec?: {
+    providerID?: string;
+    providerSpec?: { value?: Record<string, unknown> };
+    lifecycleHooks?: { preDrain?: { name: string; owner: string }[] };
+  };
+  status?: {
+    phase?: string;
+    addresses?: Address[];
+    nodeRef?: { kind?: string; name: string; uid?: string };
+    errorMessage?: string;
+    lastUpdated?: string;
+  };
+}
+
+export interface Csr extends KubeObject {
+  spec?: { request?: string; signerName?: string; username?: string; groups?: string[]; usages?: string[] };
+  status?: { conditions?: Condition[]; certificate?: string };
+}
+
+export interface Container {
+  name: string;
+  image?: string;
+  command?: string[];
+  args?: string[];
+  env?: { name: string; value?: string }[];
+}
+
+export interface ContainerState {
+  running?: { startedAt?: string };
+  waiting?: { reason?: string; message?: string };
+  terminated?: { exitCode?: number; reason?: string; startedAt?: string; finishedAt?: string };
+}
+
+export interface ContainerStatus {
+  name: string;
+  ready?: boolean;
+  restartCount?: number;
+  image?: string;
+  imageID?: string;
+  containerID?: string;
+  state?: ContainerState;
+  lastState?: ContainerState;
+}
+
+export interface PodSpec {
+  nodeName?: string;
+  serviceAccountName?: string;
+  hostNetwork?: boolean;
+  terminationGracePeriodSeconds?: number;
+  containers?: Container[];
+}
+
+export interface Pod extends KubeObject {
+  spec?: PodSpec;
+  status?: { phase?: string; podIP?: string; conditions?: Condition[]; containerStatuses?: ContainerStatus[] };
+}
+
+export interface Deployment extends KubeObject {
+  spec?: { replicas?: number; selector?: { matchLabels?: Record<string, string> }; template?: { spec?: PodSpec } };
+}
+
+export interface Lease extends KubeObject {
+  spec?: { holderIdentity?: string; renewTime?: string };
+}
+
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
+}
+
+export interface ClusterOperator extends KubeObject {
+  status?: { conditions?: Condition[] };
+}
+
+export interface ComponentOverride {
+  kind: string;
+  group: string;
+  namespace: string;
+  name: string;
+  unmanaged: boolean;
+}
+
+export interface ClusterVersion extends KubeObject {
+  spec?: { overrides?: ComponentOverride[] };
+  status?: { desired?: { version?: string } };
+}
+
+export interface Infrastructure extends KubeObject {
+  status?: {
+    infrastructureName?: string;
+    platform?: string;
+    platformStatus?: { type?: string };
+    controlPlaneTopology?: string;
+  };
+}
+
+export interface ControlPlaneMachineSet extends KubeObject {
+  spec?: { state?: string; replicas?: number; template?: Record<string, unknown> };
+  status?: { readyReplicas?: number };
+}
+
+/** `etcds`, `kubeapiservers`, `kubecontrollermanagers` and `kubeschedulers` of `operator.openshift.io`. */
+export interface StaticPodOperator extends KubeObject {
+  spec?: { forceRedeploymentReason?: string; unsupportedConfigOverrides?: Record<string, unknown> | null };
+  status?: {
+    conditions?: Condition[];
+    latestAvailableRevision?: number;
+    nodeStatuses?: { nodeName: string; currentRevision?: number }[];
+  };
+}

@@ -1,0 +1,105 @@
+import type { Cause, Judgement, Status } from "../checks/types.js";
+import type { Plan, TouchKind } from "../config/plan.js";
+import type { Revisions } from "../snapshot/drill-record.js";
+
+export interface Target {
+  kind: "lab" | "cluster";
+  name: string;
+  version?: string;
+  /** The approver's image, or on a lab the digest of its binary. */
+  approver?: string;
+}
+
+/** What a pass is worth. */
+export interface Exposure {
+  /** True when the run could have shown a stale watch. If not, `reasons` says why not. */
+  exposed: boolean;
+  reasons: string[];
+  processSurvived: boolean;
+  revisionWentBack: boolean;
+  createdInGap: boolean;
+  /** From the survivor's audit log; absent when that could not be read. */
+  listedAfresh?: boolean;
+  withoutQuorumMs: number;
+  touched: TouchKind[];
+}
+
+export interface Step {
+  name: string;
+  startedAt: string;
+  durationMs: number;
+  status: "done" | "failed";
+  /** One line on what the step found or did. */
+  detail?: string;
+}
+
+/** A span on one lane of the timeline; an instant when `to` equals `from`, still open when `to` is absent. */
+export interface Interval {
+  kind: "master" | "api" | "approver" | "csr" | "machine";
+  /** The lane within its kind: a Node, pod, CSR or Machine name. */
+  subject: string;
+  state: string;
+  level: "Info" | "Warning" | "Error";
+  from: string;
+  to?: string;
+}
+
+export interface Timeline {
+  intervals: Interval[];
+  /** etcd's revision, in order of time. */
+  revisions: { at: string; revision: number }[];
+}
+
+export interface Failure {
+  kind: "refused" | "no-verdict" | "interrupted";
+  message: string;
+  remedy?: string;
+  /** The step that was running. */
+  step?: string;
+}
+
+export interface RunResult extends Judgement {
+  suite: string;
+  plan: Plan;
+  startedAt: string;
+  durationMs: number;
+  steps: Step[];
+  timeline: Timeline;
+  revisions?: Revisions;
+  exposure?: Exposure;
+  /** Relative to the folder that holds `result.json`. */
+  snapshots: { before?: string; after?: string };
+  /** What was tried after a failed verdict, and which remedy worked. */
+  healing?: { healed: boolean; tried: string[]; remedy?: string };
+  /** One line on the state in which the run left the cluster. */
+  clusterState?: string;
+  /** Shell commands. `recover` is present only while the cluster needs it; `reach` only for a lab that was kept. */
+  rerun: string;
+  recover?: string;
+  reach?: string;
+  error?: Failure;
+}
+
+/** `result.json`, and the document of `run --json`. */
+export interface Result {
+  formatVersion: 1;
+  verdict: Status;
+  exitCode: number;
+  startedAt: string;
+  /** Absent only when the command line was refused before a target was chosen. */
+  target?: Target;
+  runs: RunResult[];
+  /** With `--expect`: exit 0 needs every run to fail with this cause. */
+  expected?: { cause: Cause; met: boolean };
+  error?: Failure;
+}
+
+/** What a run tells the terminal while it goes. */
+export type ProgressEvent =
+  | { type: "target"; target: Target }
+  | { type: "run"; suite: string; plan: Plan; index: number; total: number }
+  | { type: "step-started"; name: string }
+  /** What the running step is waiting for now. Frequent; plain output may thin these out. */
+  | { type: "step-progress"; text: string }
+  | { type: "step-ended"; step: Step }
+  | { type: "note"; text: string };
