@@ -1,0 +1,12 @@
+export const RESULT_FILE = "result.json";
+
+/** Spyglass shows HTML files whose names hold `-summary`. */
+export const HTML_FILE = "quorum-drill-summary.html";
+
+export const junitFile = (startedAt: string): string => `junit/junit_quorum-drill_${stampOf(startedAt)}.xml`;
+export const intervalsFile = (startedAt: string): string => `e2e-events_${stampOf(startedAt)}.json`;
+
+/** `YYYYMMDD-HHMMSS` in UTC, as openshift-tests names its files. */
+function stampOf(time: string): string {
+  return new Date(time).toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
+}

@@ -1,0 +1,72 @@
+import type { Judgement } from "../../checks/types.js";
+import type { Revisions } from "../../snapshot/drill-record.js";
+import { seconds } from "../../support/duration.js";
+import type { Interval, RunResult, Step, Timeline } from "../result.js";
+import { chart, extent, timeOf, type TimeAxis } from "./axis.js";
+import { intervalLanes, stepLanes } from "./lanes.js";
+import { markup, type Content } from "./markup.js";
+import { revisionHistory, type RevisionHistory } from "./revision-history.js";
+import { closeUp, revisionPlot } from "./revision-plot.js";
+
+interface Recording {
+  judgement: Judgement;
+  timeline: Timeline;
+  revisions?: Revisions;
+  /** Absent for a diagnosis. */
+  run?: RunResult;
+}
+
+export function timelineSection({ judgement, timeline, revisions, run }: Recording): Content {
+  const steps = run?.steps ?? [];
+  const intervals = timeline.intervals.filter(({ from }) => timeOf(from) !== undefined);
+  const history = revisionHistory(timeline, judgement.staleWatches, revisions);
+  const plotted = [...history.samples, ...history.watches, ...history.missed].map(({ ms }) => ms);
+  if (steps.length + intervals.length + plotted.length === 0) return undefined;
+
+  const blamed = new Set(judgement.findings.flatMap(({ subjects }) => subjects));
+  const axis = (run && axisOfRun(run)) ?? axisOfEvents(intervals, plotted, blamed);
+  const rows = [stepLanes(steps, axis), intervalLanes(intervals, blamed, axis), revisionPlot(history, axis)];
+  return markup`<section class="timeline"><h3>Timeline</h3>${chart(axis, rows)}${legend(history)}
+    ${closeUp(history, axis)}</section>`;
+}
+
+function axisOfRun({ startedAt, durationMs, steps }: RunResult): TimeAxis | undefined {
+  const spans: Pick<Step, "startedAt" | "durationMs">[] = [{ startedAt, durationMs }, ...steps];
+  const times = spans.flatMap((span) => {
+    const ms = timeOf(span.startedAt);
+    return ms === undefined ? [] : [ms, ms + span.durationMs];
+  });
+  const { low, high } = extent(times);
+  return times.length > 0 ? { startMs: low, endMs: Math.max(high, low + seconds(1)), zeroMs: low } : undefined;
+}
+
+/** A cluster can be years old and its trouble minutes old, so the axis starts at the trouble when there is any. */
+function axisOfEvents(intervals: Interval[], plotted: number[], blamed: Set<string>): TimeAxis {
+  const timesOf = (some: Interval[]): number[] =>
+    some.flatMap(({ from, to }) => [timeOf(from), timeOf(to)]).filter((ms) => ms !== undefined);
+  const troubled = intervals.filter(
+    ({ kind, subject, level, to }) => blamed.has(`${kind}/${subject}`) || (level !== "Info" && to === undefined),
+  );
+  const everything = [...timesOf(intervals), ...plotted];
+  const trouble = [...timesOf(troubled), ...plotted];
+  const { low } = extent(trouble.length > 0 ? trouble : everything);
+  const { high } = extent(everything);
+  const spanMs = Math.max(high - low, seconds(10));
+  // The room on the right is for states that are still open.
+  return { startMs: low - spanMs * 0.05, endMs: low + spanMs * 1.2 };
+}
+
+function legend({ revisions, watches, missed, samples }: RevisionHistory): Content {
+  const keys: [className: string, text: string, shown: boolean][] = [
+    ["Info", "healthy", true],
+    ["Warning", "waiting or degraded", true],
+    ["Error", "down or failed", true],
+    ["gap", "the gap: backup to kill", samples.length > 0 && revisions !== undefined],
+    ["watch", "a stale watch resumes, blind to all below it", watches.length > 0],
+    ["missed", "an object that it missed", missed.length > 0],
+  ];
+  const items = keys.map(
+    ([className, text, shown]) => shown && markup`<span><i class="${className}"></i>${text}</span>`,
+  );
+  return markup`<p class="legend">${items}</p>`;
+}

@@ -1,0 +1,102 @@
+import type { CheckResult } from "../checks/types.js";
+import { PLAIN } from "./layout.js";
+import { escapeMarkup, printable } from "./printable.js";
+import type { Result, RunResult } from "./result.js";
+import { renderFailure, renderRun } from "./terminal.js";
+import { describeExpectation, describeTarget, outcomeOf, tallyRuns, titleOf } from "./wording.js";
+
+interface TestCase {
+  name: string;
+  durationMs?: number;
+  outcome?: { tag: "failure" | "skipped"; message: string; text?: string };
+  output?: string;
+}
+
+const SUITE = "quorum-drill";
+
+/** One `<testsuite>`, as openshift-tests writes it. Prow counts only `<failure>`, so no verdict is one too. */
+export function junitXml(result: Result): string {
+  const expected = result.expected?.met === true;
+  const cases = [...result.runs.flatMap((run) => casesOfRun(run, expected)), overallCase(result)];
+  const total = (tag: string): number => cases.filter(({ outcome }) => outcome?.tag === tag).length;
+  const suite = attributes({
+    name: SUITE,
+    tests: cases.length,
+    failures: total("failure"),
+    errors: 0,
+    skipped: total("skipped"),
+    time: result.runs.reduce((sum, run) => sum + Math.round(run.durationMs), 0) / 1000,
+    timestamp: result.startedAt,
+  });
+  const target = result.target && attributes({ name: "target", value: describeTarget(result.target) });
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuite ${suite}>`,
+    ...(target ? [`  <properties><property ${target}/></properties>`] : []),
+    ...cases.map(caseXml),
+    "</testsuite>\n",
+  ].join("\n");
+}
+
+function casesOfRun(run: RunResult, expected: boolean): TestCase[] {
+  const prefix = `[${titleOf(run)}]`;
+  const account = renderRun(run, PLAIN);
+  const drill: TestCase = { name: `${prefix} the drill reaches a verdict`, durationMs: run.durationMs };
+  const problem = problemOf(run);
+  return [
+    problem
+      ? { ...drill, outcome: { tag: "failure", message: problem, text: account } }
+      : { ...drill, output: account },
+    ...run.checks.map((check) => ({
+      name: `${prefix} ${check.id}`,
+      outcome: outcomeOfCheck(check, account, expected),
+    })),
+  ];
+}
+
+function problemOf({ verdict, error, checks }: RunResult): string | undefined {
+  if (error) return error.message.trim().split("\n")[0] || error.kind;
+  if (verdict === "unknown") return "the evidence was not enough for a verdict";
+  return checks.length === 0 ? "no check was run" : undefined;
+}
+
+function outcomeOfCheck(
+  { status, promise, saw }: CheckResult,
+  account: string,
+  expected: boolean,
+): TestCase["outcome"] {
+  if (status === "pass") return undefined;
+  if (status === "unknown") return { tag: "skipped", message: `not judged: ${saw.join("; ") || "no evidence"}` };
+  if (expected) return { tag: "skipped", message: `failed as expected: ${promise}` };
+  return { tag: "failure", message: promise, text: account };
+}
+
+/** Prow takes repeats that disagree for a flake, and a refusal has no runs. This case fails for both. */
+function overallCase(result: Result): TestCase {
+  const name = `[${SUITE}] every run ends as expected`;
+  const { status, word } = outcomeOf(result);
+  const expectation = result.expected ? `; ${describeExpectation(result.expected)}` : "";
+  const message = `${word} ${tallyRuns(result)} (exit ${result.exitCode})${expectation}`;
+  if (status === "pass" && result.exitCode === 0) return { name, output: message };
+  return {
+    name,
+    outcome: { tag: "failure", message, text: result.error ? renderFailure(result.error, PLAIN) : message },
+  };
+}
+
+function caseXml({ name, durationMs = 0, outcome, output }: TestCase): string {
+  const children: string[] = [];
+  if (outcome) {
+    const { tag, message, text = "" } = outcome;
+    children.push(`<${tag} ${attributes({ message })}>${escapeMarkup(text)}</${tag}>`);
+  }
+  if (output) children.push(`<system-out>${escapeMarkup(output)}</system-out>`);
+  const head = attributes({ name, classname: SUITE, time: Math.round(durationMs) / 1000 });
+  return `  <testcase ${head}>${children.join("")}</testcase>`;
+}
+
+function attributes(values: Record<string, string | number>): string {
+  return Object.entries(values)
+    .map(([key, value]) => `${key}="${escapeMarkup(printable(String(value)))}"`)
+    .join(" ");
+}

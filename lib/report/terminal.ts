@@ -1,0 +1,103 @@
+import { join } from "node:path";
+import type { Diagnosis, Status } from "../checks/types.js";
+import { formatDuration } from "../support/duration.js";
+import { HTML_FILE, RESULT_FILE } from "./file-names.js";
+import { command, headline, message, paint, paragraphs, table, type Row, type Style, type Tone } from "./layout.js";
+import { printable, printableLines } from "./printable.js";
+import type { Failure, Result, RunResult } from "./result.js";
+import { failedChecks, findingLines, unknownChecksRow, warningLines } from "./terminal-judgement.js";
+import * as say from "./wording.js";
+
+export { styleOf, type Style } from "./layout.js";
+
+const TONES: Record<Status, Tone> = { pass: "green", fail: "red", unknown: "yellow" };
+
+/** Never wrapped, so that one grep finds the verdict with its cause or exposure. */
+function verdictLine(word: string, status: Status, text: string, style: Style): string {
+  return `${paint(word, TONES[status], style)} ${printable(text)}`;
+}
+
+export function renderRun(run: RunResult, style: Style): string {
+  const passed = run.verdict === "pass";
+  const gist = passed ? say.exposureClause(run.exposure) : say.causesOf(run).join(", ");
+  const verdict = verdictLine(say.wordOfRun(run), run.verdict, say.titleOf(run) + (gist && `: ${gist}`), style);
+  const facts: Row[] = [
+    ...(run.error ? errorRows(run.error) : []),
+    ["why not", ...(passed && run.exposure?.exposed === false ? run.exposure.reasons : [])],
+    ["exposure", run.exposure && say.exposureFacts(run.exposure)],
+    ["revisions", run.revisions && say.describeRevisions(run.revisions)],
+    ["checks", run.checks.length > 0 ? say.tallyChecks(run) : undefined],
+    unknownChecksRow(run),
+    ["took", formatDuration(run.durationMs)],
+  ];
+  const next: Row[] = [
+    ["snapshot", passed || !run.snapshots.after ? undefined : `${run.snapshots.after} in the run folder`],
+    ["healing", run.healing && say.describeHealing(run.healing)],
+    ["cluster now", passed && !run.recover ? undefined : run.clusterState],
+    ["reach", command(run.reach)],
+    ["recover", command(run.recover)],
+    ["rerun", passed ? undefined : command(run.rerun)],
+  ];
+  return paragraphs(
+    [verdict, ...table(facts, style)],
+    failedChecks(run, style),
+    ...run.findings.map((finding) => findingLines(finding, style)),
+    warningLines(run, style),
+    table(next, style),
+  );
+}
+
+function errorRows(failure: Failure): Row[] {
+  return [["error", ...message(failure.message)], ...adviceRows(failure)];
+}
+
+// A remedy often holds a command, so it is not wrapped.
+function adviceRows({ step, remedy }: Failure): Row[] {
+  return [
+    ["in step", step],
+    ["remedy", remedy ? { verbatim: remedy } : undefined],
+  ];
+}
+
+export function renderFailure(failure: Failure, style: Style): string {
+  const [first = "", ...output] = printableLines(failure.message);
+  return paragraphs([
+    verdictLine(say.FAILURE_WORDS[failure.kind], "unknown", first, style),
+    ...output.map((line) => `  ${line}`.trimEnd()),
+    ...table(adviceRows(failure), style),
+  ]);
+}
+
+/** The closing lines. It leaves `result.error` to `renderFailure`. */
+export function renderSummary(result: Result, folder: string, style: Style): string {
+  const { status, word } = say.outcomeOf(result);
+  const passes = result.runs.filter(({ verdict }) => verdict === "pass");
+  const weak = passes.filter(({ exposure }) => exposure?.exposed === false).length;
+  const path = (file: string): { verbatim: string } => ({ verbatim: printable(join(folder, file)) });
+  const rows: Row[] = [
+    ["--expect", result.expected && say.describeExpectation(result.expected)],
+    ["likely cause", say.causesOf(...result.runs).join(", ")],
+    ["exposure", weak > 0 ? `${weak} of ${say.count(passes.length, "pass", "passes")} ${say.NOT_EXPOSED}` : undefined],
+    ["report", path(HTML_FILE)],
+    ["result", path(RESULT_FILE)],
+  ];
+  return paragraphs([
+    verdictLine(word, status, `${say.tallyRuns(result)} (exit ${result.exitCode})`, style),
+    ...table(rows, style),
+  ]);
+}
+
+export function renderDiagnosis(diagnosis: Diagnosis, style: Style): string {
+  const { verdict, findings, counts } = diagnosis;
+  const facts: Row[] = [
+    ["snapshot", say.describeCounts(counts)],
+    ["checks", say.tallyChecks(diagnosis)],
+    unknownChecksRow(diagnosis),
+  ];
+  return paragraphs(
+    [...headline(say.VERDICT_WORDS[verdict], TONES[verdict], say.gistOf(diagnosis), style), ...table(facts, style)],
+    failedChecks(diagnosis, style),
+    ...findings.map((finding) => findingLines(finding, style)),
+    warningLines(diagnosis, style),
+  );
+}

@@ -1,0 +1,157 @@
+import type { Cause, Diagnosis, Judgement, StaleWatch, Status } from "../checks/types.js";
+import type { Plan } from "../config/plan.js";
+import type { Revisions } from "../snapshot/drill-record.js";
+import { formatDuration } from "../support/duration.js";
+import type { Exposure, Failure, Result, RunResult, Target } from "./result.js";
+
+export const VERDICT_WORDS: Record<Status, string> = { pass: "PASS", fail: "FAIL", unknown: "NO VERDICT" };
+export const FAILURE_WORDS: Record<Failure["kind"], string> = {
+  refused: "REFUSED",
+  "no-verdict": "NO VERDICT",
+  interrupted: "INTERRUPTED",
+};
+
+export const NOT_EXPOSED = "could not have shown a stale watch";
+
+export const count = (n: number, one: string, many = `${one}s`): string => `${n} ${n === 1 ? one : many}`;
+
+/** The first few items, and a last one that counts the rest. */
+export function firstFew(items: readonly string[], limit: number): string[] {
+  return items.length <= limit + 1 ? [...items] : [...items.slice(0, limit), `and ${items.length - limit} more`];
+}
+
+/** What sets a plan apart from the default one. It holds no seed or node name, because test names are made of it. */
+export function variantOf(plan: Plan): string {
+  const touch = plan.touch.toSorted().join("+") || "none";
+  return [
+    `approver ${plan.approver}`,
+    plan.kill !== "poweroff" && `kill ${plan.kill}`,
+    plan.restore !== "snapshot" && `restore ${plan.restore}`,
+    plan.rewind !== "auto" && `rewind ${plan.rewind}`,
+    touch !== "machines+nodes" && `touch ${touch}`,
+    plan.replaceNames !== "new" && `replace-names ${plan.replaceNames}`,
+    plan.backupAgeMs > 0 && `backup-age ${formatDuration(plan.backupAgeMs)}`,
+    plan.outageMs > 0 && `outage ${formatDuration(plan.outageMs)}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+export const titleOf = ({ suite, plan }: { suite: string; plan: Plan }): string => `${suite}, ${variantOf(plan)}`;
+
+export function describeTarget({ kind, name, version, approver }: Target): string {
+  return `${kind} ${name}, ${version ?? "version unknown"}, approver ${approver ?? "unknown"}`;
+}
+
+export function causesOf(...judgements: Judgement[]): Cause[] {
+  return [...new Set(judgements.flatMap(({ findings }) => findings.map(({ cause }) => cause)))];
+}
+
+export function gistOf(judgement: Judgement): string {
+  const fallback: Record<Status, string> = {
+    pass: "nothing wrong was found",
+    fail: "a check failed, and no known cause explains it",
+    unknown: "the snapshot lacks the evidence for a verdict",
+  };
+  return causesOf(judgement).join(", ") || fallback[judgement.verdict];
+}
+
+export function exposureClause(exposure: Exposure | undefined): string {
+  if (!exposure) return "exposure not measured";
+  return exposure.exposed ? "exposed to a stale watch" : NOT_EXPOSED;
+}
+
+export function exposureFacts(exposure: Exposure): string {
+  return [
+    exposure.processSurvived ? "the approver's process survived" : "the approver's process did not survive",
+    exposure.listedAfresh && "it listed afresh",
+    exposure.revisionWentBack ? "the revision went back" : "the revision did not go back",
+    exposure.createdInGap ? "objects were created in the gap" : "nothing was created in the gap",
+    `touched ${exposure.touched.join(", ") || "nothing"}`,
+    `${formatDuration(exposure.withoutQuorumMs)} without quorum`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
+
+export function describeRevisions({ backup, beforeKill, afterRestore }: Revisions): string {
+  return `${backup} at the backup, ${beforeKill} before the kill, ${afterRestore} after the restore`;
+}
+
+export function describeHealing({ healed, tried, remedy }: NonNullable<RunResult["healing"]>): string {
+  const failed = tried.filter((attempt) => attempt !== remedy).join("; ");
+  if (!healed) return failed ? `not healed; tried: ${failed}` : "not healed";
+  if (!remedy) return "healed";
+  return failed ? `healed by: ${remedy} (tried first: ${failed})` : `healed by: ${remedy}`;
+}
+
+export function describeWatch({ user, resource, fromRevision, missed }: StaleWatch): string {
+  const names = missed.map(({ subject }) => subject);
+  const lost = firstFew(names, 3).join(", ") || "nothing in the snapshot";
+  return `${user} resumed its watch of ${resource} from revision ${fromRevision} and missed ${lost}`;
+}
+
+/** Those that did the most harm come first. */
+export const worstFirst = (watches: StaleWatch[]): StaleWatch[] =>
+  watches.toSorted((a, b) => b.missed.length - a.missed.length);
+
+export function tally(statuses: Status[], unknown: string): string {
+  const words: [Status, string][] = [
+    ["fail", "failed"],
+    ["unknown", unknown],
+    ["pass", "passed"],
+  ];
+  const parts = words.flatMap(([status, word]) => {
+    const n = statuses.filter((each) => each === status).length;
+    return n > 0 ? [`${n} ${word}`] : [];
+  });
+  return parts.join(", ") || "none";
+}
+
+export function tallyChecks({ checks }: Judgement): string {
+  const statuses = checks.map(({ status }) => status);
+  return tally(statuses, "unknown");
+}
+
+export function tallyRuns({ runs }: Result): string {
+  if (runs.length === 0) return "no drill was run";
+  const verdicts = runs.map(({ verdict }) => verdict);
+  return `${count(runs.length, "run")}: ${tally(verdicts, "without a verdict")}`;
+}
+
+export function describeCounts({ nodes, readyNodes, machines, csrs, pendingCsrs }: Diagnosis["counts"]): string {
+  const part = (noun: string, total: number | null, some?: number | null, state?: string): string =>
+    total === null ? `${noun}s not collected` : count(total, noun) + (some == null ? "" : ` (${some} ${state})`);
+  return [
+    part("Node", nodes, readyNodes, "Ready"),
+    part("Machine", machines),
+    part("CSR", csrs, pendingCsrs, "pending"),
+  ].join(", ");
+}
+
+export function describeExpectation({ cause, met }: NonNullable<Result["expected"]>): string {
+  return met ? `every run failed with ${cause}, as expected` : `expected every run to fail with ${cause}: not met`;
+}
+
+/** The word that a report opens or closes with. An empty or cut-short result is never a pass. */
+export function outcomeOf(result: Result): { status: Status; word: string } {
+  if (result.error) return { status: result.verdict === "fail" ? "fail" : "unknown", word: wordOfError(result) };
+  if (result.runs.length === 0) return { status: "unknown", word: VERDICT_WORDS.unknown };
+  if (result.expected?.met) return { status: "pass", word: "REPRODUCED" };
+  if (result.expected && result.verdict !== "unknown") return { status: "fail", word: "NOT REPRODUCED" };
+  return { status: result.verdict, word: VERDICT_WORDS[result.verdict] };
+}
+
+function wordOfError({ verdict, error }: Result): string {
+  const kind = error?.kind ?? "no-verdict";
+  return verdict === "fail" && kind === "no-verdict" ? VERDICT_WORDS.fail : FAILURE_WORDS[kind];
+}
+
+export function wordOfRun({ verdict, error }: RunResult): string {
+  return verdict === "unknown" && error ? FAILURE_WORDS[error.kind] : VERDICT_WORDS[verdict];
+}
+
+/** The result's own error, unless it only repeats a run's. */
+export function ownErrorOf({ error, runs }: Result): Failure | undefined {
+  return runs.some((run) => run.error?.message === error?.message) ? undefined : error;
+}

@@ -1,0 +1,36 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { HTML_FILE, intervalsFile, junitFile, RESULT_FILE } from "./file-names.js";
+import { resultHtml } from "./html.js";
+import { e2eEvents } from "./intervals.js";
+import { junitXml } from "./junit.js";
+import type { Result } from "./result.js";
+
+/** Writes every report, the most needed first. A later call with the same `startedAt` replaces them. */
+export async function writeReports(result: Result, folder: string): Promise<{ html: string }> {
+  const html = join(folder, HTML_FILE);
+  await replaceFile(join(folder, RESULT_FILE), json(result));
+  await replaceFile(join(folder, junitFile(result.startedAt)), junitXml(result));
+  await replaceFile(join(folder, intervalsFile(result.startedAt)), json(e2eEvents(result)));
+  await replaceFile(html, resultHtml(result));
+  return { html };
+}
+
+/** `JSON.stringify` leaves DEL and the C1 controls raw, and a terminal obeys those when the file is printed. */
+function json(value: unknown): string {
+  const text = JSON.stringify(value, undefined, 2);
+  return `${text.replace(/[\x7f-\x9f]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`)}\n`;
+}
+
+/** A reader, or a kill, finds the old file or the new one and never half of either. */
+async function replaceFile(path: string, text: string): Promise<void> {
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await writeFile(draft, text, { flush: true });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
