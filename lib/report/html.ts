@@ -76,9 +76,10 @@ function gistOfResult(result: Result): string {
 /** One sentence for each cause, however many runs found it. */
 function inferences(judgements: Judgement[]): Content {
   const findings = judgements.flatMap((judgement) => judgement.findings);
-  return say.causesOf(...judgements).map((cause) => {
+  const causes = say.causesOf(...judgements);
+  return causes.map((cause) => {
     const inference = findings.find((finding) => finding.cause === cause)?.inference;
-    return markup`<p><b>${cause}:</b> ${inference}</p>`;
+    return markup`<p>${causes.length > 1 && markup`<b>${cause}:</b> `}${inference}</p>`;
   });
 }
 

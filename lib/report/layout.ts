@@ -43,8 +43,8 @@ export function cut(line: string, width: number): string {
   return `${head}…`;
 }
 
-/** Untrusted text. A plain string is prose; `verbatim` keeps its lines and is never wrapped. */
-export type Cell = string | { verbatim: string; tone?: Tone };
+/** Untrusted text. A plain string is prose, `quoted` is indented prose, and `verbatim` keeps its lines and is never wrapped. */
+export type Cell = string | { quoted: string } | { verbatim: string; tone?: Tone };
 export type Row = [label: string, ...cells: (Cell | undefined)[]];
 
 export const command = (text: string | undefined): Cell | undefined =>
@@ -70,6 +70,7 @@ export function table(rows: Row[], style: Style): string[] {
 
 function linesOf(cell: Cell, style: Style): string[] {
   if (typeof cell === "string") return wrap(printable(cell), style.width - LABEL_WIDTH);
+  if ("quoted" in cell) return linesOf(cell.quoted, { ...style, width: style.width - 2 }).map((line) => `  ${line}`);
   return printableLines(cell.verbatim).map((line) => paint(line, cell.tone, style));
 }
 

@@ -39,7 +39,7 @@ export function findingLines({ cause, subjects, evidence, inference, remedy }: F
 function evidenceCells(evidence: Evidence[], limit: number): Cell[] {
   const cells = evidence.slice(0, limit).flatMap(({ file, line, text }, index): Cell[] => {
     const place = file === evidence[index - 1]?.file ? `(same file):${line}` : `${printable(file)}:${line}`;
-    return [{ verbatim: place, tone: "dim" }, text];
+    return [{ verbatim: place, tone: "dim" }, { quoted: text }];
   });
   return evidence.length > limit ? [...cells, `and ${count(evidence.length - limit, "more line")}`] : cells;
 }

@@ -22,7 +22,6 @@ export function renderRun(run: RunResult, style: Style): string {
   const gist = passed ? say.exposureClause(run.exposure) : say.causesOf(run).join(", ");
   const verdict = verdictLine(say.wordOfRun(run), run.verdict, say.titleOf(run) + (gist && `: ${gist}`), style);
   const facts: Row[] = [
-    ...(run.error ? errorRows(run.error) : []),
     ["why not", ...(passed && run.exposure?.exposed === false ? run.exposure.reasons : [])],
     ["exposure", run.exposure && say.exposureFacts(run.exposure)],
     ["revisions", run.revisions && say.describeRevisions(run.revisions)],
@@ -31,19 +30,27 @@ export function renderRun(run: RunResult, style: Style): string {
     ["took", formatDuration(run.durationMs)],
   ];
   const next: Row[] = [
-    ["snapshot", passed || !run.snapshots.after ? undefined : `${run.snapshots.after} in the run folder`],
+    [
+      "snapshot",
+      run.findings.length + run.staleWatches.length === 0 || !run.snapshots.after
+        ? undefined
+        : `${run.snapshots.after} in the run folder`,
+    ],
     ["healing", run.healing && say.describeHealing(run.healing)],
     ["cluster now", passed && !run.recover ? undefined : run.clusterState],
     ["reach", command(run.reach)],
     ["recover", command(run.recover)],
     ["rerun", passed ? undefined : command(run.rerun)],
   ];
+  // A pass is followed at once by what it is worth, a failure by the promise that it broke.
+  const failed = run.verdict === "fail";
+  const opening = [...(run.error ? errorRows(run.error) : []), ...(failed ? [] : facts)];
   return paragraphs(
-    [verdict, ...table(facts, style)],
+    [verdict, ...table(opening, style)],
     failedChecks(run, style),
     ...run.findings.map((finding) => findingLines(finding, style)),
     warningLines(run, style),
-    table(next, style),
+    table(failed ? [...facts, ...next] : next, style),
   );
 }
 

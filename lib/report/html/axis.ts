@@ -10,14 +10,15 @@ export interface TimeAxis {
 
 const DAY_MS = minutes(24 * 60);
 const MOST_TICKS = 9;
+const LONGEST_LABEL = 40;
 const TICK_STEPS_MS = [
   ...[1, 2, 5, 10, 15, 30].map(seconds),
   ...[1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map(minutes),
 ];
 // A character's share of a track at the page's full width. With no script, text cannot be measured.
-const CHARACTER_PERCENT = 0.78;
+const CHARACTER_PERCENT = 0.8;
 
-export const widthOfText = (text: string): number => (text.length + 2) * CHARACTER_PERCENT;
+export const widthOfText = (text: string): number => (text.length + 1.5) * CHARACTER_PERCENT;
 export const percent = (value: number): string => `${Number(value.toFixed(2))}%`;
 
 export function timeOf(text: string | undefined): number | undefined {
@@ -61,8 +62,15 @@ function clockLabel(ms: number, stepMs: number, spanMs: number): string {
   return text.slice(spanMs > DAY_MS ? 5 : 11, stepMs < minutes(1) ? 19 : 16);
 }
 
+/** Cut in the middle: Node names differ at the start, and Machine names at the end. */
+function shortened(label: string): string {
+  const characters = [...label];
+  if (characters.length <= LONGEST_LABEL) return label;
+  return `${characters.slice(0, LONGEST_LABEL / 2).join("")}…${characters.slice(1 - LONGEST_LABEL / 2).join("")}`;
+}
+
 export function lane(label: string, track: Content, className = ""): Markup {
-  return markup`<div class="lane ${className}"><span class="label" title="${label}">${label}</span><svg class="track">${track}</svg></div>`;
+  return markup`<div class="lane ${className}"><span class="label" title="${label}">${shortened(label)}</span><svg class="track">${track}</svg></div>`;
 }
 
 export function ruler(axis: TimeAxis): Markup {

@@ -69,7 +69,7 @@ function watchRow({ user, resource, fromRevision, at, missed, evidence }: StaleW
   return [
     markup`<code>${user}</code>${evidence.length > 0 && proof}`,
     resource,
-    markup`${fromRevision}<div class="quiet">${atMs !== undefined && utc(atMs)}</div>`,
-    objects.length === 0 ? "nothing in the snapshot" : folded(firstFew(objects, MOST_MISSED), 3),
+    markup`${fromRevision}<div class="quiet">${atMs !== undefined && `at ${utc(atMs).slice(11)}`}</div>`,
+    objects.length === 0 ? "nothing in the snapshot" : folded(firstFew(objects, MOST_MISSED), 3, objects.length),
   ];
 }

@@ -29,11 +29,11 @@ export function facts(rows: [label: string, value: Content][]): Markup {
 export const shell = (text: string | undefined): Content => text && markup`<pre class="shell">${text}</pre>`;
 
 /** The first few items, with the others folded away but still in the page for searching. */
-export function folded(items: readonly Content[], limit: number): Content {
+export function folded(items: readonly Content[], limit: number, total = items.length): Content {
   const lines = (some: readonly Content[]): Markup[] => some.map((item) => markup`<div class="item">${item}</div>`);
   if (items.length <= limit + 1) return lines(items);
   return markup`${lines(items.slice(0, limit))}
-    <details><summary>and ${items.length - limit} more</summary>${lines(items.slice(limit))}</details>`;
+    <details><summary>and ${total - limit} more</summary>${lines(items.slice(limit))}</details>`;
 }
 
 export function grid(headings: string[], rows: Content[][]): Markup {

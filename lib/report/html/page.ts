@@ -3,7 +3,7 @@ import { Markup, markup, type Content } from "./markup.js";
 
 const STYLE = new Markup(`
 :root {
-  color-scheme: light dark; --label: 250px; --mono: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
+  color-scheme: light dark; --label: 290px; --mono: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
   --page: #fff; --panel: #f5f6f8; --rule: #dde1e6; --text: #1b1f24; --quiet: #57606a;
   --pass: #17753a; --fail: #c4212b; --unknown: #8f5b00; --store: #1c62c9; --watch: #8040cf;
   --info: #bfe5c9; --warning: #fbd98a; --error: #f7aaa8; --step: #b9d0f2; --gap: #e8a80026;
@@ -35,8 +35,8 @@ th, td { padding: 5px 16px 5px 0; border-bottom: 1px solid var(--rule); text-ali
 th { color: var(--quiet); font-size: 12px; font-weight: normal; white-space: nowrap; }
 .checks td:not(:last-child), .steps td:not(:last-child) { width: 1%; white-space: nowrap; }
 .stale-watches table { table-layout: fixed; min-width: 760px; }
-.stale-watches th:first-child { width: 38%; }
-.stale-watches th:last-child { width: 28%; }
+.stale-watches th:first-child { width: 36%; }
+.stale-watches th:last-child { width: 34%; }
 .scroll { overflow-x: auto; }
 .names .item { display: inline-block; margin-right: 14px; }
 .item > pre { margin-bottom: 6px; }
@@ -59,7 +59,8 @@ details.steps { margin-top: 22px; }
 .title { position: absolute; line-height: 20px; font-weight: bold; }
 .lane, .plot { display: grid; grid-template-columns: var(--label) minmax(0, 1fr); }
 .lane:not(.ruler):hover { background: #8882; }
-.label { padding: 0 12px 0 62px; overflow: hidden; line-height: 20px; text-align: right; text-overflow: ellipsis; white-space: nowrap; }
+.group .lane:nth-child(2) .label { padding-left: 70px; }
+.label { padding-right: 12px; overflow: hidden; line-height: 20px; text-align: right; text-overflow: ellipsis; white-space: nowrap; }
 .track, .scale { width: 100%; }
 .lane .track { height: 20px; overflow: visible; }
 .ruler text, .scale text { fill: var(--quiet); }

@@ -61,7 +61,7 @@ function legend({ revisions, watches, missed, samples }: RevisionHistory): Conte
     ["Info", "healthy", true],
     ["Warning", "waiting or degraded", true],
     ["Error", "down or failed", true],
-    ["gap", "the gap: backup to kill", samples.length > 0 && revisions !== undefined],
+    ["gap", "the gap: backup to kill", samples.length + watches.length > 0 && revisions !== undefined],
     ["watch", "a stale watch resumes, blind to all below it", watches.length > 0],
     ["missed", "an object that it missed", missed.length > 0],
   ];
