@@ -1,0 +1,128 @@
+import { X509Certificate } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import type { RequestOptions } from "node:https";
+import { createSecureContext } from "node:tls";
+import { minutes } from "../support/duration.js";
+import { codeOf, messageOf } from "../support/errors.js";
+import { fileProblem } from "./environment.js";
+import { runExecPlugin } from "./exec-plugin.js";
+import { badKubeconfig, type ClusterEntry, readCurrentContext, type UserEntry } from "./kubeconfig-files.js";
+import { parseProxy, type Proxy, proxyFromEnvironment } from "./proxy.js";
+
+export interface KubeCredentials {
+  tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
+  authorization?: string;
+  /** When to ask again, in milliseconds since the epoch. */
+  renewAt: number;
+}
+
+export interface Identity {
+  user: string;
+  groups?: string[];
+}
+
+export interface KubeTarget {
+  server: string;
+  clusterName: string;
+  /** `expiresAt` is absent where the credential is renewed, or does not say. */
+  credential: { kind: "client-certificate" | "token" | "exec" | "other"; expiresAt?: Date };
+  proxy?: Proxy;
+  impersonate?: Identity;
+  /** A function, so that a target that is logged or saved gives away no secret. */
+  authenticate(signal: AbortSignal): Promise<KubeCredentials>;
+}
+
+/** Reads the files of `KUBECONFIG`, and no others. It contacts nothing and runs no plugin. */
+export async function loadKubeTarget(env: NodeJS.ProcessEnv): Promise<KubeTarget> {
+  const { clusterName, cluster, user } = await readCurrentContext(env);
+  const url = URL.parse(cluster.server.includes("://") ? cluster.server : `https://${cluster.server}`);
+  if (!url || !["https:", "http:"].includes(url.protocol)) {
+    throw badKubeconfig(`the server of the cluster "${clusterName}" is not an http or https URL`);
+  }
+  const proxyUrl = cluster["proxy-url"];
+  const proxy = proxyUrl
+    ? parseProxy({ variable: "proxy-url in KUBECONFIG", value: proxyUrl })
+    : proxyFromEnvironment(env, url);
+  const stored = await readCredentials(cluster, { ...user, "auth-provider": undefined });
+  const credential = describeCredential(user, stored);
+
+  return {
+    server: `${url.origin}${url.pathname}`.replace(/\/+$/, ""),
+    clusterName,
+    credential,
+    proxy,
+    impersonate: user.as ? { user: user.as, groups: user["as-groups"] ?? [] } : undefined,
+    async authenticate(signal) {
+      // As in kubectl, credentials never travel in the clear.
+      if (url.protocol === "http:") return { tls: {}, renewAt: Infinity };
+      if (credential.kind === "exec" && user.exec) {
+        const issued = await runExecPlugin(user.exec, cluster, env, signal);
+        return {
+          tls: { ...stored.tls, cert: issued.clientCertificateData, key: issued.clientKeyData },
+          authorization: issued.token && `Bearer ${issued.token.trim()}`,
+          renewAt: Date.parse(issued.expirationTimestamp ?? "") || Infinity,
+        };
+      }
+      if (!user.tokenFile && !user["auth-provider"]) return stored;
+      return { ...(await readCredentials(cluster, user)), renewAt: Date.now() + minutes(1) };
+    },
+  };
+}
+
+async function readCredentials(cluster: ClusterEntry, user: UserEntry): Promise<KubeCredentials> {
+  const { KubeConfig } = await import("@kubernetes/client-node");
+  const config = new KubeConfig();
+  const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
+  try {
+    const token = user.tokenFile ? (await readFile(user.tokenFile, "utf8")).trim() : user.token;
+    config.loadFromString(
+      JSON.stringify({
+        "current-context": "current",
+        contexts: [{ name: "current", context: { cluster: "current", user: "current" } }],
+        // The library would make an agent for the server and the proxy. Ours keeps its connections.
+        clusters: [{ name: "current", cluster: { ...cluster, server: "https://unused", "proxy-url": undefined } }],
+        users: [{ name: "current", user: { ...user, token, exec: undefined } }],
+      }),
+    );
+    await config.applyToHTTPSOptions(options);
+  } catch (error) {
+    const path = (error as NodeJS.ErrnoException).path;
+    throw badKubeconfig(
+      path ? `it refers to ${path}, which ${fileProblem(error)}` : `its credentials are unusable: ${messageOf(error)}`,
+    );
+  }
+
+  const { ca, cert, key, servername, rejectUnauthorized = true, auth, headers } = options;
+  if (!cert !== !key) throw badKubeconfig("the user needs both a client certificate and its key");
+  try {
+    createSecureContext({ cert, key });
+  } catch (error) {
+    throw badKubeconfig(`the client certificate and key are damaged or do not belong together (${codeOf(error)})`);
+  }
+  const authorization = auth ? `Basic ${Buffer.from(auth).toString("base64")}` : headers.Authorization;
+  if (/[^ -~]/.test(authorization ?? "")) throw badKubeconfig("the token holds a line break or a non-ASCII character");
+  return {
+    tls: { ca, cert, key, rejectUnauthorized, ...(servername && { servername }) },
+    authorization,
+    renewAt: Infinity,
+  };
+}
+
+/** In the order in which an API server tries them. */
+function describeCredential(user: UserEntry, { tls, authorization }: KubeCredentials): KubeTarget["credential"] {
+  if (tls.cert) {
+    return { kind: "client-certificate", expiresAt: new Date(new X509Certificate(tls.cert as Buffer).validTo) };
+  }
+  if (authorization?.startsWith("Bearer ")) return { kind: "token", expiresAt: tokenExpiry(authorization) };
+  return { kind: user.exec ? "exec" : "other" };
+}
+
+/** Only a JSON Web Token says when it ends; OpenShift's `sha256~` tokens do not. */
+function tokenExpiry(token: string): Date | undefined {
+  try {
+    const { exp } = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString()) as { exp?: unknown };
+    return typeof exp === "number" ? new Date(exp * 1000) : undefined;
+  } catch {
+    return undefined;
+  }
+}
