@@ -1,4 +1,3 @@
-import type { Agent } from "node:http";
 import type * as Sdk from "@aws-sdk/client-ec2";
 import { codeOf, DeadlineError, ExplainedError, messageOf, RefusedError } from "../support/errors.js";
 import { withDeadline } from "../support/wait.js";
@@ -34,10 +33,9 @@ export class Ec2Error extends ExplainedError {
 interface Connection {
   sdk: typeof Sdk;
   client: Sdk.EC2Client;
-  agent: Agent;
   /** Where calls go, for messages. */
   route: string;
-  closed: boolean;
+  closing: AbortController;
 }
 
 const MAX_FILTER_VALUES = 200;
@@ -78,7 +76,9 @@ export class Ec2 {
       throw new RefusedError(`${setting} gives no http or https URL`, "Correct it, or unset it to reach AWS itself.");
     }
     const proxy = proxyFromEnvironment(env, url);
-    const agent = await createAgent(url, proxy);
+    const closing = new AbortController();
+    allowManyListeners(closing.signal);
+    const agent = await createAgent(url, proxy, closing.signal);
 
     // The SDK takes this switch from nowhere else. Its version is pinned to one that supports Node.js 20.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
@@ -93,7 +93,7 @@ export class Ec2 {
     });
     const place = endpoint ? `at ${url.origin} (${endpoint.variable})` : `in ${region}`;
     const route = proxy ? `${place} through ${proxy.label}` : place;
-    return new Ec2({ sdk, client, agent, route, closed: false }, options);
+    return new Ec2({ sdk, client, route, closing }, options);
   }
 
   /** The same connections under other options. */
@@ -146,9 +146,8 @@ export class Ec2 {
 
   /** Ends the connections of this client and of all made from it by `with`, for good. */
   close(): void {
-    this.#connection.closed = true;
+    this.#connection.closing.abort(new ExplainedError("the EC2 client is closed"));
     this.#connection.client.destroy();
-    this.#connection.agent.destroy();
   }
 
   async #change(action: "stop" | "terminate", ids: readonly string[], DryRun?: true): Promise<void> {
@@ -167,7 +166,7 @@ export class Ec2 {
     const { signal, requestTimeoutMs } = this.options;
     const call = `${operation} of ${ids.join(", ")} ${this.#connection.route}`;
     const attempt = async (): Promise<T> => {
-      if (this.#connection.closed) throw new ExplainedError("the EC2 client is closed");
+      this.#connection.closing.signal.throwIfAborted();
       return withDeadline({ what: "an answer", timeoutMs: requestTimeoutMs, signal }, send).catch((error: unknown) => {
         throw explain(operation, call, error);
       });
@@ -188,7 +187,7 @@ function explain(operation: string, call: string, error: unknown): Ec2Error {
   const code = error instanceof DeadlineError ? "Timeout" : (codeOf(error) ?? name);
   if (BAD_CREDENTIALS.test(code)) {
     const problem =
-      code === "CredentialsProviderError" ? "no AWS credentials were found" : `AWS refused the credentials`;
+      code === "CredentialsProviderError" ? "no AWS credentials were found" : "AWS refused the credentials";
     const remedy = "Set AWS_SHARED_CREDENTIALS_FILE, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
     return new Ec2Error(`${call} failed: ${problem} (${code})`, code, false, remedy);
   }

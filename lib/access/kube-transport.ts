@@ -67,7 +67,6 @@ export class KubeTransport {
 
   close(): void {
     this.#closing.abort(new ExplainedError(`the client for ${this.#target.server} is closed`));
-    void this.#agent?.then((agent) => agent.destroy());
   }
 
   async #exchange<T>(
@@ -76,7 +75,7 @@ export class KubeTransport {
     timeoutMs: number,
     progressed: () => void,
   ): Promise<T> {
-    const agent = await (this.#agent ??= createAgent(this.#server, this.#target.proxy));
+    const agent = await (this.#agent ??= createAgent(this.#server, this.#target.proxy, this.#closing.signal));
     const { tls, authorization } = await this.#currentCredentials(timeoutMs);
     const { method, path, body } = request;
     const query = new URLSearchParams(request.query).toString();
@@ -88,7 +87,7 @@ export class KubeTransport {
       ...(body !== undefined && { "content-length": Buffer.byteLength(body) }),
       ...request.headers,
     };
-    // An agent's handshake with a proxy does not hear the signal, but it does take this timeout.
+    // An agent's handshake with a proxy does not hear the request's signal, but it does take this timeout.
     const timeout = this.#target.proxy && timeoutMs;
     const client = this.#server.protocol === "https:" ? https : http;
     const send = (): ClientRequest =>

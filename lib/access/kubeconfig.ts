@@ -24,7 +24,7 @@ export interface Identity {
 export interface KubeTarget {
   server: string;
   clusterName: string;
-  /** `expiresAt` is absent where the credential is renewed, or does not say. */
+  /** `expiresAt` is absent for a plugin, which renews its own, and where the credential does not say. */
   credential: { kind: "client-certificate" | "token" | "exec" | "other"; expiresAt?: Date };
   proxy?: Proxy;
   impersonate?: Identity;

@@ -61,8 +61,14 @@ function inNetwork(address: string, cidr: string): boolean {
   return network.check(address, family);
 }
 
-/** An agent that keeps its connections to `target` alive. */
-export async function createAgent(target: URL, proxy: Proxy | undefined): Promise<http.Agent> {
+/** An agent that keeps its connections to `target` alive until `closing` fires. */
+export async function createAgent(target: URL, proxy: Proxy | undefined, closing: AbortSignal): Promise<http.Agent> {
+  const agent = await chooseAgent(target, proxy, closing);
+  closing.addEventListener("abort", () => agent.destroy());
+  return agent;
+}
+
+async function chooseAgent(target: URL, proxy: Proxy | undefined, closing: AbortSignal): Promise<http.Agent> {
   const secure = target.protocol === "https:";
   const options = { keepAlive: true, noDelay: true };
   if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
@@ -72,5 +78,7 @@ export async function createAgent(target: URL, proxy: Proxy | undefined): Promis
     return new SocksProxyAgent(proxy.url.href.replace(/^socks5:/, "socks5h:"), options);
   }
   const { HttpProxyAgent, HttpsProxyAgent } = await import("hpagent");
-  return new (secure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy: proxy.url });
+  // A tunnel that is still being made is not the agent's to destroy, and would keep the process alive.
+  const proxyRequestOptions: { ca?: string[]; signal: AbortSignal } = { signal: closing };
+  return new (secure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy: proxy.url, proxyRequestOptions });
 }
