@@ -9,6 +9,7 @@ import { failedChecks, findingLines, unknownChecksRow, warningLines } from "./te
 import * as say from "./wording.js";
 
 export { styleOf, type Style } from "./layout.js";
+export { renderDiff } from "./terminal-diff.js";
 
 const TONES: Record<Status, Tone> = { pass: "green", fail: "red", unknown: "yellow" };
 

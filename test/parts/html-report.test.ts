@@ -84,7 +84,7 @@ describe("the HTML report in Chromium", () => {
   it("draws the rewind under the restore step, and the watches and missed objects in the gap after it", async () => {
     await open(resultHtml(sample.resultOf([sample.failedRun()])));
     const [gap] = await boxesOf(".plot .gap");
-    const [arrow] = await boxesOf(".rewind line:not(.silent)");
+    const [arrow] = await boxesOf(".restore line:not(.silent)");
     const [restore] = await boxesOf('.lane:has([title="restore the survivor"]) .bar');
     const [watches, missed] = [await boxesOf(".plot .watch"), await boxesOf(".plot .missed")];
     expect(arrow!.x).to.be.within(restore!.left, restore!.right);

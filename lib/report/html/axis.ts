@@ -10,7 +10,7 @@ export interface TimeAxis {
 
 const DAY_MS = minutes(24 * 60);
 const MOST_TICKS = 9;
-const LONGEST_LABEL = 40;
+const LONGEST_LABEL = 32;
 const TICK_STEPS_MS = [
   ...[1, 2, 5, 10, 15, 30].map(seconds),
   ...[1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map(minutes),
@@ -63,21 +63,23 @@ function clockLabel(ms: number, stepMs: number, spanMs: number): string {
 }
 
 /** Cut in the middle: Node names differ at the start, and Machine names at the end. */
-function shortened(label: string): string {
+export function shortened(label: string): string {
   const characters = [...label];
   if (characters.length <= LONGEST_LABEL) return label;
   return `${characters.slice(0, LONGEST_LABEL / 2).join("")}…${characters.slice(1 - LONGEST_LABEL / 2).join("")}`;
 }
 
-export function lane(label: string, track: Content, className = ""): Markup {
-  return markup`<div class="lane ${className}"><span class="label" title="${label}">${shortened(label)}</span><svg class="track">${track}</svg></div>`;
+export function lane(label: string, track: Content, { className = "", shown = label } = {}): Markup {
+  return markup`<div class="lane ${className}"><span class="label" title="${label}">${shown}</span><svg class="track">${track}</svg></div>`;
 }
 
 export function ruler(axis: TimeAxis): Markup {
   const labels = ticksOf(axis).map(
     ({ position, label }) => markup`<text x="${percent(position)}" y="13" text-anchor="middle">${label}</text>`,
   );
-  return lane(axis.zeroMs === undefined ? `UTC, from ${utc(axis.startMs).slice(0, 10)}` : "", labels, "ruler");
+  return lane(axis.zeroMs === undefined ? `UTC, from ${utc(axis.startMs).slice(0, 10)}` : "", labels, {
+    className: "ruler",
+  });
 }
 
 /** Rows over one grid. Positions are percentages, so the chart follows the page's width and its text keeps its size. */

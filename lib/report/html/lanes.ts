@@ -1,6 +1,6 @@
 import { formatDuration } from "../../support/duration.js";
 import type { Interval, Step } from "../result.js";
-import { clamp, lane, percent, positionOf, timeOf, utc, widthOfText, type TimeAxis } from "./axis.js";
+import { clamp, lane, percent, positionOf, shortened, timeOf, utc, widthOfText, type TimeAxis } from "./axis.js";
 import { grid, markup, type Content, type Markup } from "./markup.js";
 
 /** An interval on the track, in percent. */
@@ -61,7 +61,7 @@ export function intervalLanes(intervals: Interval[], blamed: Set<string>, axis: 
     const shown = lanes.filter((each) => kept.has(each));
     const rest = lanes.filter((each) => !kept.has(each));
     return group(title, [
-      shown.map((each) => lane(each.subject, draw(each.intervals.map((interval) => barOf(interval, axis))))),
+      shown.map((each) => lane(each.subject, draw(barsOf(each, axis)), { shown: shortened(each.subject) })),
       rest.length > 0 && foldedLanes(rest, axis),
     ]);
   });
@@ -80,6 +80,11 @@ function lanesOf(intervals: Interval[]): Lane[] {
 
 const severityOf = ({ intervals }: Lane): number =>
   intervals.reduce((worst, { level }) => Math.max(worst, SEVERITY[level]), 0);
+
+/** What ended before the axis begins is not drawn, or it would seem to have happened then. */
+function barsOf({ intervals }: Lane, axis: TimeAxis): Bar[] {
+  return intervals.filter(({ to }) => (timeOf(to) ?? Infinity) >= axis.startMs).map((each) => barOf(each, axis));
+}
 
 function barOf(interval: Interval, axis: TimeAxis): Bar {
   const fromMs = Date.parse(interval.from);
@@ -105,11 +110,11 @@ function describe({ state, from, to }: Interval): string {
 
 /** One lane with the worst level at each moment, and the lanes themselves as a table. */
 function foldedLanes(lanes: Lane[], axis: TimeAxis): Content {
-  const bars = lanes.flatMap(({ intervals }) => intervals.map((interval) => barOf(interval, axis)));
+  const bars = lanes.flatMap((each) => barsOf(each, axis));
   const merged = Object.keys(SEVERITY).flatMap((level) => union(bars.filter(({ tone }) => tone === level)));
   const rows = lanes.map(({ subject, intervals }) => [subject, intervals.map(describe).join("; ")]);
   return [
-    lane(`${lanes.length} more, overlaid`, merged.map(shapeOf), "rest"),
+    lane(`${lanes.length} more, overlaid`, merged.map(shapeOf), { className: "rest" }),
     markup`<details><summary>List the other ${lanes.length}</summary>${grid(["Name", "States"], rows)}</details>`,
   ];
 }

@@ -3,7 +3,7 @@ import { Markup, markup, type Content } from "./markup.js";
 
 const STYLE = new Markup(`
 :root {
-  color-scheme: light dark; --label: 290px; --mono: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
+  color-scheme: light dark; --label: 305px; --mono: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
   --page: #fff; --panel: #f5f6f8; --rule: #dde1e6; --text: #1b1f24; --quiet: #57606a;
   --pass: #17753a; --fail: #c4212b; --unknown: #8f5b00; --store: #1c62c9; --watch: #8040cf;
   --info: #bfe5c9; --warning: #fbd98a; --error: #f7aaa8; --step: #b9d0f2; --gap: #e8a80026;
@@ -64,6 +64,7 @@ details.steps { margin-top: 22px; }
 .track, .scale { width: 100%; }
 .lane .track { height: 20px; overflow: visible; }
 .ruler text, .scale text { fill: var(--quiet); }
+.ruler .label { text-align: left; }
 .ruler .label, .rest .label { color: var(--quiet); }
 .scale tspan { fill: var(--text); font-weight: bold; }
 .Info { --fill: var(--info); --tone: var(--pass); }
@@ -78,9 +79,9 @@ details.steps { margin-top: 22px; }
 .missed { --fill: var(--fail); fill: var(--fail); }
 .instant, .watch, .missed { stroke: var(--page); }
 .store { fill: none; stroke: var(--store); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; vector-effect: non-scaling-stroke; }
-.rewind line { stroke: var(--text); stroke-width: 1.5; }
-.rewind path { fill: var(--text); }
-.rewind .silent { stroke: var(--quiet); stroke-dasharray: 2 4; }
+.restore line { stroke: var(--text); stroke-width: 1.5; }
+.restore path { fill: var(--text); }
+.restore .silent { stroke: var(--quiet); stroke-dasharray: 2 4; }
 .chart .note { font-weight: bold; paint-order: stroke; stroke: var(--page); stroke-width: 3; stroke-linejoin: round; }
 .chart .gap-note { fill: var(--unknown); stroke: none; }
 .watches .note { fill: var(--watch); }

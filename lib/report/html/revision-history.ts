@@ -14,6 +14,8 @@ export interface RevisionHistory {
   revisions?: Revisions;
   /** The samples on either side of the moment when the revision went back. */
   rewind?: { from: Point; to: Point };
+  /** The same for a restore that moved it forward. */
+  bump?: { from: Point; to: Point };
   watches: (Point & { watch: StaleWatch })[];
   /** Each object once, however many watches missed it. */
   missed: (Point & { subject: string })[];
@@ -47,7 +49,14 @@ export function revisionHistory(
     const ms = isNew ? Math.max(createdMs, to?.ms ?? createdMs) : timeOfRevision(restored, revision);
     return ms === undefined ? [] : [{ ms, revision, subject }];
   });
-  return { samples, revisions, rewind: from && to && { from, to }, watches, missed };
+  return { samples, revisions, rewind: from && to && { from, to }, bump: bumpOf(samples, revisions), watches, missed };
+}
+
+function bumpOf(samples: Point[], revisions: Revisions | undefined): RevisionHistory["bump"] {
+  if (!revisions || revisions.afterRestore <= revisions.beforeKill) return undefined;
+  const index = samples.findIndex(({ revision }) => revision >= revisions.afterRestore);
+  const [from, to] = [samples[index - 1], samples[index]];
+  return from && to && { from, to };
 }
 
 /** The index of the sample after the largest fall, or 0. Members that lag one another cause small ones. */

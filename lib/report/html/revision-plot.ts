@@ -56,7 +56,7 @@ function plot(history: RevisionHistory, axis: TimeAxis, { low, high }: { low: nu
   return markup`<div class="group"><div class="title">etcd revision</div><div class="plot">
     <svg class="scale" height="${HEIGHT}">${scale(history, frame)}</svg>
     <svg class="track" height="${HEIGHT}" role="img" aria-label="etcd's revision over time">
-    ${gapBand(history, frame)}${storeLine(history, frame)}${rewindArrow(history, frame)}
+    ${gapBand(history, frame)}${storeLine(history, frame)}${restoreArrow(history, frame)}
     ${missedMarks(history, frame)}${watchMarks(history, frame)}
     </svg></div></div>`;
 }
@@ -85,13 +85,13 @@ function gapBand({ revisions }: RevisionHistory, frame: Frame): Content {
   const height = Math.max(frame.y(revisions.backup) - top, 1);
   const text = `the gap: ${count(revisions.beforeKill - revisions.backup, "revision")}`;
   return markup`<rect class="gap" y="${top}" width="100%" height="${height}"><title>${text}</title></rect>
-    ${height > LINE_HEIGHT + 4 && markup`<text class="note gap-note" x="6" y="${top + LINE_HEIGHT}">${text}</text>`}`;
+    ${height > LINE_HEIGHT + 4 && markup`<text class="note gap-note" x="6" y="${top + height / 2 + 4}">${text}</text>`}`;
 }
 
-/** A path takes no percentages, so it is drawn in a stretched box. It breaks at the rewind: a slope would be a lie. */
-function storeLine({ samples, rewind }: RevisionHistory, frame: Frame): Content {
+/** A path takes no percentages, so it is drawn in a stretched box. It breaks at the restore, which is no slope. */
+function storeLine({ samples, rewind, bump }: RevisionHistory, frame: Frame): Content {
   const moves = samples.map((sample, index) => {
-    const verb = index === 0 || sample === rewind?.to ? "M" : "L";
+    const verb = index === 0 || sample === (rewind ?? bump)?.to ? "M" : "L";
     // `h0` makes a dot of a sample that has no neighbour.
     return `${verb}${frame.x(sample.ms).toFixed(1)} ${frame.y(sample.revision)}${verb === "M" ? "h0" : ""}`;
   });
@@ -101,17 +101,18 @@ function storeLine({ samples, rewind }: RevisionHistory, frame: Frame): Content 
   );
 }
 
-function rewindArrow({ rewind }: RevisionHistory, frame: Frame): Content {
-  if (!rewind) return undefined;
-  const { from, to } = rewind;
+function restoreArrow({ rewind, bump }: RevisionHistory, frame: Frame): Content {
+  const leap = rewind ?? bump;
+  if (!leap) return undefined;
+  const { from, to } = leap;
   const [left, x] = [percent(frame.x(from.ms)), percent(frame.x(to.ms))];
-  const [top, bottom] = [frame.y(from.revision), frame.y(to.revision)];
-  const text = `restore: back to ${to.revision}`;
-  return markup`<g class="rewind"><title>The revision went back from ${from.revision} to ${to.revision}</title>
-    <line class="silent" x1="${left}" x2="${x}" y1="${top}" y2="${top}"/>
-    <line x1="${x}" x2="${x}" y1="${top}" y2="${Math.max(bottom - 6, top)}"/>
-    <svg x="${x}" y="${bottom}" overflow="visible"><path d="M0 0l-5 -10h10z"/></svg>
-    ${note(text, frame.x(to.ms), bottom + LINE_HEIGHT, "end", 4)}</g>`;
+  const [tail, tip] = [frame.y(from.revision), frame.y(to.revision)];
+  const text = `restore: ${rewind ? "back" : "forward"} to ${to.revision}`;
+  return markup`<g class="restore"><title>The revision went from ${from.revision} to ${to.revision}</title>
+    <line class="silent" x1="${left}" x2="${x}" y1="${tail}" y2="${tail}"/>
+    <line x1="${x}" x2="${x}" y1="${tail}" y2="${tip}"/>
+    <svg x="${x}" y="${tip}" overflow="visible"><path d="M0 0l-5 ${rewind ? -10 : 10}h10z"/></svg>
+    ${note(text, frame.x(to.ms), tip + (rewind ? LINE_HEIGHT : -7), "end", 4)}</g>`;
 }
 
 function watchMarks({ watches }: RevisionHistory, frame: Frame): Content {

@@ -21,8 +21,11 @@ describe("the revision history", () => {
     });
   });
 
-  it("finds no rewind after a bumped restore", () => {
-    expect(historyOf([400, 700, 1_000_000_400]).rewind).to.equal(undefined);
+  it("finds a leap forward, and no rewind, after a bumped restore", () => {
+    const samples = [400, 700, 9400, 9500].map((revision, index) => ({ at: at(index), revision }));
+    const revisions = { backup: 400, beforeKill: 700, afterRestore: 9400 };
+    const { rewind, bump } = revisionHistory({ intervals: [], revisions: samples }, [], revisions);
+    expect([rewind, bump?.from.revision, bump?.to.revision]).to.deep.equal([undefined, 700, 9400]);
   });
 
   it("puts a watch with no time at the restore", () => {
