@@ -10,7 +10,7 @@ export interface TimeAxis {
 
 const DAY_MS = minutes(24 * 60);
 const MOST_TICKS = 9;
-const LONGEST_LABEL = 32;
+const LONGEST_LABEL = 30;
 const TICK_STEPS_MS = [
   ...[1, 2, 5, 10, 15, 30].map(seconds),
   ...[1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map(minutes),

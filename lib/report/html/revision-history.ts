@@ -66,7 +66,7 @@ function deepestDrop(samples: Point[]): number {
 }
 
 /** When the store reached a revision, read off the line between two samples. */
-export function timeOfRevision(samples: Point[], revision: number): number | undefined {
+function timeOfRevision(samples: Point[], revision: number): number | undefined {
   const index = samples.findIndex((sample) => sample.revision >= revision);
   const [before, after] = [samples[index - 1], samples[index]];
   if (!before || !after) return (after ?? samples.at(-1))?.ms;

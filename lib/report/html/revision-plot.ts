@@ -1,7 +1,7 @@
 import { count, describeWatch, firstFew } from "../wording.js";
 import { chart, clamp, extent, percent, positionOf, widthOfText, type TimeAxis } from "./axis.js";
 import { markup, type Content, type Markup } from "./markup.js";
-import { timeOfRevision, type Point, type RevisionHistory } from "./revision-history.js";
+import { type Point, type RevisionHistory } from "./revision-history.js";
 
 /** Turns times into percent from the left, and revisions into pixels from the top. */
 interface Frame {
@@ -15,33 +15,35 @@ const HEIGHT = 250;
 const MARGIN = 26;
 const LINE_HEIGHT = 15;
 // Below this share of either axis, the rewind is too small to read and gets a second plot.
-const LEAST_SHARE = 0.2;
+const LEAST_SHARE = { time: 0.05, revisions: 0.2 };
 
 export function revisionPlot(history: RevisionHistory, axis: TimeAxis): Content {
-  const range = rangeOf(history);
+  const range = rangeOf(history, axis);
   return range && plot(history, axis, range);
 }
 
 export function closeUp(history: RevisionHistory, axis: TimeAxis): Content {
-  const { rewind, samples, watches, missed } = history;
-  const whole = rangeOf(history);
+  const { rewind, watches, missed } = history;
+  const whole = rangeOf(history, axis);
   if (!rewind || !whole) return undefined;
-  const closedMs = timeOfRevision(samples.slice(samples.indexOf(rewind.to)), rewind.from.revision) ?? rewind.to.ms;
   const marks = [rewind.from, rewind.to, ...watches, ...missed];
-  const times = extent([closedMs, ...marks.map(({ ms }) => ms)]);
+  const times = extent(marks.map(({ ms }) => ms));
   const { low, high } = extent(marks.map(({ revision }) => revision));
   const [spanMs, depth] = [Math.max(times.high - times.low, 1000), high - low];
   const readable =
-    spanMs >= (axis.endMs - axis.startMs) * LEAST_SHARE && depth >= (whole.high - whole.low) * LEAST_SHARE;
+    spanMs >= (axis.endMs - axis.startMs) * LEAST_SHARE.time &&
+    depth >= (whole.high - whole.low) * LEAST_SHARE.revisions;
   if (readable) return undefined;
 
-  const near = { ...axis, startMs: times.low - spanMs * 0.3, endMs: times.high + spanMs * 0.3 };
+  const near = { ...axis, startMs: times.low - spanMs * 0.6, endMs: times.low + spanMs * 1.6 };
   const range = { low: Math.max(Math.floor(low - depth * 0.1), 0), high: Math.ceil(high + depth * 0.1) };
   return markup`<h3>The rewind, close up</h3>${chart(near, plot(history, near, range))}`;
 }
 
-function rangeOf({ samples, watches, missed, revisions }: RevisionHistory): { low: number; high: number } | undefined {
-  const plotted = [...samples, ...watches, ...missed].map(({ revision }) => revision);
+function rangeOf(history: RevisionHistory, axis: TimeAxis): { low: number; high: number } | undefined {
+  const { samples, watches, missed, revisions } = history;
+  const visible = samples.filter(({ ms }) => ms >= axis.startMs && ms <= axis.endMs);
+  const plotted = [...visible, ...watches, ...missed].map(({ revision }) => revision);
   if (plotted.length === 0) return undefined;
   return extent(revisions ? [...plotted, revisions.backup, revisions.beforeKill, revisions.afterRestore] : plotted);
 }
@@ -62,7 +64,7 @@ function plot(history: RevisionHistory, axis: TimeAxis, { low, high }: { low: nu
 }
 
 /** The revisions that matter first; a label that would cover an earlier one is dropped. */
-function scale({ revisions }: RevisionHistory, frame: Frame): Content {
+function scale({ revisions, rewind }: RevisionHistory, frame: Frame): Content {
   const named: [number, string][] = revisions
     ? [
         [revisions.beforeKill, "before the kill"],
@@ -70,6 +72,7 @@ function scale({ revisions }: RevisionHistory, frame: Frame): Content {
         [revisions.afterRestore, "after the restore"],
       ]
     : [];
+  if (rewind && !revisions) named.push([rewind.from.revision, "before the restore"], [rewind.to.revision, "after it"]);
   const taken: number[] = [];
   return [...named, [frame.high, ""] as const, [frame.low, ""] as const].map(([revision, name]) => {
     const y = frame.y(revision);
@@ -150,7 +153,7 @@ function missedMarks({ missed }: RevisionHistory, frame: Frame): Content {
   );
   const last = missed.reduce((a, b) => (b.ms > a.ms ? b : a));
   const text = `${count(missed.length, "object")} missed in the gap`;
-  return markup`<g class="misses">${marks}${note(text, clamp(frame.x(last.ms)), frame.y(last.revision) + 4, "start", 14)}</g>`;
+  return markup`<g class="misses">${marks}${note(text, clamp(frame.x(last.ms)), frame.y(last.revision) + LINE_HEIGHT, "start", 12)}</g>`;
 }
 
 /** Text beside a point, on the other side if it would leave the plot. */

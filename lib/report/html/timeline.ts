@@ -20,11 +20,10 @@ export function timelineSection({ judgement, timeline, revisions, run }: Recordi
   const steps = run?.steps ?? [];
   const intervals = timeline.intervals.filter(({ from }) => timeOf(from) !== undefined);
   const history = revisionHistory(timeline, judgement.staleWatches, revisions);
-  const plotted = [...history.samples, ...history.watches, ...history.missed].map(({ ms }) => ms);
-  if (steps.length + intervals.length + plotted.length === 0) return undefined;
+  if (steps.length + intervals.length + history.samples.length + history.watches.length === 0) return undefined;
 
   const blamed = new Set(judgement.findings.flatMap(({ subjects }) => subjects));
-  const axis = (run && axisOfRun(run)) ?? axisOfEvents(intervals, plotted, blamed);
+  const axis = (run && axisOfRun(run)) ?? axisOfEvents(intervals, history, blamed);
   const rows = [stepLanes(steps, axis), intervalLanes(intervals, blamed, axis), revisionPlot(history, axis)];
   return markup`<section class="timeline"><h3>Timeline</h3>${chart(axis, rows)}${legend(history)}
     ${closeUp(history, axis)}</section>`;
@@ -41,19 +40,21 @@ function axisOfRun({ startedAt, durationMs, steps }: RunResult): TimeAxis | unde
 }
 
 /** A cluster can be years old and its trouble minutes old, so the axis starts at the trouble when there is any. */
-function axisOfEvents(intervals: Interval[], plotted: number[], blamed: Set<string>): TimeAxis {
+function axisOfEvents(intervals: Interval[], history: RevisionHistory, blamed: Set<string>): TimeAxis {
   const timesOf = (some: Interval[]): number[] =>
     some.flatMap(({ from, to }) => [timeOf(from), timeOf(to)]).filter((ms) => ms !== undefined);
   const troubled = intervals.filter(
     ({ kind, subject, level, to }) => blamed.has(`${kind}/${subject}`) || (level !== "Info" && to === undefined),
   );
-  const everything = [...timesOf(intervals), ...plotted];
-  const trouble = [...timesOf(troubled), ...plotted];
+  const { samples, rewind, watches, missed } = history;
+  const marks = [...(rewind ? [rewind.from] : []), ...watches, ...missed].map(({ ms }) => ms);
+  const everything = [...timesOf(intervals), ...marks, ...samples.map(({ ms }) => ms)];
+  const trouble = [...timesOf(troubled), ...marks];
   const { low } = extent(trouble.length > 0 ? trouble : everything);
   const { high } = extent(everything);
   const spanMs = Math.max(high - low, seconds(10));
-  // The room on the right is for states that are still open.
-  return { startMs: low - spanMs * 0.05, endMs: low + spanMs * 1.2 };
+  // The room on the left shows what led up to the trouble; that on the right, the states that are still open.
+  return { startMs: low - spanMs * (trouble.length > 0 ? 0.3 : 0.02), endMs: low + spanMs * 1.2 };
 }
 
 function legend({ revisions, watches, missed, samples }: RevisionHistory): Content {
