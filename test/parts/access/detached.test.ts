@@ -21,6 +21,13 @@ describe("detached commands against OpenSSH", () => {
     expect(await detachedState(ssh, rig.host, folder)).to.eql({ state: "exited", ...ended });
   });
 
+  it("leads a session of its own, which no signal to the login's reaches", async () => {
+    const ssh = await rig.connect();
+    await startDetached(ssh, rig.host, { folder: "session", command: "echo $PPID; cut -d' ' -f6 /proc/$$/stat" });
+    const [runner, session] = (await awaitDetached(ssh, rig.host, "session", WAIT)).output.split("\n");
+    expect(session).to.equal(runner);
+  });
+
   it("starts once for callers at the same time and after the end", async () => {
     const [ssh, job] = [await rig.connect(), { folder: "raced", command: "echo ran >>raced.count" }];
     await Promise.all(Array.from({ length: 8 }, () => startDetached(ssh, rig.host, job)));
