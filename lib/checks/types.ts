@@ -49,6 +49,10 @@ export interface StaleWatch {
   fromRevision: number;
   /** When the watch resumed, RFC 3339. */
   at?: string;
+  /** Set where the watch covers one namespace or has selectors. */
+  scope?: string;
+  /** When the client gave the watch up and listed afresh, RFC 3339. */
+  healedAt?: string;
   /** Objects written after the restore at or below `fromRevision`. */
   missed: { subject: string; revision: number; createdAt?: string }[];
   evidence: Evidence[];

@@ -1,0 +1,102 @@
+import { revisionOf } from "../objects/read.js";
+import { kindNameOf } from "../snapshot/kinds.js";
+import type { ApiRequest, Snapshot, Stored, Stream } from "../snapshot/snapshot.js";
+import { parseTime } from "../snapshot/times.js";
+import { evidenceOf, oncePerSnapshot, rfc3339, subjectOf, wholeSecond, writtenMs } from "./facts.js";
+import { rewindOf, type Rewind } from "./rewind.js";
+import { covers } from "./selectors.js";
+import type { Evidence, StaleWatch } from "./types.js";
+import { chainsAfter, type Chain } from "./watch-chains.js";
+
+export interface Census {
+  rewind?: Rewind;
+  /** In order of time. */
+  stale: { chain: Chain; watch: StaleWatch }[];
+}
+
+export const censusOf = oncePerSnapshot((snapshot): Census => {
+  const rewind = rewindOf(snapshot);
+  if (!rewind) return { stale: [] };
+  const stale = chainsAfter(rewind, snapshot)
+    .filter(({ origin }) => origin === "stale")
+    .sort((a, b) => a.first.atMs - b.first.atMs)
+    .map((chain) => ({ chain, watch: describe(chain, rewind, snapshot) }));
+  return { rewind, stale };
+});
+
+/** Every client that resumed a watch from a revision that a restore had undone. */
+export function staleWatchesOf(snapshot: Snapshot): StaleWatch[] {
+  return censusOf(snapshot).stale.map(({ watch }) => watch);
+}
+
+/**
+ * Whether a user filled a cache of any of these resources anew after the restore. A list that no sound watch follows
+ * is an uncached read, and does not count. Undefined without an audit log, or when no restore can be dated.
+ */
+export function listedAfresh(snapshot: Snapshot, user: string, resources: string[]): boolean | undefined {
+  if (snapshot.traffic?.from !== "audit log") return undefined;
+  const atMs = parseTime(snapshot.drill?.restore?.at);
+  const { rewind } = censusOf(snapshot);
+  if (rewind) return hasListed(chainsAfter(rewind, snapshot), user, resources);
+  return atMs === undefined ? undefined : hasListed(chainsAfter({ atMs }, snapshot), user, resources);
+}
+
+/** As `listedAfresh`, for the time since a request. */
+export function listedAfreshSince(request: ApiRequest, snapshot: Snapshot): boolean {
+  const { rewind } = censusOf(snapshot);
+  const later = (rewind ? chainsAfter(rewind, snapshot) : []).filter(({ first }) => first.atMs >= request.atMs);
+  return hasListed(later, request.stream.user, [request.stream.resource]);
+}
+
+function hasListed(chains: Chain[], user: string, resources: string[]): boolean {
+  return chains.some(
+    ({ origin, first: { stream } }) =>
+      origin === "listed" && stream.user === user && resources.includes(stream.resource),
+  );
+}
+
+function describe({ first, witness, healedAtMs }: Chain, rewind: Rewind, snapshot: Snapshot): StaleWatch {
+  const { stream, revision: fromRevision = 0, file, line } = first;
+  const scope = scopeOf(stream);
+  const at = rfc3339(first.atMs);
+  const what = scope ? `${stream.resource} (${scope})` : stream.resource;
+  const evidence: Evidence[] = [
+    { file, line, text: `${at} ${stream.user} watched ${what} from resourceVersion=${fromRevision}: 200 OK` },
+  ];
+  if (witness) {
+    const { kind, object } = witness;
+    const created = `was created later, at ${object.metadata.creationTimestamp}`;
+    evidence.push(evidenceOf(object, `${subjectOf(kind, object)} ${created}, with revision ${revisionOf(object)}`));
+  }
+  return {
+    user: stream.user,
+    resource: stream.resource,
+    fromRevision,
+    at,
+    ...(scope && { scope }),
+    ...(healedAtMs !== undefined && { healedAt: rfc3339(healedAtMs) }),
+    missed: missedBy(stream, fromRevision, rewind, snapshot),
+    evidence,
+  };
+}
+
+function missedBy(stream: Stream, fromRevision: number, rewind: Rewind, snapshot: Snapshot): StaleWatch["missed"] {
+  const kind = kindNameOf(stream.group, stream.resource);
+  if (!kind) return [];
+  const isAfterRestore = (object: Stored): boolean =>
+    rewind.revisions
+      ? revisionOf(object) > rewind.revisions.afterRestore
+      : writtenMs(object) >= wholeSecond(rewind.atMs);
+  const objects: Stored[] = snapshot[kind] ?? [];
+  return objects
+    .filter((object) => revisionOf(object) <= fromRevision && isAfterRestore(object) && covers(stream, object))
+    .map((object) => ({
+      subject: subjectOf(kind, object),
+      revision: revisionOf(object),
+      createdAt: object.metadata.creationTimestamp,
+    }));
+}
+
+function scopeOf({ namespace, labelSelector, fieldSelector }: Stream): string {
+  return [namespace && `namespace ${namespace}`, labelSelector, fieldSelector].filter(Boolean).join(", ");
+}

@@ -1,0 +1,36 @@
+import { messageOf } from "../support/errors.js";
+import type { CheckResult, Status } from "./types.js";
+
+export type Outcome = Pick<CheckResult, "status" | "saw">;
+
+/** A pure function of evidence. What was not collected gives `unknown`, never `pass`. */
+export interface Check<Input> {
+  id: string;
+  promise: string;
+  judge(input: Input): Outcome;
+}
+
+export const pass = (): Outcome => ({ status: "pass", saw: [] });
+export const unknown = (...missing: string[]): Outcome => ({ status: "unknown", saw: missing });
+
+/** A fault that was seen outranks evidence that is missing. */
+export function outcomeOf(faults: string[], missing: string[] = []): Outcome {
+  if (faults.length > 0) return { status: "fail", saw: faults };
+  return missing.length > 0 ? unknown(...missing) : pass();
+}
+
+/** A check that throws has judged nothing, and must not pass for a fault of the cluster. */
+export function runCheck<Input>(check: Check<Input>, input: Input): CheckResult {
+  const { id, promise } = check;
+  try {
+    return { id, promise, ...check.judge(input) };
+  } catch (error) {
+    return { id, promise, ...unknown(`the check crashed: ${messageOf(error)}`) };
+  }
+}
+
+/** Any failure fails. Of the unknown checks, only the required ones keep the verdict from passing. */
+export function verdictOf(results: CheckResult[], required: CheckResult[]): Status {
+  if (results.some(({ status }) => status === "fail")) return "fail";
+  return required.some(({ status }) => status === "unknown") ? "unknown" : "pass";
+}

@@ -1,0 +1,78 @@
+import { isPending, isReady, nameOf } from "../objects/read.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { apiServerWarnings } from "./api-server.js";
+import { approverState } from "./approver.js";
+import { explanationsOf } from "./causes.js";
+import { staleWatchesOf } from "./census.js";
+import { runCheck, verdictOf } from "./check.js";
+import { listed, subjectOf } from "./facts.js";
+import { findingsFrom, floodParts, partsOf, type FindingPart } from "./findings.js";
+import {
+  approverRunning,
+  csrsIssued,
+  etcdHealthy,
+  isStarting,
+  machinesHaveNodes,
+  nodesReady,
+  unsettledIn,
+} from "./health.js";
+import { restoreResults } from "./restore.js";
+import { stallsOf } from "./stalls.js";
+import type { Diagnosis } from "./types.js";
+import { strictWatchParts, watchesCurrent, watchesHarmless, type JudgeOptions } from "./watches.js";
+
+/** Judges one snapshot, and names the cause of each host that is stuck. */
+export function diagnose(snapshot: Snapshot, { strictWatches }: JudgeOptions = {}): Diagnosis {
+  const required = [nodesReady, machinesHaveNodes].map((check) => runCheck(check, snapshot));
+  const approver = runCheck(approverRunning, snapshot);
+  const watches = runCheck(strictWatches ? watchesCurrent : watchesHarmless, snapshot);
+  const drilled =
+    snapshot.drill?.stage === "after" && snapshot.drill.restore ? restoreResults({ after: snapshot }) : [];
+  const etcd = drilled.length > 0 ? [] : [runCheck(etcdHealthy, snapshot)];
+  const checks = [...required, runCheck(csrsIssued, snapshot), approver, ...etcd, ...drilled, watches];
+  const verdict = verdictOf(checks, [...required, ...drilled, ...(strictWatches ? [watches] : [])]);
+
+  const parts = [
+    ...explanationsOf(snapshot).flatMap((explanation) => (explanation.stall.overdue ? partsOf(explanation) : [])),
+    ...floodParts(snapshot),
+    ...(approver.status === "fail" ? approverParts(snapshot) : []),
+    ...(strictWatches ? strictWatchParts(snapshot) : []),
+  ];
+  const { nodes, machines, csrs } = snapshot;
+  return {
+    formatVersion: 1,
+    verdict,
+    checks,
+    findings: verdict === "fail" ? findingsFrom(parts) : [],
+    staleWatches: staleWatchesOf(snapshot),
+    warnings: [...snapshot.warnings, ...apiServerWarnings(snapshot), ...unfinished(snapshot)],
+    counts: {
+      nodes: nodes?.length ?? null,
+      readyNodes: nodes?.filter(isReady).length ?? null,
+      machines: machines?.length ?? null,
+      csrs: csrs?.length ?? null,
+      pendingCsrs: csrs?.filter(isPending).length ?? null,
+    },
+  };
+}
+
+function approverParts(snapshot: Snapshot): FindingPart[] {
+  const state = approverState(snapshot);
+  if (state.is !== "down") return [];
+  const subjects = state.pods.map((pod) => subjectOf("pods", pod));
+  return [{ cause: "approver-down", subjects, evidence: state.evidence }];
+}
+
+/** What a pass should not be taken to cover. */
+function unfinished(snapshot: Snapshot): string[] {
+  const joining = stallsOf(snapshot).flatMap(({ overdue, machine, csrs: [first] }) => {
+    if (overdue) return [];
+    return machine ? subjectOf("machines", machine) : first ? subjectOf("csrs", first.csr) : [];
+  });
+  for (const node of snapshot.nodes ?? []) if (isStarting(node, snapshot)) joining.push(subjectOf("nodes", node));
+  const unsettled = snapshot.drill ? [] : (snapshot.clusterOperators ?? []).filter(unsettledIn).map(nameOf);
+  return [
+    ...(joining.length > 0 ? [`still within their time to join, and not judged: ${listed(joining)}`] : []),
+    ...(unsettled.length > 0 ? [`ClusterOperators that are not settled: ${listed(unsettled)}`] : []),
+  ];
+}

@@ -1,0 +1,171 @@
+import { APPROVER, MACHINE_NAMESPACE } from "../objects/names.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { commandLine } from "../support/shell.js";
+import type { StaleServerCache } from "./api-server.js";
+import { historyOf } from "./approver.js";
+import { describeCsr, floodOf, type Explanation } from "./causes.js";
+import { groupBy, quoted, subjectOf } from "./facts.js";
+import { isTurnedDown, type NodeCsr } from "./node-csrs.js";
+import { CAUSES, type Cause, type Evidence, type Finding, type StaleWatch } from "./types.js";
+
+/** One subject's share of a finding. Parts with the same cause are joined. */
+export interface FindingPart {
+  cause: Cause;
+  subjects: string[];
+  evidence: Evidence[];
+  /** In place of the cause's usual advice. */
+  advice?: Advice;
+}
+
+type Names = (prefix: string) => string[];
+
+interface Advice {
+  inference: string;
+  remedy: (names: Names) => string;
+}
+
+const MOST_EVIDENCE = 40;
+
+const oc = (...words: string[]): string => commandLine(["oc", ...words]);
+const restartApprover = (): string => oc("-n", APPROVER.namespace, "delete", "pod", "-l", APPROVER.selector);
+const onMachines = (verb: string, names: Names): string =>
+  oc("-n", MACHINE_NAMESPACE, verb, "machines.machine.openshift.io", ...names("machine"));
+const approve = (names: Names): string => oc("adm", "certificate", "approve", ...names("csr"));
+const machineControllerLog = (): string =>
+  oc("-n", MACHINE_NAMESPACE, "logs", "deployment/machine-api-controllers", "-c", "machine-controller");
+
+const ADVICE: Record<Cause, Advice> = {
+  "stale-cache": {
+    inference: "The approver decides from a cache that no longer matches the cluster. A restart makes it list afresh.",
+    remedy: restartApprover,
+  },
+  "csr-unseen": {
+    inference: "The approver is running, but its watch never delivered these CSRs. A restart makes it list afresh.",
+    remedy: restartApprover,
+  },
+  "revision-rewound": {
+    inference:
+      "A restore moved etcd's revision backwards. The approver outlived it and resumed its watch from the old, " +
+      "higher revision, so it was told of nothing that was written at or below that number.",
+    remedy: restartApprover,
+  },
+  "address-mismatch": {
+    inference:
+      "The host asks for a name or address that its Machine does not have, so the approver is right to refuse. " +
+      "Correct the host name or DNS, or approve by hand once you know that the request is this host's.",
+    remedy: approve,
+  },
+  "addresses-missing": {
+    inference: "The machine controller has not recorded the Machine's addresses, so no CSR can be matched to it.",
+    remedy: machineControllerLog,
+  },
+  "no-machine": {
+    inference: "No Machine vouches for this node. Approve by hand only once you know that the host is yours.",
+    remedy: approve,
+  },
+  "csr-outside-window": {
+    inference:
+      "The approver admits a host only from 10 seconds before its Machine's creation until 2 hours after it. " +
+      "Approve by hand once you know that the request is this host's.",
+    remedy: approve,
+  },
+  "pending-limit": {
+    inference:
+      "So many recent CSRs are pending that the approver ignores them all. " +
+      "Delete them; hosts that still need a certificate ask again.",
+    remedy: () => `oc get csr --no-headers | awk '$NF == "Pending" { print $1 }' | xargs oc delete csr`,
+  },
+  "approver-down": {
+    inference: "No approver is running, so no node's CSR can be approved.",
+    remedy: () => oc("-n", APPROVER.namespace, "describe", "deployment,pod"),
+  },
+  "csr-denied": {
+    inference:
+      "The approver never denies, so a person, another controller or the signer turned the request down. " +
+      "Once that is settled, delete it and the kubelet asks again.",
+    remedy: (names) => oc("delete", "csr", ...names("csr")),
+  },
+  "no-csr": {
+    inference: "The host has not asked for its certificate: it did not boot, or it cannot reach the API.",
+    remedy: (names) => onMachines("describe", names),
+  },
+  "machine-failed": {
+    inference: "A Failed Machine never recovers. Save its spec if no set owns it, then delete and replace it.",
+    remedy: (names) => onMachines("delete", names),
+  },
+};
+
+const SERVER_CACHE: Advice = {
+  inference:
+    "The API server's own cache disagrees with etcd, as it does when it outlives a restore. " +
+    "Its clients are not at fault, and restarting them alone will not help.",
+  remedy: () =>
+    `oc patch kubeapiserver cluster --type=merge -p '{"spec":{"forceRedeploymentReason":"stale-cache-'"$(date +%s)"'"}}'`,
+};
+
+export function partsOf({ stall, cause, evidence, blindedBy, serverCache }: Explanation): FindingPart[] {
+  const subjectsWith = (csrs: NodeCsr[]): string[] => [
+    ...(stall.machine ? [subjectOf("machines", stall.machine)] : []),
+    ...csrs.map(({ csr }) => subjectOf("csrs", csr)),
+  ];
+  const parts: FindingPart[] = [];
+  // A denial stands until a certificate is issued, even if the host has asked again.
+  const denied = stall.csrs.filter(({ csr }) => isTurnedDown(csr));
+  if (denied.length > 0) {
+    parts.push({ cause: "csr-denied", subjects: subjectsWith(denied), evidence: denied.map(describeCsr) });
+  }
+  if (!cause || cause === "csr-denied" || cause === "pending-limit") return parts;
+
+  const subjects = subjectsWith(stall.csrs.filter(({ csr }) => !isTurnedDown(csr)));
+  parts.push({ cause, subjects, evidence, advice: serverCache && SERVER_CACHE });
+  if (blindedBy) parts.push({ cause: "revision-rewound", subjects, evidence: blindedBy.watch.evidence });
+  return parts;
+}
+
+export function floodParts(snapshot: Snapshot): FindingPart[] {
+  const { csrs } = floodOf(snapshot);
+  if (csrs.length === 0) return [];
+  const logged = csrs
+    .flatMap(({ csr }) => historyOf(csr, snapshot)?.refusal ?? [])
+    .findLast(({ reason }) => reason === "too-many-pending");
+  const subjects = csrs.map(({ csr }) => subjectOf("csrs", csr));
+  const evidence = [...(logged ? [quoted(logged.line)] : []), ...csrs.slice(0, 3).map(describeCsr)];
+  return [{ cause: "pending-limit", subjects, evidence }];
+}
+
+export function staleWatchPart({ user, missed, evidence }: StaleWatch): FindingPart {
+  const namespace = /^(?:system:serviceaccount:|pod\/)([^:/]+)/.exec(user)?.[1];
+  const advice: Advice = {
+    inference:
+      "A restore moved etcd's revision backwards, and these clients resumed their watches from the old, higher " +
+      "revision. Each needs a restart to learn of what it missed.",
+    remedy: () =>
+      namespace ? oc("-n", namespace, "rollout", "restart", "deployment") : oc("get", "pods", "-A", "-o", "wide"),
+  };
+  const subjects = [`user/${user}`, ...missed.map(({ subject }) => subject)];
+  return { cause: "revision-rewound", subjects, evidence, advice: user === APPROVER.user ? undefined : advice };
+}
+
+export function serverCachePart({ resource, evidence }: StaleServerCache): FindingPart {
+  return { cause: "revision-rewound", subjects: [`apiserver/${resource}`], evidence: [evidence], advice: SERVER_CACHE };
+}
+
+/** One finding for each cause, in the order of `CAUSES`. The first part of each decides its advice. */
+export function findingsFrom(parts: FindingPart[]): Finding[] {
+  const byCause = groupBy(parts, ({ cause }) => cause);
+  return CAUSES.flatMap((cause) => {
+    const joined = byCause.get(cause);
+    if (!joined) return [];
+    const subjects = [...new Set(joined.flatMap((part) => part.subjects))];
+    const names: Names = (prefix) =>
+      subjects
+        .flatMap((subject) => (subject.startsWith(`${prefix}/`) ? subject.slice(prefix.length + 1) : []))
+        // No real object has such a name, and `oc` would take it for a flag such as --all.
+        .map((name) => name.replace(/^-/, " -"));
+    const seen = new Map(joined.flatMap((part) => part.evidence).map((one) => [JSON.stringify(one), one]));
+    const { inference, remedy } = joined[0]?.advice ?? ADVICE[cause];
+    return [
+      { cause, subjects, evidence: [...seen.values()].slice(0, MOST_EVIDENCE), inference, remedy: remedy(names) },
+    ];
+  });
+}

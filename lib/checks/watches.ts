@@ -1,0 +1,50 @@
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { staleServerCaches } from "./api-server.js";
+import { explanationsOf } from "./causes.js";
+import { staleWatchesOf } from "./census.js";
+import { outcomeOf, type Check } from "./check.js";
+import { listed } from "./facts.js";
+import { serverCachePart, staleWatchPart, type FindingPart } from "./findings.js";
+import type { StaleWatch } from "./types.js";
+
+export interface JudgeOptions {
+  /** Fail on any stale watch, and not only on one that keeps a node out. */
+  strictWatches?: boolean;
+}
+
+export const watchesHarmless: Check<Snapshot> = {
+  id: "watches-current",
+  promise: "no stale watch keeps a node from joining",
+  judge(snapshot) {
+    const faults = explanationsOf(snapshot).flatMap(({ stall, blindedBy, serverCache }) => {
+      if (!stall.overdue) return [];
+      return blindedBy ? describe(blindedBy.watch) : (serverCache?.evidence.text ?? []);
+    });
+    return outcomeOf([...new Set(faults)], missingTraffic(snapshot));
+  },
+};
+
+export const watchesCurrent: Check<Snapshot> = {
+  id: "watches-current",
+  promise: "no client resumes a watch from a revision that a restore has undone",
+  judge(snapshot) {
+    const caches = staleServerCaches(snapshot).map(({ evidence }) => evidence.text);
+    return outcomeOf([...staleWatchesOf(snapshot).map(describe), ...caches], missingTraffic(snapshot));
+  },
+};
+
+export function strictWatchParts(snapshot: Snapshot): FindingPart[] {
+  return [...staleServerCaches(snapshot).map(serverCachePart), ...staleWatchesOf(snapshot).map(staleWatchPart)];
+}
+
+function missingTraffic({ traffic }: Snapshot): string[] {
+  if (!traffic) return ["the snapshot has no audit log, and no pod logs its requests"];
+  return traffic.from === "audit log"
+    ? []
+    : ["the snapshot has no audit log; only pods that log their requests were seen"];
+}
+
+function describe({ user, resource, fromRevision, missed }: StaleWatch): string {
+  const lost = missed.length > 0 ? `, and missed ${listed(missed.map(({ subject }) => subject))}` : "";
+  return `${user} resumed its watch of ${resource} from revision ${fromRevision}${lost}`;
+}

@@ -1,0 +1,107 @@
+import type { PodLog } from "./layout.js";
+import type { ApproverLog, CsrHistory, LogLine, RefusalReason } from "./snapshot.js";
+import { timeOfLine, withYear } from "./times.js";
+
+/** The wording of every release since 4.6. */
+const REFUSALS: Record<Exclude<RefusalReason, "other">, RegExp> = {
+  "node-exists": /node \S+ already exists/,
+  "no-machine-for-name": /failed to find machine (?:for node|with InternalDNS)/,
+  "has-node-ref": /already has node ref/,
+  "outside-window": /CSR creation time .* not in range/,
+  "no-linked-machine": /No target machine/,
+  "names-differ": /not in machine (?:names|addresses)/,
+  "too-many-pending": /too many recent pending CSRs/,
+};
+const REASONS = Object.entries(REFUSALS) as [RefusalReason, RegExp][];
+
+/** `Reconciling CSR: <csr>`, `CSR <csr> <verdict>` or `<csr>: <message>`, after klog's header. */
+const ABOUT_CSR = /(?:Reconciling CSR: \/?(\S+)|CSR (\S+) (?=approved|not authorized|added)|([\w.:-]+): )/y;
+const MAX_CSRS = 100_000;
+const MAX_TEXT = 2000;
+
+/** Keeps the latest word on each CSR, so that memory goes by the number of CSRs and not by the size of the log. */
+export class ApproverLogReader {
+  readonly #file: string;
+  readonly #origin: PodLog;
+  readonly #csrs = new Map<string, CsrHistory>();
+  /** CSRs whose reason has been logged, but not yet the `CSR not authorized` that follows it. */
+  readonly #explained = new Set<string>();
+  /** From 4.10 to 4.15 the node ref message lacks the CSR's name, which only the next line gives. */
+  #nameless: LogLine | undefined;
+  #first: LogLine | undefined;
+  #last: LogLine | undefined;
+  #whole = true;
+
+  constructor(file: string, origin: PodLog) {
+    this.#file = file;
+    this.#origin = origin;
+  }
+
+  add(text: string, number: number): void {
+    const line: LogLine = { file: this.#file, line: number, text };
+    const header = text.indexOf("] ");
+    if (header !== -1 || !this.#last) this.#last = line;
+    if (!this.#first || (header !== -1 && !this.#first.text.includes("] "))) this.#first = line;
+    if (header === -1) return;
+
+    ABOUT_CSR.lastIndex = header + 2;
+    const match = ABOUT_CSR.exec(text);
+    const name = match?.[1] ?? match?.[2] ?? match?.[3];
+    if (name !== undefined) this.#note(name, text.slice(ABOUT_CSR.lastIndex), line);
+    else if (REFUSALS["has-node-ref"].test(text)) this.#nameless = line;
+  }
+
+  /** Nothing for an empty log: a request that failed leaves one too. */
+  finish(whole: boolean): ApproverLog | undefined {
+    if (!this.#first || !this.#last) return undefined;
+    const { pod, instance } = this.#origin;
+    return { pod, instance, first: this.#first, last: this.#last, csrs: this.#csrs, whole: whole && this.#whole };
+  }
+
+  #note(name: string, message: string, line: LogLine): void {
+    const history = this.#historyOf(name, line);
+    const before = history.mention;
+    history.mention = line;
+    if (message === "") return;
+
+    if (message === "approved") history.approval = line;
+    else if (message === "CSR not authorized") {
+      if (this.#explained.delete(name)) return;
+      history.refusal = this.#nameless
+        ? { reason: "has-node-ref", line: this.#nameless }
+        : { reason: "other", line: before };
+      this.#nameless = undefined;
+    } else {
+      const reason = REASONS.find(([, wording]) => wording.test(message))?.[0];
+      if (reason) this.#explained.add(name);
+      if (reason ?? message.startsWith("not authorized")) history.refusal = { reason: reason ?? "other", line };
+    }
+  }
+
+  #historyOf(name: string, mention: LogLine): CsrHistory {
+    let history = this.#csrs.get(name);
+    if (history) return history;
+    if (this.#csrs.size >= MAX_CSRS) this.#forgetOlderHalf();
+    this.#csrs.set(name, (history = { mention }));
+    return history;
+  }
+
+  #forgetOlderHalf(): void {
+    this.#whole = false;
+    for (const name of [...this.#csrs.keys()].slice(0, MAX_CSRS / 2)) {
+      this.#csrs.delete(name);
+      this.#explained.delete(name);
+    }
+  }
+}
+
+/** Dates the lines that were kept. It comes last because a line may take its year from the rest of the snapshot. */
+export function dateLines({ first, last, csrs }: ApproverLog, nearMs: number): void {
+  const kept = [...csrs.values()].flatMap(({ mention, refusal, approval }) => [mention, refusal?.line, approval]);
+  for (const line of [first, last, ...kept]) {
+    if (!line) continue;
+    const atMs = timeOfLine(line.text);
+    if (atMs !== undefined) line.atMs = withYear(atMs, nearMs);
+    line.text = line.text.slice(0, MAX_TEXT);
+  }
+}

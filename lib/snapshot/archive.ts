@@ -1,0 +1,95 @@
+import { createReadStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { promisify } from "node:util";
+import type { Entry as ZipEntry, Options as ZipOptions, ZipFile } from "yauzl";
+import { RefusedError } from "../support/errors.js";
+import { CHUNK_BYTES, peek, startsWith, unpacked, type Bytes } from "./bytes.js";
+import { WHAT_TO_GIVE, type Entry } from "./entries.js";
+import { checkDeflateRatio, checkEntries, checkUnpacked, type Limits } from "./limits.js";
+
+const ZIP = Buffer.from("PK\x03\x04", "latin1");
+const TAR_HEADER_BYTES = 512;
+
+export async function* archiveEntries(path: string, limits: Limits): AsyncGenerator<Entry> {
+  const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  try {
+    const { head, all } = await peek(await unpacked(path, file, limits), TAR_HEADER_BYTES);
+    if (startsWith(head, ZIP)) yield* zipEntries(path, limits);
+    else if (head.toString("latin1", 257, 262) === "ustar") yield* tarEntries(path, all, limits);
+    else throw new RefusedError(`${path} is ${head.length === 0 ? "empty" : "not a tar or zip archive"}`, WHAT_TO_GIVE);
+  } finally {
+    file.destroy();
+  }
+}
+
+async function* tarEntries(path: string, bytes: Bytes, limits: Limits): AsyncGenerator<Entry> {
+  const tar = (await import("tar-stream")).extract();
+  // What came before a break is still worth reading, so the break is held back until the parser has had all of it.
+  let broken: { error: unknown } | undefined;
+  async function* untilBroken(): AsyncGenerator<Buffer> {
+    try {
+      yield* bytes;
+    } catch (error) {
+      broken = { error };
+    }
+  }
+  const feeding = pipeline(untilBroken, tar as unknown as NodeJS.WritableStream).catch(() => undefined);
+
+  let count = 0;
+  let total = 0;
+  try {
+    for await (const entry of tar) {
+      const { name, size, type } = entry.header;
+      checkEntries(++count, limits);
+      checkUnpacked(path, (total += size ?? 0), limits);
+      // The reader may stop early. This iterator has no `return`, which would destroy the whole archive's stream.
+      const chunks = entry[Symbol.asyncIterator]() as AsyncIterator<Buffer>;
+      let last: Promise<IteratorResult<Buffer>> | undefined;
+      const next = (): Promise<IteratorResult<Buffer>> => (last = Promise.resolve(last).then(() => chunks.next()));
+      if (type === "file") yield { path: normalize(name), open: () => ({ [Symbol.asyncIterator]: () => ({ next }) }) };
+      while (!(await next()).done);
+    }
+    await feeding;
+  } catch (error) {
+    throw error instanceof RefusedError ? error : (broken?.error ?? error);
+  } finally {
+    tar.destroy();
+  }
+  if (broken) throw broken.error;
+}
+
+async function* zipEntries(path: string, limits: Limits): AsyncGenerator<Entry> {
+  const { open } = (await import("yauzl")).default;
+  // Names are decoded here, since the library gives up on the whole archive for one that is absolute.
+  const options = { lazyEntries: true, autoClose: false, decodeStrings: false };
+  const zip = await promisify<string, ZipOptions, ZipFile>(open)(path, options);
+  try {
+    checkEntries(zip.entryCount, limits);
+    let total = 0;
+    for (let entry = await nextEntry(zip); entry; entry = await nextEntry(zip)) {
+      const current = entry;
+      const name = normalize(String(current.fileName).replaceAll("\\", "/"));
+      checkUnpacked(path, (total += current.uncompressedSize), limits);
+      checkDeflateRatio(name, current.compressedSize, current.uncompressedSize);
+      if (!name.endsWith("/")) yield { path: name, open: () => openEntry(zip, current) };
+    }
+  } finally {
+    zip.close();
+  }
+}
+
+function nextEntry(zip: ZipFile): Promise<ZipEntry | undefined> {
+  return new Promise((resolve, reject) => {
+    zip.removeAllListeners().once("entry", resolve).once("end", resolve).on("error", reject).readEntry();
+  });
+}
+
+function openEntry(zip: ZipFile, entry: ZipEntry): Promise<Bytes> {
+  return new Promise((resolve, reject) => {
+    zip.openReadStream(entry, (error, stream) => (error ? reject(error) : resolve(stream)));
+  });
+}
+
+function normalize(name: string): string {
+  return name.replace(/^(\.?\/)+/, "");
+}

@@ -1,0 +1,102 @@
+// The JSON files of a snapshot that hold no Kubernetes objects. Each parser throws on one that it cannot use.
+
+import type { DrillRecord } from "./drill-record.js";
+import { METADATA } from "./kinds.js";
+import { isRecord, prune } from "./shape.js";
+import type { CacheSample, EtcdInfo, KindName, ListedVersions } from "./snapshot.js";
+import { parseTime } from "./times.js";
+
+export function parseEtcdInfo(part: string, text: string): EtcdInfo {
+  // IDs are bare 64-bit numbers, which JSON.parse would round.
+  const json: unknown = JSON.parse(text.replace(/("(?:ID|member_id)":\s*)(\d+)/g, '$1"$2"'));
+  if (part === "member_list") {
+    const shape = {
+      members: [{ ID: "string", name: "string", isLearner: "boolean", clientURLs: ["string"] }],
+    } as const;
+    const members = required(prune(json, shape)?.members, "members");
+    return {
+      members: members.map(({ ID = "", name, isLearner = false, clientURLs = [] }) => ({
+        id: ID,
+        name,
+        learner: isLearner,
+        clientUrls: clientURLs,
+      })),
+    };
+  }
+  if (part === "endpoint_health") {
+    const rows = required(prune(json, [{ endpoint: "string", health: "boolean", error: "string" }]), "endpoints");
+    return { health: rows.map(({ endpoint = "", health = false, error }) => ({ endpoint, healthy: health, error })) };
+  }
+  const shape = [{ Endpoint: "string", Status: { header: { member_id: "string", revision: "number" } } }] as const;
+  return {
+    statuses: required(prune(json, shape), "endpoints").map(({ Endpoint = "", Status }) => ({
+      endpoint: Endpoint,
+      memberId: Status?.header?.member_id,
+      revision: Status?.header?.revision,
+    })),
+  };
+}
+
+export function parseCacheSample(resource: string, file: string, text: string): CacheSample {
+  const list = { metadata: { resourceVersion: "string" }, items: [{ metadata: METADATA }] } as const;
+  const sample = prune(JSON.parse(text), { cached: list, consistent: list, consistentAfter: list });
+  const versions = (name: "cached" | "consistent" | "consistentAfter"): ListedVersions => {
+    const { metadata: listed, items = [] } = required(sample?.[name], name);
+    return {
+      revision: Number(listed?.resourceVersion) || undefined,
+      items: items.map(({ metadata }) => ({
+        metadata: {
+          name: required(metadata?.name, "name on an item"),
+          namespace: metadata?.namespace,
+          uid: metadata?.uid,
+          resourceVersion: metadata?.resourceVersion,
+        },
+      })),
+    };
+  };
+  const [consistent, cached] = [versions("consistent"), versions("cached")];
+  return { resource, file, consistent, cached, consistentAfter: versions("consistentAfter") };
+}
+
+export function parseDrillRecord(text: string): DrillRecord {
+  const json: unknown = JSON.parse(text);
+  const record = prune(json, {
+    formatVersion: "number",
+    suite: "string",
+    stage: "string",
+    capturedAt: "string",
+    deadlines: { joinMs: "number" },
+    revisions: { backup: "number", beforeKill: "number", afterRestore: "number" },
+    restore: { effect: "string", at: "string" },
+    victims: [{ node: "string", nodeUid: "string", machine: "string", machineUid: "string" }],
+    replacements: [{ machine: "string", machineUid: "string" }],
+    unsettledBefore: ["string"],
+  });
+  if (!isRecord(json) || record?.formatVersion !== 1) throw new Error("its formatVersion is not 1");
+  required(record.stage, "stage");
+  required(parseTime(record.capturedAt), "capturedAt");
+  required(record.deadlines?.joinMs, "deadlines.joinMs");
+  if (record.restore) required(record.restore.effect && parseTime(record.restore.at), "restore.effect or restore.at");
+  for (const victim of record.victims ?? []) required(victim.nodeUid && victim.machineUid, "UIDs of a victim");
+  for (const replacement of record.replacements ?? []) required(replacement.machineUid, "UID of a replacement");
+  return { ...record, plan: json.plan } as DrillRecord;
+}
+
+const INSIGHTS_GATHERERS = new Map<string, KindName>([
+  ["clusterconfig/nodes", "nodes"],
+  ["clusterconfig/machines", "machines"],
+  ["clusterconfig/certificate_signing_requests", "csrs"],
+]);
+
+/** The kinds that Insights looked for and found none of. */
+export function parseInsightsIndex(text: string): KindName[] {
+  const shape = { status_reports: [{ name: "string", records_count: "number", errors: ["string"] }] } as const;
+  return (prune(JSON.parse(text), shape)?.status_reports ?? [])
+    .filter((report) => report.records_count === 0 && !report.errors?.length)
+    .flatMap(({ name = "" }) => INSIGHTS_GATHERERS.get(name) ?? []);
+}
+
+function required<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw new Error(`it has no ${what}`);
+  return value;
+}

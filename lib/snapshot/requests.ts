@@ -1,0 +1,135 @@
+import { pastLimit, type Limits } from "./limits.js";
+import { prune } from "./shape.js";
+import type { ApiRequest, Source, Stream, Traffic } from "./snapshot.js";
+import { parseTime, timeOfLine } from "./times.js";
+
+type Client = Pick<Stream, "user" | "process">;
+
+const COLLECTION = /^\/(?:api|apis\/([^/]+))\/[^/]+\/(watch\/)?(?:namespaces\/([^/]+)\/)?([^/]+)$/;
+const WORTH_PARSING = /"verb": ?"(?:list|watch|delete)"/;
+const POD_UID = "authentication.kubernetes.io/pod-uid";
+const AUDIT_EVENT = {
+  auditID: "string",
+  stage: "string",
+  verb: "string",
+  requestURI: "string",
+  userAgent: "string",
+  sourceIPs: ["string"],
+  user: { username: "string", extra: { [POD_UID]: ["string"] } },
+  responseStatus: { code: "number" },
+  requestReceivedTimestamp: "string",
+  stageTimestamp: "string",
+} as const;
+
+/** client-go's line at `-v=6`, before and since it became structured. */
+const CLIENT_REQUEST = /\] (?:GET |"Response" .*?verb="GET" url=")https?:\/\/[^/]+(\/[^\s"]+)"? (?:status=")?200 OK/;
+/** At `-v=7` and `-v=8` the status follows on a line of its own. */
+const CLIENT_REQUEST_ALONE = /\] (?:GET |"Request" .*?verb="GET" url=")https?:\/\/[^/]+(\/[^\s"]+)(?:$|" )/;
+const CLIENT_STATUS = /\] (?:Response Status: |"Response" status=")(\d*)/;
+
+/** Collects the lists and watches that succeeded, from audit logs or from clients' own logs. */
+export class RequestCollector {
+  readonly requests: ApiRequest[] = [];
+  readonly nodeDeletions: Traffic["nodeDeletions"] = [];
+  readonly #limits: Limits;
+  readonly #streams = new Map<string, Stream>();
+  /** A watch is logged when it starts and when it ends, perhaps in two files that are read in either order. */
+  readonly #halfLogged = new Map<string, ApiRequest>();
+  #awaitingStatus: { uri: string; source: Source; text: string } | undefined;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  /** False if the line is not an audit event. */
+  addAuditLine(text: string, source: Source): boolean {
+    // `oc adm node-logs` puts the node's name before each line.
+    const start = text.indexOf("{");
+    if (!WORTH_PARSING.test(text)) return start !== -1 && text.trimEnd().endsWith("}");
+    let parsed: unknown;
+    try {
+      parsed = JSON.parse(text.slice(start));
+    } catch {
+      return false;
+    }
+    const event = prune(parsed, AUDIT_EVENT);
+    const atMs = parseTime(event?.requestReceivedTimestamp ?? event?.stageTimestamp);
+    if (!event?.requestURI || atMs === undefined) return false;
+    const code = event.responseStatus?.code ?? 0;
+    if (code < 200 || code > 299) return true;
+
+    if (event.verb === "delete") {
+      const node = /^\/api\/v1\/nodes\/([^/?]+)/.exec(event.requestURI)?.[1];
+      if (node) this.nodeDeletions.push({ node, atMs });
+      return true;
+    }
+    const process = [event.sourceIPs?.[0], event.userAgent, event.user?.extra?.[POD_UID]?.[0]].join(" ");
+    const request = this.#parse({ user: event.user?.username ?? "", process }, event.requestURI, atMs, source);
+    if (!request) return true;
+    if (event.stage !== "ResponseStarted") request.endedMs = parseTime(event.stageTimestamp);
+    if (event.verb === "watch" && event.auditID) this.#addWatchStage(`${event.auditID} ${atMs}`, request);
+    else this.#add(request);
+    return true;
+  }
+
+  addClientLine(client: Client, text: string, source: Source): void {
+    const alone = CLIENT_REQUEST_ALONE.exec(text)?.[1];
+    if (alone) {
+      this.#awaitingStatus = { uri: alone, source, text };
+      return;
+    }
+    const uri = CLIENT_REQUEST.exec(text)?.[1];
+    const status = uri ? "200" : CLIENT_STATUS.exec(text)?.[1];
+    if (status === undefined) return;
+    const seen = uri ? { uri, source, text } : this.#awaitingStatus;
+    this.#awaitingStatus = undefined;
+    if (status !== "200" || seen?.source.file !== source.file) return;
+    const atMs = timeOfLine(seen.text);
+    const request = atMs === undefined ? undefined : this.#parse(client, seen.uri, atMs, seen.source);
+    if (request) this.#add(request);
+  }
+
+  #addWatchStage(id: string, request: ApiRequest): void {
+    const other = this.#halfLogged.get(id);
+    if (!other) {
+      this.#halfLogged.set(id, request);
+      this.#add(request);
+      return;
+    }
+    this.#halfLogged.delete(id);
+    if (request.endedMs !== undefined) other.endedMs = request.endedMs;
+    else Object.assign(other, { file: request.file, line: request.line });
+  }
+
+  #add(request: ApiRequest): void {
+    if (this.requests.push(request) > this.#limits.requests) {
+      throw pastLimit(`the logs hold more than ${this.#limits.requests} lists and watches, at ${request.file}`);
+    }
+  }
+
+  #parse(client: Client, uri: string, atMs: number, { file, line }: Source): ApiRequest | undefined {
+    const [path = "", queryText] = uri.split("?", 2);
+    const [, group = "", watchPath, namespace, resource] = COLLECTION.exec(path) ?? [];
+    if (!resource) return undefined;
+    const query = new URLSearchParams(queryText);
+    const labelSelector = query.get("labelSelector") || undefined;
+    const fieldSelector = query.get("fieldSelector") || undefined;
+
+    const described: Stream = { ...client, group, resource, namespace, labelSelector, fieldSelector };
+    const key = JSON.stringify(described);
+    const stream = this.#streams.get(key) ?? described;
+    this.#streams.set(key, stream);
+
+    const revision = Number(query.get("resourceVersion")) || undefined;
+    const timeoutMs = Number(query.get("timeoutSeconds")) * 1000 || undefined;
+    const verb = verbOf(query, watchPath !== undefined, revision);
+    return { file, line, stream, verb, atMs, endedMs: undefined, revision, timeoutMs };
+  }
+}
+
+function verbOf(query: URLSearchParams, onWatchPath: boolean, revision: number | undefined): ApiRequest["verb"] {
+  if (!onWatchPath && !/^(true|1)$/i.test(query.get("watch") ?? "")) {
+    return query.has("resourceVersion") || query.has("limit") ? "cache-list" : "list";
+  }
+  return revision === undefined || query.get("sendInitialEvents") === "true" ? "watch-list" : "watch";
+}

@@ -1,0 +1,128 @@
+import { APPROVER } from "../objects/names.js";
+import { messageOf, RefusedError } from "../support/errors.js";
+import { ApproverLogReader } from "./approver-log.js";
+import { peek, textOf, type Bytes } from "./bytes.js";
+import type { DrillRecord } from "./drill-record.js";
+import { isCapiApprover } from "./kinds.js";
+import type { Content, Layout, PodLog } from "./layout.js";
+import type { Limits } from "./limits.js";
+import { eachLine, joiningPieces } from "./lines.js";
+import { readObjects, type ObjectFile } from "./objects.js";
+import { parseCacheSample, parseDrillRecord, parseEtcdInfo, parseInsightsIndex } from "./records.js";
+import { RequestCollector } from "./requests.js";
+import type { ApproverLog, CacheSample, EtcdInfo, KindName } from "./snapshot.js";
+import { parseTimestampFile } from "./times.js";
+
+/** A client that logs its requests does so from its start, so the head of a log says whether to read on. */
+const VERBOSE_WITHIN_BYTES = 64 * 1024;
+const VERBOSE_MARK = "round_trippers.go";
+
+/** What was read under one folder that is the top of a must-gather, an inspect, a gather-extra or an Insights tree. */
+export class Root {
+  readonly path: string;
+  readonly objectFiles: (ObjectFile & { kind: KindName; layout: Layout; name?: string })[] = [];
+  readonly approverLogs: ApproverLog[] = [];
+  readonly cacheSamples: CacheSample[] = [];
+  readonly etcd: EtcdInfo = {};
+  readonly audit: RequestCollector;
+  readonly clients: RequestCollector;
+  readonly warnings: string[] = [];
+  /** False for a folder that only has a file with a common name, such as `timestamp`. */
+  holdsEvidence = false;
+  hasAuditLog = false;
+  knownEmpty: KindName[] = [];
+  drill: DrillRecord | undefined;
+  timestampMs: number | undefined;
+  readonly #limits: Limits;
+
+  constructor(path: string, limits: Limits) {
+    this.path = path;
+    this.#limits = limits;
+    this.audit = new RequestCollector(limits);
+    this.clients = new RequestCollector(limits);
+  }
+
+  /** A file that is empty, cut or broken becomes a warning. Only a limit or an interruption throws. */
+  async add(file: string, content: Content, open: () => Promise<Bytes>, signal?: AbortSignal): Promise<void> {
+    this.holdsEvidence ||= content.type !== "timestamp";
+    let problem: string | undefined;
+    try {
+      problem = await this.#read(file, content, await open());
+    } catch (error) {
+      if (error instanceof RefusedError || signal?.aborted) throw error;
+      problem = `is cut or broken (${messageOf(error)})`;
+      if (content.type === "objects") this.objectFiles.push({ ...content, objects: [], problem });
+    }
+    if (problem) this.warnings.push(`${file} ${problem}`);
+  }
+
+  async #read(file: string, content: Content, bytes: Bytes): Promise<string | undefined> {
+    if (content.type === "audit-log") return this.#readAuditLog(file, bytes);
+    if (content.type === "pod-log") {
+      return isApprover(content) ? this.#readApproverLog(file, content, bytes) : this.#readPodLog(file, content, bytes);
+    }
+    const text = await textOf(file, bytes, this.#limits);
+    if (content.type === "objects") {
+      const read = readObjects(file, text, content.kind, this.#limits);
+      this.objectFiles.push({ ...content, ...read });
+      return read.problem;
+    }
+    if (text.trim() === "") return "is empty";
+    if (content.type === "etcd") Object.assign(this.etcd, parseEtcdInfo(content.part, text));
+    else if (content.type === "cache-sample") this.cacheSamples.push(parseCacheSample(content.resource, file, text));
+    else if (content.type === "drill") this.drill = parseDrillRecord(text);
+    else if (content.type === "insights-index") this.knownEmpty = parseInsightsIndex(text);
+    else if ((this.timestampMs = parseTimestampFile(text)) === undefined) return "holds no time";
+    return undefined;
+  }
+
+  async #readAuditLog(file: string, bytes: Bytes): Promise<string | undefined> {
+    let [events, broken] = [0, 0];
+    const tooLong = await eachLine(bytes, (text, line) => {
+      if (this.audit.addAuditLine(text, { file, line })) this.hasAuditLog = ++events > 0;
+      else broken++;
+    });
+    if (broken + tooLong > 0) return `has ${broken + tooLong} cut or broken lines`;
+    return events === 0 ? "is empty" : undefined;
+  }
+
+  async #readApproverLog(file: string, origin: PodLog, bytes: Bytes): Promise<string | undefined> {
+    const reader = new ApproverLogReader(file, origin);
+    const client = { user: APPROVER.user, process: processOf(origin) };
+    const visit = (text: string, line: number): void => {
+      reader.add(text, line);
+      if (text.includes(VERBOSE_MARK)) this.clients.addClientLine(client, text, { file, line });
+    };
+    let tooLong: number | undefined;
+    let log: ApproverLog | undefined;
+    try {
+      tooLong = await eachLine(bytes, origin.instance === "rotated" ? joiningPieces(visit) : visit);
+    } finally {
+      log = reader.finish(tooLong === 0);
+      if (log) this.approverLogs.push(log);
+    }
+    if (tooLong > 0) return `has ${tooLong} lines that are too long to read`;
+    // A container that never restarted has an empty previous log.
+    return !log && origin.instance === "current" && !file.includes(".insecure.") ? "is empty" : undefined;
+  }
+
+  async #readPodLog(file: string, origin: PodLog, bytes: Bytes): Promise<undefined> {
+    const { head, all, close } = await peek(bytes, VERBOSE_WITHIN_BYTES);
+    if (!head.includes(VERBOSE_MARK)) {
+      await close();
+      return;
+    }
+    const client = { user: `pod/${origin.namespace}/${origin.pod}`, process: processOf(origin) };
+    await eachLine(all, (text, line) => {
+      if (text.includes(VERBOSE_MARK)) this.clients.addClientLine(client, text, { file, line });
+    });
+  }
+}
+
+function isApprover({ namespace, pod, container }: PodLog): boolean {
+  return namespace === APPROVER.namespace && container === APPROVER.container && !isCapiApprover(pod);
+}
+
+function processOf({ pod, container, instance }: PodLog): string {
+  return `${pod} ${container} ${instance === "previous" ? "previous" : "current"}`;
+}
