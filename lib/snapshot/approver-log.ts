@@ -28,6 +28,8 @@ export class ApproverLogReader {
   readonly #explained = new Set<string>();
   /** From 4.10 to 4.15 the node ref message lacks the CSR's name, which only the next line gives. */
   #nameless: LogLine | undefined;
+  /** A line without a header may have no time, so it stands for the log only if there is no other. */
+  #banner: LogLine | undefined;
   #first: LogLine | undefined;
   #last: LogLine | undefined;
   #whole = true;
@@ -40,9 +42,12 @@ export class ApproverLogReader {
   add(text: string, number: number): void {
     const line: LogLine = { file: this.#file, line: number, text };
     const header = text.indexOf("] ");
-    if (header !== -1 || !this.#last) this.#last = line;
-    if (!this.#first || (header !== -1 && !this.#first.text.includes("] "))) this.#first = line;
-    if (header === -1) return;
+    if (header === -1) {
+      this.#banner ??= line;
+      return;
+    }
+    this.#first ??= line;
+    this.#last = line;
 
     ABOUT_CSR.lastIndex = header + 2;
     const match = ABOUT_CSR.exec(text);
@@ -53,9 +58,10 @@ export class ApproverLogReader {
 
   /** Nothing for an empty log: a request that failed leaves one too. */
   finish(whole: boolean): ApproverLog | undefined {
-    if (!this.#first || !this.#last) return undefined;
+    const [first, last] = [this.#first ?? this.#banner, this.#last ?? this.#banner];
+    if (!first || !last) return undefined;
     const { pod, instance } = this.#origin;
-    return { pod, instance, first: this.#first, last: this.#last, csrs: this.#csrs, whole: whole && this.#whole };
+    return { pod, instance, first, last, csrs: this.#csrs, whole: whole && this.#whole };
   }
 
   #note(name: string, message: string, line: LogLine): void {

@@ -1,11 +1,9 @@
 import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { promisify } from "node:util";
-import type { Entry as ZipEntry, Options as ZipOptions, ZipFile } from "yauzl";
 import { RefusedError } from "../support/errors.js";
 import { CHUNK_BYTES, peek, startsWith, unpacked, type Bytes } from "./bytes.js";
-import { WHAT_TO_GIVE, type Entry } from "./entries.js";
-import { checkDeflateRatio, checkEntries, checkUnpacked, type Limits } from "./limits.js";
+import { normalize, WHAT_TO_GIVE, type Entry } from "./entries.js";
+import { checkEntries, checkUnpacked, type Limits } from "./limits.js";
 
 const ZIP = Buffer.from("PK\x03\x04", "latin1");
 const TAR_HEADER_BYTES = 512;
@@ -14,7 +12,7 @@ export async function* archiveEntries(path: string, limits: Limits): AsyncGenera
   const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
   try {
     const { head, all } = await peek(await unpacked(path, file, limits), TAR_HEADER_BYTES);
-    if (startsWith(head, ZIP)) yield* zipEntries(path, limits);
+    if (startsWith(head, ZIP)) yield* (await import("./zip.js")).zipEntries(path, limits);
     else if (head.toString("latin1", 257, 262) === "ustar") yield* tarEntries(path, all, limits);
     else throw new RefusedError(`${path} is ${head.length === 0 ? "empty" : "not a tar or zip archive"}`, WHAT_TO_GIVE);
   } finally {
@@ -56,40 +54,4 @@ async function* tarEntries(path: string, bytes: Bytes, limits: Limits): AsyncGen
     tar.destroy();
   }
   if (broken) throw broken.error;
-}
-
-async function* zipEntries(path: string, limits: Limits): AsyncGenerator<Entry> {
-  const { open } = (await import("yauzl")).default;
-  // Names are decoded here, since the library gives up on the whole archive for one that is absolute.
-  const options = { lazyEntries: true, autoClose: false, decodeStrings: false };
-  const zip = await promisify<string, ZipOptions, ZipFile>(open)(path, options);
-  try {
-    checkEntries(zip.entryCount, limits);
-    let total = 0;
-    for (let entry = await nextEntry(zip); entry; entry = await nextEntry(zip)) {
-      const current = entry;
-      const name = normalize(String(current.fileName).replaceAll("\\", "/"));
-      checkUnpacked(path, (total += current.uncompressedSize), limits);
-      checkDeflateRatio(name, current.compressedSize, current.uncompressedSize);
-      if (!name.endsWith("/")) yield { path: name, open: () => openEntry(zip, current) };
-    }
-  } finally {
-    zip.close();
-  }
-}
-
-function nextEntry(zip: ZipFile): Promise<ZipEntry | undefined> {
-  return new Promise((resolve, reject) => {
-    zip.removeAllListeners().once("entry", resolve).once("end", resolve).on("error", reject).readEntry();
-  });
-}
-
-function openEntry(zip: ZipFile, entry: ZipEntry): Promise<Bytes> {
-  return new Promise((resolve, reject) => {
-    zip.openReadStream(entry, (error, stream) => (error ? reject(error) : resolve(stream)));
-  });
-}
-
-function normalize(name: string): string {
-  return name.replace(/^(\.?\/)+/, "");
 }

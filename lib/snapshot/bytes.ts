@@ -66,7 +66,9 @@ async function* gunzip(name: string, bytes: Bytes, limits: Limits): AsyncGenerat
 }
 
 async function* unxz(name: string, bytes: Bytes, limits: Limits): AsyncGenerator<Buffer> {
-  const { XzReadableStream } = (await import("xz-decompress")).default;
+  // Loaders disagree on where the exports of this UMD module go.
+  const xz = await import("xz-decompress");
+  const XzReadableStream = xz.XzReadableStream ?? xz.default.XzReadableStream;
   const source = bytes[Symbol.asyncIterator]();
   const packed = new ReadableStream<Uint8Array>({
     async pull(controller): Promise<void> {

@@ -85,7 +85,7 @@ function readYaml(file: string, text: string, limits: Limits, visit: Visit): str
 function yamlItems(text: string): Span[] {
   const opening = /^items:[ \t]*\n(?:[ \t]*(?:#.*)?\n)*( *)-\s/m.exec(text);
   const hasAnchors = /[:-] &[\w-]+\s/.test(text);
-  const hasSeveralDocuments = /^[^#\s-].*\n(?=---)|^[ -].*\w.*\n(?=---)/m.test(text);
+  const hasSeveralDocuments = text.includes("\n---", text.search(/^\w/m));
   if (!opening || hasAnchors || hasSeveralDocuments) return [];
 
   const boundary = new RegExp(`^(?:(${opening[1]}-\\s)|[^\\s#])`, "gm");

@@ -61,3 +61,8 @@ async function* folderEntries(
 async function leadsToFile(link: string): Promise<boolean> {
   return (await stat(link).catch(() => undefined))?.isFile() ?? false;
 }
+
+/** An archive's name for a file, without the `./` or `/` that it may begin with. */
+export function normalize(name: string): string {
+  return name.replace(/^(\.?\/)+/, "");
+}

@@ -29,7 +29,7 @@ export async function eachLine(bytes: Bytes, visit: (text: string, line: number)
     return text === "" || visit(text, line);
   };
 
-  for await (const chunk of asUtf8(bytes)) {
+  for await (const chunk of await plain(bytes)) {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
       if (finish(chunk, start, end) === false) return skipped;
@@ -42,12 +42,21 @@ export async function eachLine(bytes: Bytes, visit: (text: string, line: number)
   return skipped;
 }
 
-async function* asUtf8(bytes: Bytes): AsyncGenerator<Buffer> {
+/** UTF-8 in which a line feed ends each line. Almost every log is that already, and is passed on untouched. */
+async function plain(bytes: Bytes): Promise<Bytes> {
   const { head, all } = await peek(bytes, 2);
   const encoding = encodingOf(head);
-  if (encoding === "utf-8") return yield* all;
+  const endsLinesWithCr = !head.includes(NEWLINE) && head.subarray(0, -1).includes("\r");
+  if (encoding === "utf-8" && !endsLinesWithCr) return all;
+
   const decoder = new TextDecoder(encoding);
-  for await (const chunk of all) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+  async function* converted(): AsyncGenerator<Buffer> {
+    for await (const chunk of all) {
+      const text = decoder.decode(chunk, { stream: true });
+      yield Buffer.from(endsLinesWithCr ? text.replaceAll("\r", "\n") : text);
+    }
+  }
+  return converted();
 }
 
 const CRI_PREFIX = /^\S+ std(?:out|err) ([FP]) /;

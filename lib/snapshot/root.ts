@@ -15,7 +15,8 @@ import { parseTimestampFile } from "./times.js";
 
 /** A client that logs its requests does so from its start, so the head of a log says whether to read on. */
 const VERBOSE_WITHIN_BYTES = 64 * 1024;
-const VERBOSE_MARK = "round_trippers.go";
+/** From `round_trippers.go`. A search for text that begins with a rare character is several times faster. */
+const VERBOSE_MARK = "_trippers.go";
 
 /** What was read under one folder that is the top of a must-gather, an inspect, a gather-extra or an Insights tree. */
 export class Root {
