@@ -16,7 +16,6 @@ export const paths = {
   clusterVersions: `${CONFIG}/clusterversions`,
   infrastructures: `${CONFIG}/infrastructures`,
   networks: `${CONFIG}/networks`,
-  proxies: `${CONFIG}/proxies`,
   core: (namespace: string, resource: string): string => `/api/v1/namespaces/${namespace}/${resource}`,
   pods: (namespace: string): string => `/api/v1/namespaces/${namespace}/pods`,
   deployments: (namespace: string): string => `/apis/apps/v1/namespaces/${namespace}/deployments`,

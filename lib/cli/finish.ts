@@ -1,0 +1,24 @@
+import type { Result } from "../report/result.js";
+import { renderFailure, renderSummary } from "../report/terminal.js";
+import { writeReports } from "../report/write.js";
+import { messageOf } from "../support/errors.js";
+import type { Output } from "./output.js";
+
+/** Writes the reports and the closing lines of a command that ran, or meant to run, drills. Returns the exit code. */
+export async function finish(result: Result, folder: string | undefined, output: Output): Promise<number> {
+  let written = folder;
+  try {
+    if (folder !== undefined) await writeReports(result, folder);
+  } catch (error) {
+    written = undefined;
+    const failure = { kind: "no-verdict", message: `the reports could not be written: ${messageOf(error)}` } as const;
+    if (result.exitCode === 0) Object.assign(result, { verdict: "unknown", exitCode: 3, error: failure });
+    else output.text(`${failure.message}\n`);
+  }
+  const { error, runs } = result;
+  const shown = runs.some((run) => run.error?.message === error?.message);
+  if (error && !shown) output.text(`${runs.length > 0 ? "\n" : ""}${renderFailure(error, output.style)}`);
+  if (written !== undefined && runs.length > 0) output.text(`\n${renderSummary(result, written, output.style)}`);
+  output.document(result);
+  return result.exitCode;
+}

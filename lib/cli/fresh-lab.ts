@@ -1,0 +1,28 @@
+import type { Config } from "../config/config.js";
+import type { LabOptions } from "../config/lab-options.js";
+import { labEnvironment, type LabRecord } from "../lab/registry.js";
+import { requireUsableOptions } from "../lab/requirements.js";
+import { approverDigest } from "../lab/shared/approver-digest.js";
+import { clusterNameOf } from "../lab/shared/spec.js";
+import { FLAVORS } from "../lab/supervisor/flavors.js";
+import type { Target } from "../report/result.js";
+import { packagePath } from "../support/package-root.js";
+
+const OTHER_CLUSTERS = /^(KUBECONFIG$|KUBE_SSH_|AWS_|SSH_AUTH_SOCK$)/;
+
+export const labNameOf = (runId: string): string => `run-${runId}`;
+
+export function describeLab(name: string, options: LabOptions): Target {
+  requireUsableOptions(options);
+  const approver = approverDigest(options, packagePath("dist", "lab-programs"));
+  return { kind: "lab", name: clusterNameOf(name), version: FLAVORS[options.flavor].version, approver };
+}
+
+/** The environment and consent with which the harness meets a lab as it would a cluster, and can meet nothing else. */
+export function enterLab(lab: LabRecord, config: Config): NodeJS.ProcessEnv {
+  config.confirm = clusterNameOf(lab.name);
+  const kept = Object.entries(process.env).filter(([name]) => !OTHER_CLUSTERS.test(name));
+  return { ...Object.fromEntries(kept), ...labEnvironment(lab) };
+}
+
+export const reachCommand = (name: string): string => `eval "$(quorum-drill lab env --name ${name})"`;

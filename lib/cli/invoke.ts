@@ -1,0 +1,34 @@
+import { Settings, type GivenFlags } from "../config/settings.js";
+import { EXIT, failureOf, Interrupted, onInterrupt } from "../drill/outcome.js";
+import { renderFailure, styleOf } from "../report/terminal.js";
+import type { Command } from "./command.js";
+import { exit, Output } from "./output.js";
+
+/** Runs a command and exits. However it breaks, the exit code is never 1, which would blame the cluster. */
+export async function invoke(load: () => Promise<Command>, args: string[], flags: GivenFlags): Promise<never> {
+  const aborter = new AbortController();
+  const settings = new Settings(flags, process.env);
+  let output: Output | undefined;
+
+  const report = (error: unknown): number => {
+    const failure = failureOf(error);
+    const exitCode =
+      error instanceof Interrupted ? error.exitCode : failure.kind === "refused" ? EXIT.refused : EXIT.unknown;
+    output?.progress.close();
+    process.stderr.write(renderFailure(failure, styleOf(process.stderr, process.env)));
+    output?.document({ formatVersion: 1, verdict: "unknown", exitCode, error: failure });
+    return exitCode;
+  };
+  const crash = (error: unknown): void => void exit(report(error));
+  process.on("unhandledRejection", crash).on("uncaughtException", crash);
+  // A reader that has gone, such as `head`, must not end a drill half-way.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+  onInterrupt((reason) => aborter.abort(reason));
+
+  try {
+    output = new Output(settings.switch("json"));
+    return await exit(await (await load())({ args, settings, output, signal: aborter.signal }));
+  } catch (error) {
+    return exit(report(aborter.signal.aborted ? aborter.signal.reason : error));
+  }
+}

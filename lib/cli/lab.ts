@@ -1,0 +1,94 @@
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { readLabOptions } from "../config/config.js";
+import type { Settings } from "../config/settings.js";
+import { Recorder } from "../drill/recorder.js";
+import { destroyLab, findLab, labEnvironment, labFolder, listLabs, stateOf, type LabRecord } from "../lab/registry.js";
+import { startLab } from "../lab/start.js";
+import { RefusedError } from "../support/errors.js";
+import { quote } from "../support/shell.js";
+import type { Command } from "./command.js";
+import { describeLab, reachCommand } from "./fresh-lab.js";
+import { chooseSuites } from "./suites.js";
+
+function nameOf(settings: Settings): string {
+  const name = settings.text("name")?.toLowerCase() ?? "default";
+  if (/^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$/.test(name)) return name;
+  return settings.refuse("name", "cannot name a lab", "Use up to 40 letters, digits and inner dashes.");
+}
+
+const summaryOf = (lab: LabRecord): Record<string, string> => ({
+  name: lab.name,
+  state: stateOf(lab),
+  flavor: lab.options.flavor,
+  platform: lab.options.platform,
+  api: `https://127.0.0.1:${lab.ports.api}`,
+  folder: labFolder(lab.name),
+});
+
+export const up: Command = async ({ settings, output, signal }) => {
+  const [name, options] = [nameOf(settings), readLabOptions(settings)];
+  chooseSuites(settings.all("for"));
+  output.progress.handle({ type: "target", target: describeLab(name, options) });
+  const { step, report } = new Recorder((event) => output.progress.handle(event));
+  const lab = await step("boot the lab", () => startLab(name, options, { signal, onProgress: report }));
+  await lab.outlive();
+  output.text(`\nUse it:  ${reachCommand(name)}\nEnd it:  quorum-drill lab down --name ${name}\n`);
+  output.document({ formatVersion: 1, ...summaryOf(lab.record), env: labEnvironment(lab.record) });
+  return 0;
+};
+
+export const env: Command = ({ settings, output }) => {
+  const name = nameOf(settings);
+  const lab = findLab(name);
+  if (!lab || stateOf(lab) !== "running") {
+    const others = listLabs()
+      .filter((other) => stateOf(other) === "running")
+      .map((other) => other.name);
+    throw new RefusedError(
+      lab ? `the lab ${name} is ${stateOf(lab)}` : `there is no lab named ${name}`,
+      `Start it with: quorum-drill lab up --name ${name}${others.length > 0 ? `. Running now: ${others.join(", ")}` : ""}`,
+    );
+  }
+  const variables = labEnvironment(lab);
+  if (output.json) output.document({ formatVersion: 1, env: variables });
+  else
+    output.text(
+      Object.entries(variables)
+        .map(([variable, value]) => `export ${variable}=${quote(value)}\n`)
+        .join(""),
+    );
+  return Promise.resolve(0);
+};
+
+export const list: Command = ({ output }) => {
+  const labs = listLabs().map(summaryOf);
+  const columns = ["name", "state", "flavor", "platform", "api"];
+  const rows = [
+    columns.map((column) => column.toUpperCase()),
+    ...labs.map((lab) => columns.map((column) => lab[column] ?? "")),
+  ];
+  const widths = columns.map((_, index) => Math.max(...rows.map((row) => row[index]?.length ?? 0)));
+  const table = rows
+    .map(
+      (row) =>
+        `${row
+          .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+          .join("  ")
+          .trimEnd()}\n`,
+    )
+    .join("");
+  output.text(labs.length > 0 ? table : "No labs. Start one with: quorum-drill lab up\n");
+  output.document({ formatVersion: 1, labs });
+  return Promise.resolve(0);
+};
+
+export const down: Command = async ({ settings, output }) => {
+  const name = nameOf(settings);
+  const [lab, existed] = [findLab(name), existsSync(labFolder(name))];
+  // With no record, its starter died before the lab had begun.
+  await (lab ? destroyLab(lab) : rm(labFolder(name), { recursive: true, force: true }));
+  output.text(existed ? `The lab ${name} is gone.\n` : `There is no lab named ${name}; nothing to do.\n`);
+  output.document({ formatVersion: 1, name, removed: existed });
+  return 0;
+};

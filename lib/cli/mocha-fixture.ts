@@ -1,0 +1,148 @@
+// Mocha's global fixture: gives the suite a plan and a cluster, and turns what it recorded into a result.
+// Under `quorum-drill run` the plan comes from the parent process; under plain `mocha`, from the environment.
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Facts } from "../cluster/facts.js";
+import { readConfig } from "../config/config.js";
+import { Settings } from "../config/settings.js";
+import { ASSIGNMENT_VARIABLE, RUN_FILE, type Assignment } from "../drill/assignment.js";
+import { requireNothingUnfinished } from "../drill/journal-files.js";
+import { provideRunner } from "../drill/mocha.js";
+import { conclude, EXIT, Interrupted, onInterrupt } from "../drill/outcome.js";
+import { Recorder, type Emit } from "../drill/recorder.js";
+import { assign, chooseTopFolder } from "../drill/run-folder.js";
+import { Session } from "../drill/session.js";
+import { startLab, type StartedLab } from "../lab/start.js";
+import type { Target } from "../report/result.js";
+import { renderRun } from "../report/terminal.js";
+import { NoVerdictError } from "../support/errors.js";
+import { finish } from "./finish.js";
+import { describeLab, enterLab, labNameOf, reachCommand } from "./fresh-lab.js";
+import { exit, Output } from "./output.js";
+import { DEFAULT_SUITE } from "./suites.js";
+
+const assignmentFile = process.env[ASSIGNMENT_VARIABLE];
+const startedAt = new Date().toISOString();
+/** Absent in a child of the command line, which does the printing. */
+const output = assignmentFile ? undefined : new Output(false);
+const emit: Emit = (event) => (output ? output.progress.handle(event) : process.connected && process.send?.(event));
+
+let session: Session | undefined;
+let lab: StartedLab | undefined;
+let target: Target | undefined;
+let ending: Promise<never> | undefined;
+
+function assignFromEnvironment(): Assignment {
+  const settings = new Settings({}, process.env);
+  const config = readConfig(settings);
+  if (config.plans.length > 1 && settings.text("approver"))
+    settings.refuse("approver", "is two plans, and mocha runs one", "Use quorum-drill run.");
+  if (config.dryRun) settings.refuse("dry-run", "does not work under mocha", "Use quorum-drill run --dry-run.");
+  config.plans.length = 1;
+  const topFolder = chooseTopFolder(settings);
+  requireNothingUnfinished(topFolder, process.env);
+  return assign(DEFAULT_SUITE, config, config.plans[0] as Assignment["plan"], topFolder);
+}
+
+/** The first line of output names the target, so steps are held back until it is known. */
+function announcer({ suite, plan, index, total }: Assignment): { emit: Emit; announce: (known?: Target) => void } {
+  let held: Parameters<Emit>[0][] | undefined = [];
+  return {
+    emit: (event) => (held ? held.push(event) : emit(event)),
+    announce(known) {
+      if (!held) return;
+      if (known) emit({ type: "target", target: (target = known) });
+      for (const event of [{ type: "run", suite, plan, index, total } as const, ...held]) emit(event);
+      held = undefined;
+    },
+  };
+}
+
+export async function mochaGlobalSetup(): Promise<void> {
+  try {
+    const assignment = assignmentFile
+      ? (JSON.parse(readFileSync(assignmentFile, "utf8")) as Assignment)
+      : assignFromEnvironment();
+    const { config, runId } = assignment;
+    const { emit, announce } = announcer(assignment);
+    const current = (session = new Session(assignment, new Recorder(emit)));
+    guardProcess(current);
+
+    let env = process.env;
+    if (config.target === "lab") {
+      announce(describeLab(labNameOf(runId), config.lab));
+      const progress = { signal: current.signal, onProgress: current.recorder.report };
+      // The harness's slowest import loads while the lab boots.
+      const booting = startLab(labNameOf(runId), config.lab, progress);
+      [lab] = await current.recorder.step("boot the lab", () =>
+        Promise.all([booting, import("@kubernetes/client-node")]),
+      );
+      env = enterLab(lab.record, config);
+    }
+    const onConnected = ({ name, version, approverImage }: Facts): void =>
+      announce({ kind: "cluster", name, version, approver: config.approverImage ?? approverImage });
+    provideRunner((body) => current.run(env, onConnected, body).finally(announce));
+  } catch (error) {
+    if (!session)
+      await exit(await finish(conclude({ startedAt, runs: [], planned: 1, error }), undefined, new Output(false)));
+    session?.fail(error);
+    await end();
+  }
+}
+
+export async function mochaGlobalTeardown(this: Mocha.Runner): Promise<void> {
+  // A drill that threw has recorded why. Any other failure, as of a hook, must not leave the run green.
+  if (this.failures > 0)
+    session?.failUnlessExplained(new NoVerdictError(`Mocha counted ${this.failures} failures outside the drill`));
+  await end();
+}
+
+/** Mocha swallows an unhandled rejection, and dies of a signal with no teardown. */
+function guardProcess(current: Session): void {
+  const abort = (reason: unknown): void => {
+    current.abort(reason);
+    // While the lab boots, the setup itself sees the abort and ends the run.
+    if (current.started) void end();
+  };
+  process.on("unhandledRejection", abort).on("uncaughtException", abort);
+  onInterrupt(abort);
+  // With its parent killed, this process must change nothing more: the journal is then `recover`'s to act on.
+  if (assignmentFile) process.on("disconnect", () => process.exit(EXIT.unknown));
+}
+
+function end(): Promise<never> {
+  return (ending ??= conclusion().then(exit, (error: unknown) => {
+    console.error(error);
+    return exit(EXIT.unknown);
+  }));
+}
+
+async function conclusion(): Promise<number> {
+  if (!session) return EXIT.unknown;
+  const { config, folder, topFolder } = session.assignment;
+  const run = await session.result();
+  if (
+    lab &&
+    config.onFailure === "keep" &&
+    run.verdict !== "pass" &&
+    !["refused", "interrupted"].includes(run.error?.kind ?? "")
+  ) {
+    await lab.outlive();
+    run.reach = reachCommand(lab.record.name);
+  } else if (lab) {
+    await lab.stop();
+    if (run.recover)
+      Object.assign(run, { recover: undefined, clusterState: `${run.clusterState}; the lab was then deleted` });
+  }
+  writeFileSync(join(folder, ".run.draft"), `${JSON.stringify({ formatVersion: 1, target, run }, null, 2)}\n`);
+  renameSync(join(folder, ".run.draft"), join(folder, RUN_FILE));
+  if (!output) return 0;
+
+  output.text(`\n${renderRun(run, output.style)}`);
+  const error: unknown = session.signal.reason instanceof Interrupted ? session.signal.reason : undefined;
+  return finish(
+    conclude({ startedAt, target, runs: [run], planned: 1, expect: config.expect, error }),
+    topFolder,
+    output,
+  );
+}

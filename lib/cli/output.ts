@@ -1,0 +1,32 @@
+import { createProgress, type Progress } from "../report/progress.js";
+import { styleOf, type Style } from "../report/terminal.js";
+
+/** Where a command writes. With `--json`, standard output holds one document, and what is for people goes to stderr. */
+export class Output {
+  readonly progress: Progress;
+  readonly style: Style;
+  private readonly stream: NodeJS.WriteStream;
+
+  constructor(readonly json: boolean) {
+    this.stream = json ? process.stderr : process.stdout;
+    this.progress = createProgress(this.stream, process.env);
+    this.style = styleOf(this.stream, process.env);
+  }
+
+  text(text: string): void {
+    this.progress.close();
+    this.stream.write(text);
+  }
+
+  document(value: object): void {
+    if (this.json) process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  }
+}
+
+/** Exits once what was written has left, which for a pipe is not at once. */
+export async function exit(code: number): Promise<never> {
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))),
+  );
+  process.exit(code);
+}

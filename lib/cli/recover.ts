@@ -1,0 +1,132 @@
+import { existsSync } from "node:fs";
+import type { Cluster } from "../cluster/cluster.js";
+import { openKube, openSsh } from "../cluster/connect.js";
+import { Journal } from "../cluster/journal.js";
+import { lock, requireUnlocked } from "../cluster/lock.js";
+import { perform } from "../cluster/operation.js";
+import { absolutePath } from "../config/config.js";
+import { DEADLINES } from "../config/deadlines.js";
+import { findJournals, mirrorFile, readJournal, type StoredJournal } from "../drill/journal-files.js";
+import { inspectHost } from "../drill/preflight-hosts.js";
+import { requireConsent } from "../drill/preflight.js";
+import { Recorder } from "../drill/recorder.js";
+import { awaitHealthy, recoverCluster, requireSameCluster } from "../drill/recovery.js";
+import { printable } from "../report/printable.js";
+import { ExplainedError, RefusedError } from "../support/errors.js";
+import { identify, isAlive } from "../support/process-identity.js";
+import { notYet, waitFor } from "../support/wait.js";
+import type { Command, Invocation } from "./command.js";
+
+/** A run's Mocha process follows its killed parent within moments. */
+const OWNER_EXIT_MS = 2000;
+
+export const recover: Command = async (invocation) => {
+  const { args, output } = invocation;
+  const path = absolutePath(args[0] ?? "");
+  if (!args[0]?.trim() || !existsSync(path)) {
+    throw new RefusedError(
+      `the run folder "${args[0]}" does not exist`,
+      "Name the folder that the run printed, or $SHARED_DIR.",
+    );
+  }
+  const done = (message: string, extra: object = {}): number => {
+    output.text(`${printable(message)}\n`);
+    output.document({ formatVersion: 1, verdict: "pass", exitCode: 0, message, ...extra });
+    return 0;
+  };
+
+  const choose = (): StoredJournal | undefined => {
+    const journals = findJournals(path);
+    return journals.findLast(({ data }) => !data.finished) ?? journals.at(-1);
+  };
+  const first = choose();
+  // The journal is written before the first change, so a post step after a refused run has nothing to do.
+  if (!first) return done(`${path} holds no journal: no drill recorded there has changed a cluster.`);
+  await requireOwnerGone(first, invocation.signal);
+
+  const recorder = new Recorder((event) => output.progress.handle(event));
+  const cluster = await connect(invocation, choose() ?? first, recorder);
+  const { journal, facts } = cluster;
+  const target = { kind: "cluster", name: facts.name, version: facts.version, approver: facts.approverImage } as const;
+  output.progress.handle({ type: "target", target });
+  await recorder.step("check that this is the same cluster", () => requireSameHosts(cluster));
+
+  const healing = { tried: [] };
+  if (journal.data.finished) {
+    await requireSameCluster(cluster);
+    await recorder.step("check that the cluster is healthy", () => awaitHealthy(cluster));
+  } else {
+    journal.update({ owner: identify(process.pid) });
+    const onApi = (): Promise<unknown> => perform(cluster, lock, { runId: journal.data.runId });
+    await recoverCluster(cluster, recorder, { mayRestore: true, healing, onApi });
+  }
+  return done(`${facts.name} has three healthy masters, and nothing of the drill is left.`, {
+    target,
+    steps: recorder.steps,
+    healing,
+  });
+};
+
+async function requireOwnerGone(
+  { data: { owner, finished, runId } }: StoredJournal,
+  signal: AbortSignal,
+): Promise<void> {
+  const deadline = { what: "the run to end", timeoutMs: OWNER_EXIT_MS, intervalMs: 50, signal };
+  await waitFor(deadline, () => (!finished && isAlive(owner) ? notYet("it runs") : undefined)).catch(() => {
+    throw new RefusedError(
+      `run ${runId} is still at work, as process ${owner.pid}`,
+      "Wait for it, or stop it with SIGTERM first.",
+    );
+  });
+}
+
+async function connect(
+  { settings, signal }: Invocation,
+  { file, data }: StoredJournal,
+  recorder: Recorder,
+): Promise<Cluster> {
+  requireConsent(settings.text("confirm"), data.facts.name, false);
+  const deadlines = DEADLINES[settings.choice("deadlines", ["cloud", "lab"]) ?? data.deadlines];
+  const connection = { env: process.env, deadlines, signal };
+  const [kube, ssh] = await Promise.all([
+    openKube(connection),
+    openSsh(connection, data.facts.platform, data.hostKeys),
+  ]);
+  // Both copies move on together, or the next run would be refused by the one that was left behind.
+  const copies = [...data.copies, mirrorFile(process.env)].filter(
+    (copy): copy is string => copy !== undefined && existsSync(copy) && readJournal(copy).data.runId === data.runId,
+  );
+  const journal = new Journal({ ...data, copies: [...new Set([file, ...copies])] });
+  return { ...connection, kube, ssh, report: recorder.report, facts: data.facts, journal };
+}
+
+/** Works with no API: the survivor must show its pinned host key and its machine ID. */
+async function requireSameHosts(cluster: Cluster): Promise<void> {
+  const { kube, journal, deadlines } = cluster;
+  const { facts, survivor, runId, finished } = journal.data;
+  const remedy = "Set KUBECONFIG and KUBE_SSH_* as they were for the run.";
+  const quick = { ...cluster, kube: kube.with({ retryForMs: 0, requestTimeoutMs: deadlines.silence }) };
+  const apiAnswered = await requireSameCluster(quick).then(
+    () => true,
+    (error: unknown) => (error instanceof RefusedError ? Promise.reject(error) : false),
+  );
+  if (!apiAnswered && (kube.target.server !== facts.server || kube.target.clusterName !== facts.kubeconfigCluster)) {
+    throw new RefusedError(
+      `KUBECONFIG leads to ${kube.target.server}, and this journal is about ${facts.name} at ${facts.server}`,
+      remedy,
+    );
+  }
+  if (apiAnswered && !finished)
+    await requireUnlocked(quick.kube, runId).catch((error: unknown) => {
+      if (error instanceof RefusedError) throw error;
+    });
+  if (finished) return;
+
+  const { machineId } = await inspectHost(cluster, survivor).catch((error: unknown) => {
+    throw error instanceof ExplainedError && !cluster.signal.aborted
+      ? new RefusedError(error.message, error.remedy ?? remedy)
+      : error;
+  });
+  if (machineId !== survivor.machineId)
+    throw new RefusedError(`the host at ${survivor.address} is not ${survivor.name}, the run's survivor`, remedy);
+}

@@ -1,0 +1,120 @@
+import type { Placement } from "../config/plan.js";
+import { APPROVER, BOOTSTRAPPER, CLIENT_SIGNER } from "../objects/names.js";
+import { at, paths } from "../objects/paths.js";
+import { isDeleting, isReady, nameOf, revisionOf } from "../objects/read.js";
+import type { Csr, Lease, Pod } from "../objects/types.js";
+import { NoVerdictError } from "../support/errors.js";
+import { notYet } from "../support/wait.js";
+import { runOn, waitOn, type Cluster } from "./cluster.js";
+import type { Master } from "./masters.js";
+import { deleteOperation, ignore, perform, revert, type Operation } from "./operation.js";
+import { awaitOnlyPod, describePods, place, podsOf, removePod, runsOn } from "./placement.js";
+
+const LEASE = at(paths.leases(APPROVER.namespace), APPROVER.lease);
+
+/** One run of the approver's container. A restart keeps the pod but empties the caches. */
+export interface ApproverProcess {
+  pod: string;
+  node: string;
+  containerId: string;
+  startedAt?: string;
+}
+
+function processOf(pod: Pod): ApproverProcess {
+  const status = pod.status?.containerStatuses?.find(({ name }) => name === APPROVER.container);
+  return {
+    pod: nameOf(pod),
+    node: pod.spec?.nodeName ?? "",
+    containerId: status?.containerID?.replace(/^.*:\/\//, "") ?? "",
+    startedAt: status?.state?.running?.startedAt,
+  };
+}
+
+/**
+ * A client CSR for a Node that exists, which every approver refuses. Its key is thrown away.
+ * Returns its revision.
+ */
+export const probeCsr: Operation<{ name: string; node: string }, number> = {
+  name: "probe-csr",
+  describe: ({ name }) => `CREATE ${at(paths.csrs, name)} as ${BOOTSTRAPPER}`,
+  async apply({ kube }, { name, node }) {
+    const { nodeCertificateRequest } = await import("../support/certificate-request.js");
+    const { request } = await nodeCertificateRequest(node);
+    const spec = {
+      request,
+      signerName: CLIENT_SIGNER,
+      usages: ["digital signature", "key encipherment", "client auth"],
+    };
+    const created = await kube
+      .with({ impersonate: { user: BOOTSTRAPPER } })
+      .create<Csr>(paths.csrs, { metadata: { name }, spec })
+      .catch(ignore(409));
+    const csr = created ?? (await kube.get<Csr>(at(paths.csrs, name)));
+    return csr ? revisionOf(csr) : 0;
+  },
+  undo: ({ kube }, { name }) => kube.delete(at(paths.csrs, name)),
+};
+
+/**
+ * Has the approver look at one CSR. A fresh one starts its Machine and Node caches only then, so without this
+ * there would be no watch to go stale, and a faulty build would pass. Returns the CSR's revision.
+ */
+export async function wakeApprover(cluster: Cluster, pod: string, purpose: string): Promise<number> {
+  const { runId, survivor } = cluster.journal.data;
+  const name = `quorum-drill-${runId}-${purpose}`;
+  const revision = await perform(cluster, probeCsr, { name, node: survivor.name });
+  const query = { container: APPROVER.container, tailLines: "500" };
+  await waitOn(cluster, `the approver to look at the test CSR ${name}`, cluster.deadlines.place, async () => {
+    const log = await cluster.kube.text(at(paths.pods(APPROVER.namespace), pod, "log"), query).catch(ignore(400));
+    // The first line comes before the caches are read, so it takes a second one.
+    const lines = log?.split("\n").filter((line) => line.includes(name)) ?? [];
+    return lines.length > 1 ? undefined : notYet(`its log ends: ${log?.trim().split("\n").at(-1) ?? "(not running)"}`);
+  });
+  await revert(cluster, probeCsr);
+  return revision;
+}
+
+export async function placeApprover(cluster: Cluster, placement: Placement): Promise<ApproverProcess> {
+  const { survivor, victims } = cluster.journal.data;
+  const pod = await place(cluster, APPROVER, placement === "on-survivor" ? [survivor] : victims);
+  await wakeApprover(cluster, nameOf(pod), "wake");
+  return processOf(pod);
+}
+
+/** The approver's process now, if it has exactly one pod and that is Ready. */
+export async function findApprover(cluster: Cluster): Promise<ApproverProcess> {
+  const pods = (await podsOf(cluster, APPROVER)) ?? [];
+  const [pod] = pods;
+  if (pod && pods.length === 1 && isReady(pod) && !isDeleting(pod)) return processOf(pod);
+  throw new NoVerdictError(
+    `the approver is no longer where it was placed: ${describePods(pods)}`,
+    "Nothing was killed.",
+  );
+}
+
+/** Asks the host, because just after a restore the pod's status is what it was at the backup. */
+export async function stillRuns(cluster: Cluster, process: ApproverProcess): Promise<boolean> {
+  const { survivor } = cluster.journal.data;
+  if (process.node !== survivor.name) return false;
+  const running = await runOn(cluster, survivor, `sudo -n crictl ps --name '^${APPROVER.container}$' -q`);
+  return running.split("\n").includes(process.containerId);
+}
+
+export const deleteApproverLease = deleteOperation<{ uid: string }>("delete-approver-lease", () => ({ path: LEASE }));
+
+/** Force-deletes an approver pod on a dead master, since eviction takes minutes. One on a live host is never touched. */
+export async function evictApproverFrom(cluster: Cluster, dead: Master[]): Promise<void> {
+  const pods = (await podsOf(cluster, APPROVER)) ?? [];
+  const stranded = pods.filter((pod) => runsOn(pod, dead));
+  if (stranded.length === 0) return;
+  // Its successor would otherwise wait 137 s for the Lease of a leader that is proven dead.
+  const lease = stranded.length === pods.length ? await cluster.kube.get<Lease>(LEASE) : undefined;
+  if (lease) await perform(cluster, deleteApproverLease, { uid: lease.metadata.uid ?? "" });
+  for (const pod of stranded) await removePod(cluster, pod, true);
+}
+
+export async function restartApprover(cluster: Cluster): Promise<void> {
+  const old = (await podsOf(cluster, APPROVER)) ?? [];
+  for (const pod of old) await removePod(cluster, pod);
+  await awaitOnlyPod(cluster, APPROVER, ({ metadata }) => !old.some((pod) => pod.metadata.uid === metadata.uid));
+}

@@ -1,0 +1,70 @@
+import type { Kube } from "../access/kube.js";
+import type { CommandResult, Ssh, SshHost } from "../access/ssh.js";
+import type { Deadlines } from "../config/deadlines.js";
+import { DeadlineError, NoVerdictError } from "../support/errors.js";
+import { NotYet, waitFor } from "../support/wait.js";
+import type { Facts } from "./facts.js";
+import type { Journal } from "./journal.js";
+
+/** The ways into a cluster. Enough to look at it, but not to change it. */
+export interface Access {
+  kube: Kube;
+  ssh: Ssh;
+  env: NodeJS.ProcessEnv;
+  deadlines: Deadlines;
+  signal: AbortSignal;
+  /** Tells the user what is being waited for. */
+  report(text: string): void;
+}
+
+/** A cluster that passed preflight, with the journal through which every change goes. */
+export interface Cluster extends Access {
+  facts: Facts;
+  journal: Journal;
+}
+
+export function withSignal<T extends Access>(access: T, signal: AbortSignal): T {
+  return { ...access, signal, kube: access.kube.with({ signal }), ssh: access.ssh.with({ signal }) };
+}
+
+export function waitOn<T>(
+  access: Access,
+  what: string,
+  timeoutMs: number,
+  probe: () => Promise<T | NotYet>,
+): Promise<T> {
+  return waitFor({ what, timeoutMs, intervalMs: access.deadlines.poll, signal: access.signal }, async () => {
+    const outcome = await probe();
+    if (outcome instanceof NotYet) access.report(outcome.saw);
+    return outcome;
+  });
+}
+
+/** Whether a wait succeeded in time. For waits whose failure is for the checks to judge. */
+export async function inTime(access: Access, waiting: Promise<unknown>): Promise<boolean> {
+  try {
+    await waiting;
+    return true;
+  } catch (error) {
+    if (!(error instanceof DeadlineError) || access.signal.aborted) throw error;
+    access.report(error.message);
+    return false;
+  }
+}
+
+/** Runs a command that does no harm if it runs twice. */
+export function tryOn(
+  access: Access,
+  host: SshHost,
+  command: string,
+  timeoutMs = access.deadlines.command,
+): Promise<CommandResult> {
+  return access.ssh.run(host, command, { timeoutMs, repeatable: true });
+}
+
+/** The same, but a non-zero exit is an error that shows the output. */
+export async function runOn(access: Access, host: SshHost, command: string): Promise<string> {
+  const { code, stdout, stderr } = await tryOn(access, host, command);
+  if (code === 0) return stdout;
+  throw new NoVerdictError(`on ${host.name}, this exited ${code}: ${command}\n${`${stdout}${stderr}`.trim()}`);
+}

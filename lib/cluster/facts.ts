@@ -1,0 +1,57 @@
+import { KubeError, type Kube } from "../access/kube.js";
+import { APPROVER } from "../objects/names.js";
+import { at, paths } from "../objects/paths.js";
+import type { ClusterVersion, Deployment, Infrastructure, KubeObject } from "../objects/types.js";
+import { seconds } from "../support/duration.js";
+
+/** What is read once, before any change, and kept in the journal. */
+export interface Facts {
+  /** What `--confirm` must say. */
+  name: string;
+  /** Of the namespace kube-system. It outlives any restore. */
+  uid: string;
+  server: string;
+  kubeconfigCluster: string;
+  version?: string;
+  /** Lower case, such as `aws`; empty where the cluster does not say. */
+  platform: string;
+  networkType?: string;
+  approverImage?: string;
+}
+
+const FIRST_CONTACT_MS = seconds(3);
+
+export const APPROVER_DEPLOYMENT = at(paths.deployments(APPROVER.namespace), APPROVER.deployment);
+
+export async function readClusterUid(kube: Kube): Promise<string> {
+  return (await kube.get<KubeObject>(at(paths.namespaces, "kube-system")))?.metadata.uid ?? "";
+}
+
+export async function readFacts(kube: Kube): Promise<Facts> {
+  // A server that is not there is reported at once. One that says it is unwell gets the usual patience.
+  const hasty = kube.with({
+    retryForMs: FIRST_CONTACT_MS,
+    requestTimeoutMs: Math.min(kube.options.requestTimeoutMs, seconds(10)),
+  });
+  const uid = await readClusterUid(hasty).catch((error: unknown) => {
+    if (error instanceof KubeError && (error.status ?? 0) >= 429) return readClusterUid(kube);
+    throw error;
+  });
+  const [infrastructure, version, network, approver] = await Promise.all([
+    kube.get<Infrastructure>(at(paths.infrastructures, "cluster")),
+    kube.get<ClusterVersion>(at(paths.clusterVersions, "version")),
+    kube.get<{ status?: { networkType?: string } }>(at(paths.networks, "cluster")),
+    kube.get<Deployment>(APPROVER_DEPLOYMENT),
+  ]);
+  const { infrastructureName, platformStatus, platform } = infrastructure?.status ?? {};
+  return {
+    name: infrastructureName || kube.target.clusterName,
+    uid,
+    server: kube.target.server,
+    kubeconfigCluster: kube.target.clusterName,
+    version: version?.status?.desired?.version,
+    platform: (platformStatus?.type ?? platform ?? "").toLowerCase(),
+    networkType: network?.status?.networkType,
+    approverImage: approver?.spec?.template?.spec?.containers?.find(({ name }) => name === APPROVER.container)?.image,
+  };
+}

@@ -1,0 +1,37 @@
+import type { Kube } from "../access/kube.js";
+import { at, paths } from "../objects/paths.js";
+import type { Lease } from "../objects/types.js";
+import { RefusedError } from "../support/errors.js";
+import { ignore, type Operation } from "./operation.js";
+
+const LEASES = paths.leases("kube-system");
+const LOCK = at(LEASES, "quorum-drill");
+const OWNER = "quorum-drill/owner";
+
+/** Refuses a cluster that any run but `runId` holds. */
+export async function requireUnlocked(kube: Kube, runId?: string): Promise<void> {
+  const lease = await kube.get<Lease>(LOCK);
+  if (!lease || lease.spec?.holderIdentity === runId) return;
+  const { annotations, creationTimestamp } = lease.metadata;
+  throw new RefusedError(
+    `another drill is under way on this cluster: run ${lease.spec?.holderIdentity}, since ${creationTimestamp}, by ${annotations?.[OWNER]}`,
+    "Wait for it. If it died, run quorum-drill recover on its run folder. If that is lost and the cluster is healthy: " +
+      "kubectl -n kube-system delete lease quorum-drill",
+  );
+}
+
+/** It never expires, because a dead run's cluster needs `recover`. Taken before the backup, it outlives the restore. */
+export const lock: Operation<{ runId: string }> = {
+  name: "lock",
+  describe: () => `CREATE ${LOCK}`,
+  async apply({ kube, journal }, { runId }) {
+    const { host, pid } = journal.data.owner;
+    const metadata = { name: "quorum-drill", annotations: { [OWNER]: `process ${pid} on ${host}` } };
+    if (await kube.create(LEASES, { metadata, spec: { holderIdentity: runId } }).catch(ignore(409))) return;
+    await requireUnlocked(kube, runId);
+    await kube.patch(LOCK, { metadata });
+  },
+  async undo({ kube }, { runId }) {
+    if ((await kube.get<Lease>(LOCK))?.spec?.holderIdentity === runId) await kube.delete(LOCK);
+  },
+};

@@ -1,0 +1,77 @@
+import { hasStatus } from "../access/kube.js";
+import type { KubeObject } from "../objects/types.js";
+import type { Cluster } from "./cluster.js";
+
+/** A named change to a cluster. Applying or undoing it twice is the same as once, and `args` are plain data. */
+export interface Operation<Args extends object, Result = unknown> {
+  name: string;
+  /** The command or API call, for `--dry-run`. */
+  describe(args: Args): string;
+  apply(cluster: Cluster, args: Args): Promise<Result>;
+  /** Absent where only going forward puts the cluster right, as with a kill. */
+  undo?(cluster: Cluster, args: Args): Promise<unknown>;
+}
+
+export async function perform<Args extends object, Result>(
+  cluster: Cluster,
+  operation: Operation<Args, Result>,
+  args: Args,
+): Promise<Result> {
+  cluster.signal.throwIfAborted();
+  const entry = cluster.journal.plan(operation.name, args);
+  const result = await operation.apply(cluster, args);
+  cluster.journal.mark(entry, "done");
+  return result;
+}
+
+/** Undoes every use of an operation that is still in effect, newest first. */
+export async function revert<Args extends object>(cluster: Cluster, operation: Operation<Args>): Promise<void> {
+  for (const entry of cluster.journal.entriesOf(operation).toReversed()) {
+    if (entry.state === "undone") continue;
+    await operation.undo?.(cluster, entry.args);
+    cluster.journal.mark(entry, "undone");
+  }
+}
+
+/** For `.catch(…)`: turns these HTTP statuses into `undefined`. */
+export function ignore(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (hasStatus(error, ...statuses)) return undefined;
+    throw error;
+  };
+}
+
+/** An operation that is one merge patch, with another that takes it back. An object that is gone needs neither. */
+export function patchOperation<Args extends object>(
+  name: string,
+  patchOf: (args: Args) => { path: string; change: object; back?: object },
+): Operation<Args, KubeObject | undefined> {
+  const send = ({ kube }: Cluster, path: string, body: object): Promise<KubeObject | undefined> =>
+    kube.patch<KubeObject>(path, body).catch(ignore(404));
+  return {
+    name,
+    describe: (args) => `PATCH ${patchOf(args).path} ${JSON.stringify(patchOf(args).change)}`,
+    apply: (cluster, args) => send(cluster, patchOf(args).path, patchOf(args).change),
+    async undo(cluster, args) {
+      const { path, back } = patchOf(args);
+      if (back) await send(cluster, path, back);
+    },
+  };
+}
+
+/** An operation that deletes one object, and never a later one of the same name. */
+export function deleteOperation<Args extends { uid: string }>(
+  name: string,
+  targetOf: (args: Args) => { path: string; force?: boolean },
+): Operation<Args> {
+  return {
+    name,
+    describe: (args) => `DELETE ${targetOf(args).path}${targetOf(args).force ? " with no grace period" : ""}`,
+    apply({ kube }, args) {
+      const { path, force } = targetOf(args);
+      return kube
+        .delete(path, { preconditions: { uid: args.uid }, ...(force && { gracePeriodSeconds: 0 }) })
+        .catch(ignore(409));
+    },
+  };
+}

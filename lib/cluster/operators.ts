@@ -1,0 +1,100 @@
+import { GUARD_OFF_OVERRIDE, OPERANDS, type Operand } from "../objects/names.js";
+import { paths } from "../objects/paths.js";
+import { conditionOf, isTrue, nameOf } from "../objects/read.js";
+import type { ClusterOperator, StaticPodOperator } from "../objects/types.js";
+import { notYet } from "../support/wait.js";
+import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
+import { etcdHealth } from "./etcd.js";
+import { patchOperation, perform, revert } from "./operation.js";
+
+export const OPERAND_NAMES = Object.keys(OPERANDS) as Operand[];
+
+/** Lets the etcd operator act with fewer than three members. `previous` is null where there was no override at all. */
+export const guardOff = patchOperation<{ previous: Record<string, unknown> | null }>("guard-off", ({ previous }) => ({
+  path: paths.operator("etcd"),
+  change: { spec: { unsupportedConfigOverrides: { [GUARD_OFF_OVERRIDE]: true } } },
+  // The documented patch back would erase other people's overrides too.
+  back: {
+    spec: { unsupportedConfigOverrides: previous && { [GUARD_OFF_OVERRIDE]: previous[GUARD_OFF_OVERRIDE] ?? null } },
+  },
+}));
+
+export const redeploy = patchOperation<{ operand: Operand; reason: string; fromRevision: number }>(
+  "redeploy",
+  ({ operand, reason }) => ({
+    path: paths.operator(operand),
+    change: { spec: { forceRedeploymentReason: reason } },
+  }),
+);
+
+const readOperator = ({ kube }: Access, operand: Operand): Promise<StaticPodOperator | undefined> =>
+  kube.get(paths.operator(operand));
+
+export async function turnGuardOff(cluster: Cluster): Promise<void> {
+  const overrides = (await readOperator(cluster, "etcd"))?.spec?.unsupportedConfigOverrides;
+  const previous = overrides ? { [GUARD_OFF_OVERRIDE]: overrides[GUARD_OFF_OVERRIDE] ?? null } : null;
+  // An earlier attempt knows better what was there before.
+  await perform(cluster, guardOff, cluster.journal.entriesOf(guardOff)[0]?.args ?? { previous });
+}
+
+/** The condition alone still has its old value just after a patch, so every Node must be past `fromRevision` too. */
+function awaitRollout(cluster: Cluster, operand: Operand, fromRevision: number): Promise<void> {
+  return waitOn(cluster, `the rollout of ${operand}`, cluster.deadlines.rollout, async () => {
+    const operator = (await readOperator(cluster, operand)) ?? { metadata: { name: operand } };
+    const { status, reason } = conditionOf(operator, "NodeInstallerProgressing") ?? {};
+    const nodes = operator.status?.nodeStatuses ?? [];
+    const done = nodes.filter(({ currentRevision = 0 }) => currentRevision > fromRevision).length;
+    const complete = status === "False" && reason === "AllNodesAtLatestRevision" && done >= 3 && done === nodes.length;
+    return complete ? undefined : notYet(`${operand} is at its new revision on ${done} of 3 masters`);
+  });
+}
+
+async function forceRollout(cluster: Cluster, operand: Operand): Promise<void> {
+  const earlier = cluster.journal.entriesOf(redeploy).find(({ args }) => args.operand === operand)?.args;
+  const fromRevision = (await readOperator(cluster, operand))?.status?.latestAvailableRevision ?? 0;
+  const args = earlier ?? { operand, reason: `quorum-drill-${cluster.journal.data.runId}`, fromRevision };
+  await perform(cluster, redeploy, args);
+  await awaitRollout(cluster, operand, args.fromRevision);
+}
+
+function awaitVoters(cluster: Cluster): Promise<void> {
+  return waitOn(cluster, "three voting etcd members", cluster.deadlines.rollout, async () => {
+    const { healthy, members } = await etcdHealth(cluster, cluster.journal.data.survivor);
+    return healthy.length === 3 && members === 3 ? undefined : notYet(`${healthy.length} of 3 etcd members vote`);
+  });
+}
+
+/** Grows etcd to three members and turns the guard back on. From 4.18 a redeployment is only for a rollout that stalls. */
+export async function regrowEtcd(cluster: Cluster): Promise<void> {
+  const byItself =
+    cluster.journal.data.scripts.quorumRestore && (await inTime(cluster, awaitRollout(cluster, "etcd", 0)));
+  if (!byItself) await forceRollout(cluster, "etcd");
+  await awaitVoters(cluster);
+  await revert(cluster, guardOff);
+}
+
+/** Up to 4.17 the restore put back old static pod resources, which only a new revision replaces. */
+export async function redeployControlPlane(cluster: Cluster): Promise<void> {
+  if (cluster.journal.data.scripts.quorumRestore) return;
+  for (const operand of OPERAND_NAMES.filter((name) => name !== "etcd")) await forceRollout(cluster, operand);
+}
+
+export async function unsettledOperators({ kube }: Pick<Access, "kube">): Promise<string[]> {
+  const operators = (await kube.listIfServed<ClusterOperator>(paths.clusterOperators))?.items ?? [];
+  return operators
+    .filter((one) => !isTrue(one, "Available") || isTrue(one, "Progressing") || isTrue(one, "Degraded"))
+    .map(nameOf);
+}
+
+export function awaitOperators(cluster: Cluster): Promise<void> {
+  const { deadlines, journal } = cluster;
+  let settledSince: number | undefined;
+  return waitOn(cluster, "the ClusterOperators to settle", deadlines.operators, async () => {
+    const unsettled = (await unsettledOperators(cluster)).filter(
+      (name) => !journal.data.unsettledBefore.includes(name),
+    );
+    settledSince = unsettled.length > 0 ? undefined : (settledSince ?? Date.now());
+    if (settledSince === undefined) return notYet(`unsettled: ${unsettled.join(", ")}`);
+    return Date.now() - settledSince >= deadlines.stable ? undefined : notYet("settled; watching that they stay so");
+  });
+}

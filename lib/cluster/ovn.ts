@@ -1,0 +1,58 @@
+import type { SshHost } from "../access/ssh.js";
+import { OVN_NAMESPACE } from "../objects/names.js";
+import { paths } from "../objects/paths.js";
+import { isDeleting, isReady, nameOf } from "../objects/read.js";
+import type { Node, Pod } from "../objects/types.js";
+import { notYet } from "../support/wait.js";
+import { runOn, waitOn, type Access, type Cluster } from "./cluster.js";
+import type { Survey } from "./journal.js";
+import { sshHostOf } from "./masters.js";
+import { perform, type Operation } from "./operation.js";
+import { describePods, removePod, runsOn } from "./placement.js";
+
+/** The first path is that of 4.14 and later, the second that of the versions before. */
+const RESET = `sudo -n sh -c 'rm -f /var/lib/ovn-ic/etc/*.db /var/lib/ovn/etc/*.db' && sudo -n systemctl restart ovs-vswitchd ovsdb-server`;
+
+/** From 4.18 the procedure has no such step. */
+export const needsOvnRepair = ({ facts, scripts }: Pick<Survey, "facts" | "scripts">): boolean =>
+  facts.networkType === "OVNKubernetes" && !scripts.quorumRestore;
+
+export const resetOvn: Operation<{ host: SshHost }> = {
+  name: "reset-ovn",
+  describe: () => RESET,
+  apply: (cluster, { host }) => runOn(cluster, host, RESET),
+};
+
+/** Every Node but the victims, the survivor first. */
+export async function liveHosts(
+  { kube }: Access,
+  { survivor, victims }: Pick<Survey, "survivor" | "victims">,
+): Promise<SshHost[]> {
+  const masters = [survivor, ...victims].map(({ name }) => name);
+  const others = (await kube.list<Node>(paths.nodes)).items.filter(
+    (node) => isReady(node) && !masters.includes(nameOf(node)),
+  );
+  return [{ name: survivor.name, address: survivor.address }, ...others.map(sshHostOf)];
+}
+
+/** Rebuilds OVN's databases, which are ahead of the restored cluster, node by node. */
+export async function repairOvn(cluster: Cluster): Promise<void> {
+  const { victims } = cluster.journal.data;
+  const podsOf = async (apps: string): Promise<Pod[]> =>
+    (await cluster.kube.list<Pod>(paths.pods(OVN_NAMESPACE), { labelSelector: `app in (${apps})` })).items;
+
+  for (const pod of await podsOf("ovnkube-control-plane,ovnkube-master"))
+    await removePod(cluster, pod, runsOn(pod, victims));
+  for (const host of await liveHosts(cluster, cluster.journal.data)) {
+    await perform(cluster, resetOvn, { host });
+    const here = async (): Promise<Pod[]> => (await podsOf("ovnkube-node")).filter((pod) => runsOn(pod, [host]));
+    const old = await here();
+    for (const pod of old) await removePod(cluster, pod);
+    await waitOn(cluster, `a new ovnkube-node pod on ${host.name}`, cluster.deadlines.place, async () => {
+      const pods = await here();
+      const isNew = (pod: Pod): boolean =>
+        !isDeleting(pod) && !old.some(({ metadata }) => metadata.uid === pod.metadata.uid);
+      return pods.some((pod) => isNew(pod) && isReady(pod)) ? undefined : notYet(describePods(pods));
+    });
+  }
+}

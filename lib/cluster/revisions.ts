@@ -1,0 +1,71 @@
+import { randomUUID } from "node:crypto";
+import type { Kube } from "../access/kube.js";
+import { at, paths } from "../objects/paths.js";
+import { revisionOf } from "../objects/read.js";
+import type { KubeObject } from "../objects/types.js";
+import { withDeadline } from "../support/wait.js";
+import type { Cluster } from "./cluster.js";
+import { ignore, patchOperation, perform, type Operation } from "./operation.js";
+
+const WRITERS = 12;
+/** Leases, because few controllers watch them in this namespace. */
+const FILLERS = paths.leases("default");
+const FILLER_NAMES = Array.from({ length: WRITERS }, (_, index) => `quorum-drill-filler-${index}`);
+const MARKERS = paths.core("default", "configmaps");
+const TOUCHED = "quorum-drill/touched";
+
+/** etcd's revision, by a read that needs quorum. */
+export async function currentRevision(kube: Kube): Promise<number> {
+  const list = await kube.get<KubeObject>(FILLERS, { limit: "1" });
+  return list ? revisionOf(list) : 0;
+}
+
+/** Writes until etcd has reached a revision. */
+export const filler: Operation<{ revision: number | string }> = {
+  name: "filler",
+  describe: ({ revision }) => `PATCH ${FILLERS}/quorum-drill-filler-* until revision ${revision}`,
+  apply(cluster, { revision }) {
+    const deadline = { what: `revision ${revision}`, timeoutMs: cluster.deadlines.filler, signal: cluster.signal };
+    return withDeadline(deadline, async (signal) => {
+      const kube = cluster.kube.with({ signal });
+      let reached = await currentRevision(kube);
+      const write = async (name: string): Promise<void> => {
+        while (reached < Number(revision)) {
+          const lease = { metadata: { name }, spec: { holderIdentity: randomUUID() } };
+          const written =
+            (await kube.patch<KubeObject>(at(FILLERS, name), lease).catch(ignore(404))) ??
+            (await kube.create<KubeObject>(FILLERS, lease).catch(ignore(409)));
+          if (written) reached = Math.max(reached, revisionOf(written));
+          if (reached % 50 === 0) cluster.report(`revision ${reached} of ${revision}`);
+        }
+      };
+      await Promise.all(FILLER_NAMES.map(write));
+    });
+  },
+  undo: ({ kube }) => Promise.all(FILLER_NAMES.map((name) => kube.delete(at(FILLERS, name)))),
+};
+
+export async function advanceTo(cluster: Cluster, revision: number): Promise<void> {
+  await perform(cluster, filler, { revision });
+}
+
+const markerOf = (runId: string): string => `quorum-drill-${runId}`;
+
+/** Written after the backup, so a snapshot restore must remove it. */
+export const marker: Operation<{ runId: string }> = {
+  name: "marker",
+  describe: ({ runId }) => `CREATE ${at(MARKERS, markerOf(runId))}`,
+  apply: ({ kube }, { runId }) => kube.create(MARKERS, { metadata: { name: markerOf(runId) } }).catch(ignore(409)),
+  undo: ({ kube }, { runId }) => kube.delete(at(MARKERS, markerOf(runId))),
+};
+
+export async function markerExists({ kube, journal }: Cluster): Promise<boolean> {
+  return (await kube.get(at(MARKERS, markerOf(journal.data.runId)))) !== undefined;
+}
+
+/** One event for every watcher of the object's kind. */
+export const touch = patchOperation<{ path: string; runId: string }>("touch", ({ path, runId }) => ({
+  path,
+  change: { metadata: { annotations: { [TOUCHED]: runId } } },
+  back: { metadata: { annotations: { [TOUCHED]: null } } },
+}));

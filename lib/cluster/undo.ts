@@ -1,0 +1,37 @@
+import { messageOf, NoVerdictError } from "../support/errors.js";
+import { swapApprover, unmanageApprover } from "./approver-build.js";
+import { probeCsr } from "./approver.js";
+import { backup } from "./backup.js";
+import type { Cluster } from "./cluster.js";
+import { lock } from "./lock.js";
+import { pauseHealthCheck, skipDrain, suspendMachineSet } from "./machines.js";
+import { revert, type Operation } from "./operation.js";
+import { guardOff } from "./operators.js";
+import { cordon } from "./placement.js";
+import { filler, marker, touch } from "./revisions.js";
+
+/** In the order of undoing. Cordons go first, since putting the approver back needs a master to run on. */
+const TEMPORARY: Operation<never>[] = [
+  ...[cordon, skipDrain, suspendMachineSet, guardOff, touch, marker, filler, probeCsr],
+  ...[swapApprover, unmanageApprover, pauseHealthCheck],
+];
+
+/** Takes back every temporary change. One that fails does not stop the others. */
+export async function undoChanges(cluster: Cluster): Promise<void> {
+  const failures: string[] = [];
+  for (const operation of TEMPORARY) {
+    await revert(cluster, operation).catch((error: unknown) => failures.push(`${operation.name}: ${messageOf(error)}`));
+  }
+  if (failures.length === 0) return;
+  throw new NoVerdictError(
+    `could not undo ${failures.join("\ncould not undo ")}`,
+    "Fix the cause, then run the recover command.",
+  );
+}
+
+/** For a cluster that is whole again: the backup is no longer needed, and the next drill may start. */
+export async function release(cluster: Cluster): Promise<void> {
+  await revert(cluster, backup);
+  await revert(cluster, lock);
+  cluster.journal.update({ finished: true });
+}

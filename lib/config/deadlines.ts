@@ -1,0 +1,66 @@
+import { minutes, seconds } from "../support/duration.js";
+
+/** Every wait and observation window, in milliseconds. The cloud's are upstream's budgets where it has one. */
+export const DEADLINES = {
+  cloud: {
+    poll: seconds(5),
+    request: seconds(30),
+    /** How long an API, EC2 or SSH call is repeated while its peer is away. */
+    retry: minutes(10),
+    connect: seconds(15),
+    /** How long a host or etcd must stay silent to count as down. */
+    silence: seconds(5),
+    command: minutes(2),
+    place: minutes(10),
+    backup: minutes(15),
+    /** The shortest time over which the write rate is measured. */
+    rateSample: seconds(30),
+    /** From the restore until the new Machines have addresses. `--rewind auto` sizes the gap for it. */
+    gapHorizon: minutes(20),
+    filler: minutes(20),
+    loseQuorum: minutes(15),
+    restore: minutes(15),
+    apiReturn: minutes(30),
+    machines: minutes(15),
+    join: minutes(25),
+    /** Between two looks for proof that a CSR is stuck. */
+    proofInterval: seconds(30),
+    /** For one remedy to admit the replacements. */
+    remedy: minutes(10),
+    rollout: minutes(25),
+    operators: minutes(25),
+    /** How long the operators must stay settled. */
+    stable: minutes(2),
+    /** What a drill needs in all, and from the kill onwards. A shorter `--timeout` is refused. */
+    run: minutes(75),
+    afterKill: minutes(60),
+  },
+  lab: {
+    poll: 100,
+    request: seconds(10),
+    retry: seconds(60),
+    connect: seconds(5),
+    silence: seconds(1),
+    command: seconds(30),
+    place: seconds(60),
+    backup: seconds(60),
+    rateSample: seconds(1),
+    gapHorizon: seconds(20),
+    filler: minutes(10),
+    loseQuorum: seconds(15),
+    restore: seconds(90),
+    apiReturn: seconds(120),
+    machines: seconds(90),
+    join: seconds(90),
+    proofInterval: seconds(1),
+    remedy: seconds(30),
+    rollout: seconds(90),
+    operators: seconds(90),
+    stable: 0,
+    run: seconds(90),
+    afterKill: seconds(45),
+  },
+};
+
+export type DeadlineProfile = keyof typeof DEADLINES;
+export type Deadlines = (typeof DEADLINES)[DeadlineProfile];

@@ -1,0 +1,98 @@
+import { parseDuration } from "../support/duration.js";
+import { RefusedError } from "../support/errors.js";
+import { quote } from "../support/shell.js";
+import { FLAGS, variableOf, type Flag, type FlagName } from "./flags.js";
+
+export type GivenFlags = Partial<Record<FlagName, string[]>>;
+
+const SWITCH_VALUES: Record<string, boolean> = {
+  true: true,
+  1: true,
+  yes: true,
+  on: true,
+  false: false,
+  0: false,
+  no: false,
+  off: false,
+};
+
+/** Flags over variables, read as typed values. Every refusal names the flag or variable and its value. */
+export class Settings {
+  constructor(
+    private readonly flags: GivenFlags,
+    readonly env: NodeJS.ProcessEnv,
+  ) {}
+
+  /** Every value of a flag. An empty variable is unset, but an empty flag is a mistake, as from `--survivor "$UNSET"`. */
+  all(name: FlagName): string[] {
+    const given = this.flags[name]?.map((value) => value.trim());
+    if (given?.includes("")) throw new RefusedError(`--${name} is empty`, `Give it a value, or leave it out.`);
+    const variable = this.env[variableOf(name)] ?? "";
+    const lines = (FLAGS[name] as Flag).repeats ? variable.split("\n") : [variable];
+    return given ?? lines.map((line) => line.trim()).filter(Boolean);
+  }
+
+  text(name: FlagName): string | undefined {
+    return this.all(name).at(-1);
+  }
+
+  /** The flag or the variable as the user gave it. */
+  cite(name: FlagName): string {
+    const value = quote(this.all(name).join(","));
+    return this.flags[name] ? `--${name} ${value}` : `${variableOf(name)}=${value}`;
+  }
+
+  refuse(name: FlagName, problem: string, remedy: string): never {
+    throw new RefusedError(`${this.cite(name)} ${problem}`, remedy);
+  }
+
+  switch(name: FlagName): boolean {
+    const value = SWITCH_VALUES[this.text(name)?.toLowerCase() ?? "false"];
+    return typeof value === "boolean" ? value : this.refuse(name, "is neither true nor false", "Use true or false.");
+  }
+
+  choices<T extends string>(name: FlagName, allowed: readonly T[]): T[] | undefined {
+    if (this.all(name).length === 0) return undefined;
+    const words = this.all(name)
+      .flatMap((value) => value.toLowerCase().split(/[\s,]+/))
+      .filter(Boolean);
+    if (words.length === 0 || !words.every((word): word is T => allowed.includes(word as T))) {
+      this.refuse(name, "is not a known value", `Use one of: ${allowed.join(", ")}.`);
+    }
+    return [...new Set(words)];
+  }
+
+  choice<T extends string>(name: FlagName, allowed: readonly T[]): T | undefined {
+    const [first, second] = this.choices(name, allowed) ?? [];
+    return second === undefined ? first : this.refuse(name, "has several values", `Use one of: ${allowed.join(", ")}.`);
+  }
+
+  count(name: FlagName, max: number): number | undefined {
+    const text = this.text(name);
+    if (text === undefined) return undefined;
+    if (/^\d+$/.test(text) && Number(text) <= max) return Number(text);
+    return this.refuse(name, "is not a whole number in range", `Use a number from 0 to ${max}.`);
+  }
+
+  duration(name: FlagName): number | undefined {
+    const text = this.text(name);
+    if (text === undefined) return undefined;
+    const ms = parseDuration(text);
+    // Longer ones would overflow a timer, which then fires at once.
+    if (ms !== undefined && ms < 2 ** 31) return ms;
+    return this.refuse(name, "is not a duration of up to 596h", "Write it with a unit, as Go does: 75s, 90m or 1h30m.");
+  }
+
+  /** The values of a `key=value` flag. */
+  pairs(name: FlagName): [string, string][] {
+    return this.all(name).map((pair) => {
+      const [, key, value] = /^([^=]+?)\s*=\s*(.+)$/s.exec(pair) ?? [];
+      if (key !== undefined && value !== undefined) return [key, value];
+      return this.refuse(
+        name,
+        "has no container name or no value",
+        `Write --${name} <${(FLAGS[name] as Flag).value}>.`,
+      );
+    });
+  }
+}

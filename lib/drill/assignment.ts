@@ -1,0 +1,20 @@
+import type { Config } from "../config/config.js";
+import type { Plan } from "../config/plan.js";
+
+/** One plan for one Mocha process. Plain data, so that it can cross from the command line's process into that one. */
+export interface Assignment {
+  suite: string;
+  config: Config;
+  plan: Plan;
+  runId: string;
+  /** The `<run-dir>`, and this run's own `runs/<n>` in it. */
+  topFolder: string;
+  folder: string;
+  /** Its place among the runs of the command, counted from 1. */
+  index: number;
+  total: number;
+}
+
+/** Names the file that holds the assignment of a child Mocha process. Internal. */
+export const ASSIGNMENT_VARIABLE = "QUORUM_DRILL_ASSIGNMENT";
+export const RUN_FILE = "run.json";

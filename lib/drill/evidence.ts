@@ -1,0 +1,96 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Cluster } from "../cluster/cluster.js";
+import { gatherAuditLog, gatherEtcdInfo } from "../cluster/host-evidence.js";
+import { APPROVER } from "../objects/names.js";
+import type { Csr } from "../objects/types.js";
+import type { DrillRecord } from "../snapshot/drill-record.js";
+import { CSRS } from "../snapshot/gather-collections.js";
+import { Gatherer } from "../snapshot/gather.js";
+import { readSnapshot } from "../snapshot/read.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
+import { minutes } from "../support/duration.js";
+
+/** The survivor's clock may differ from ours. */
+const CLOCK_MARGIN_MS = minutes(10);
+
+export type Observed = Pick<DrillRecord, "revisions" | "restore" | "replacements">;
+
+/** The snapshots of one run. Checks judge what is read back from disk, never what is in memory. */
+export class Evidence {
+  readonly observed: Observed = {};
+  readonly snapshots: Partial<Record<"before" | "after", Snapshot>> = {};
+  private readonly startedAtMs = Date.now();
+  private readonly keptCsrs = new Map<string | undefined, Csr>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly suite: string,
+    private readonly folder: string,
+  ) {}
+
+  async gather(stage: "before" | "after"): Promise<Snapshot> {
+    const { survivor } = this.cluster.journal.data;
+    const gatherer = this.gatherer(stage);
+    // The live ones overwrite these; what is left is what the hourly sweep has taken.
+    if (stage === "after") for (const csr of this.keptCsrs.values()) await gatherer.writeObject(CSRS, csr);
+    await Promise.all([gatherer.gatherAll(), gatherEtcdInfo(this.cluster, survivor, gatherer)]);
+    if (stage === "after") await this.gatherAuditLog(gatherer);
+    return (this.snapshots[stage] = await this.readBack(gatherer, stage));
+  }
+
+  /** A small snapshot that is not kept, to see whether waiting longer is useless. */
+  async glance(): Promise<Snapshot> {
+    const gatherer = this.gatherer("waiting");
+    try {
+      await gatherer.gatherCore();
+      await this.gatherAuditLog(gatherer, APPROVER.user);
+      return await this.readBack(gatherer, "waiting");
+    } finally {
+      await rm(gatherer.root, { recursive: true, force: true });
+    }
+  }
+
+  keepCsrs(csrs: Csr[]): void {
+    for (const csr of csrs) this.keptCsrs.set(csr.metadata.uid, csr);
+  }
+
+  /** Saves the approver's logs into the coming `after` snapshot, since a pod that goes takes its logs with it. */
+  keepApproverLogs(): Promise<void> {
+    return this.gatherer("after").gatherLogs(APPROVER.namespace);
+  }
+
+  private gatherer(stage: DrillRecord["stage"]): Gatherer {
+    return new Gatherer(this.cluster.kube, join(this.folder, stage));
+  }
+
+  private gatherAuditLog(gatherer: Gatherer, user?: string): Promise<void> {
+    const { survivor } = this.cluster.journal.data;
+    return gatherAuditLog(this.cluster, survivor, gatherer, { sinceMs: this.startedAtMs - CLOCK_MARGIN_MS, user });
+  }
+
+  private async readBack(gatherer: Gatherer, stage: DrillRecord["stage"]): Promise<Snapshot> {
+    const { journal, deadlines, signal } = this.cluster;
+    const { plan, victims, unsettledBefore } = journal.data;
+    const record: DrillRecord = {
+      formatVersion: 1,
+      suite: this.suite,
+      stage,
+      capturedAt: new Date().toISOString(),
+      plan,
+      deadlines: { joinMs: deadlines.join },
+      victims: victims.map(({ name, nodeUid, machineName, machineUid }) => ({
+        node: name,
+        nodeUid,
+        machine: machineName,
+        machineUid,
+      })),
+      unsettledBefore,
+      ...this.observed,
+    };
+    await gatherer.write("drill.json", `${JSON.stringify(record, null, 2)}\n`);
+    const snapshot = await readSnapshot(gatherer.root, { signal });
+    snapshot.warnings.push(...gatherer.warnings);
+    return snapshot;
+  }
+}

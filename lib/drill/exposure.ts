@@ -1,0 +1,24 @@
+import type { Plan, RestoreEffect } from "../config/plan.js";
+import type { Exposure } from "../report/result.js";
+
+export type ExposureFacts = Omit<Exposure, "exposed" | "reasons" | "touched">;
+
+/** What a pass is worth: each of these alone lets a faulty cache through. */
+export function judgeExposure(plan: Plan, effect: RestoreEffect, facts: ExposureFacts): Exposure {
+  const { processSurvived, revisionWentBack, createdInGap, listedAfresh } = facts;
+  const reasons = [
+    !processSurvived &&
+      (plan.approver === "off-survivor"
+        ? "the approver died with its master"
+        : "the approver's process did not outlive the restore"),
+    !revisionWentBack &&
+      (effect === "unbumped" ? "the revision did not go back" : "this restore moves the revision forwards"),
+    plan.touch.length === 0 && "no kind was touched in the gap",
+    revisionWentBack && plan.touch.length > 0 && !createdInGap && "nothing was created in the gap",
+    processSurvived &&
+      revisionWentBack &&
+      listedAfresh === true &&
+      "the audit log shows that the approver listed afresh",
+  ].filter((reason) => typeof reason === "string");
+  return { exposed: reasons.length === 0, reasons, ...facts, touched: plan.touch };
+}

@@ -1,0 +1,113 @@
+import { wakeApprover, type ApproverProcess } from "../cluster/approver.js";
+import type { Cluster } from "../cluster/cluster.js";
+import { perform } from "../cluster/operation.js";
+import type { Joiner } from "../cluster/replace.js";
+import { advanceTo, currentRevision, touch } from "../cluster/revisions.js";
+import { MAX_REWIND } from "../config/config.js";
+import type { TouchKind } from "../config/plan.js";
+import { at, paths } from "../objects/paths.js";
+import { isPending, nameOf, revisionOf } from "../objects/read.js";
+import { NoVerdictError } from "../support/errors.js";
+
+/** Even a quiet cluster writes a few hundred revisions as its controllers start again. */
+const MIN_AUTO_REWIND = 400;
+/** Writes that may have landed between the last look at the revision and the end of quorum, beyond the usual rate. */
+const CEILING_MARGIN = 50;
+
+/** The revisions that a cluster with this write rate uses up before its new Machines exist. */
+export function autoRewind(writesPerSecond: number, horizonMs: number): number {
+  return Math.min(Math.max(Math.ceil((writesPerSecond * horizonMs) / 1000), MIN_AUTO_REWIND), MAX_REWIND);
+}
+
+/**
+ * The revisions between the backup and the kill. After an unbumped restore the store passes through them again, and a
+ * watcher misses what is written until the store is past the last revision that it saw.
+ */
+export class RevisionGap {
+  /** The lowest revision that a touched watch has seen: it misses every write at or below this. */
+  private floor = Infinity;
+  /** No watch has seen a revision above this. */
+  private ceiling = 0;
+  /** Off for a restore that moves the revision forwards: there is then no gap to pass through. */
+  private reopened = false;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly writesPerSecond: number,
+  ) {}
+
+  private get plan(): Cluster["journal"]["data"]["plan"] {
+    return this.cluster.journal.data.plan;
+  }
+
+  private get headroom(): number {
+    return autoRewind(this.writesPerSecond, this.cluster.deadlines.gapHorizon);
+  }
+
+  /** With `--rewind 0` no gap was asked for, so no write has a side to be on. */
+  private get enforced(): boolean {
+    return this.reopened && this.plan.rewind !== 0;
+  }
+
+  touches(...kinds: TouchKind[]): boolean {
+    return kinds.some((kind) => this.plan.touch.includes(kind));
+  }
+
+  async fill(backupRevision: number): Promise<number> {
+    const size = this.plan.rewind === "auto" ? this.headroom : this.plan.rewind;
+    if (size > 0) await advanceTo(this.cluster, (await currentRevision(this.cluster.kube)) + size);
+    return (await currentRevision(this.cluster.kube)) - backupRevision;
+  }
+
+  /** A watch goes stale only if it saw an event inside the gap, so this sends one for each chosen kind. */
+  async touchKinds(approver: ApproverProcess): Promise<void> {
+    const { survivor, runId } = this.cluster.journal.data;
+    const objects = { machines: at(paths.machines, survivor.machineName), nodes: at(paths.nodes, survivor.name) };
+    for (const kind of this.plan.touch) {
+      const touched = kind === "csrs" ? undefined : await perform(this.cluster, touch, { path: objects[kind], runId });
+      this.floor = Math.min(
+        this.floor,
+        touched ? revisionOf(touched) : await wakeApprover(this.cluster, approver.pod, "touch"),
+      );
+    }
+  }
+
+  /** `killMs` is the time from the reading of `beforeKill` until quorum was proved lost. */
+  seal(beforeKill: number, killMs: number): void {
+    this.floor = Math.min(this.floor, beforeKill);
+    this.ceiling = beforeKill + Math.ceil((2 * this.writesPerSecond * killMs) / 1000) + CEILING_MARGIN;
+  }
+
+  /** Uses up what the replacements will not need of a large gap, so that closing it later is quicker than a boot. */
+  async reopen(): Promise<void> {
+    this.reopened = true;
+    if (this.floor - this.headroom > (await currentRevision(this.cluster.kube)))
+      await advanceTo(this.cluster, this.floor - this.headroom);
+  }
+
+  /** Bookmarks make every watch stale within a minute, so what was not chosen must be written past the gap. */
+  async close(): Promise<void> {
+    if (this.reopened && (await currentRevision(this.cluster.kube)) <= this.ceiling)
+      await advanceTo(this.cluster, this.ceiling + 1);
+  }
+
+  /** Whether a write fell inside the gap. If it was meant to and did not, the drill did not happen. */
+  expectInside(what: string, revision: number): boolean {
+    const inside = this.reopened && revision <= this.floor;
+    if (inside || !this.enforced) return inside;
+    throw new NoVerdictError(
+      `the rewind was too small: ${what} at revision ${revision}, past the gap, which ends at ${this.floor}`,
+      `Give --rewind ${Math.min(2 * (this.plan.rewind === "auto" ? this.headroom : Math.max(Number(this.plan.rewind), this.headroom)), MAX_REWIND)}.`,
+    );
+  }
+
+  /** A CSR inside the gap can go unseen by any approver, which would be the drill's doing. */
+  expectCsrsOutside(joiners: Joiner[]): void {
+    const early = joiners.flatMap(({ csrs }) => csrs).find((csr) => isPending(csr) && revisionOf(csr) <= this.ceiling);
+    if (!early || !this.reopened) return;
+    throw new NoVerdictError(
+      `${nameOf(early)} arrived at revision ${revisionOf(early)}, before the gap was closed at ${this.ceiling}`,
+      "Give a smaller --rewind, or run the drill from a machine that is less busy or nearer to the cluster.",
+    );
+  }
+}

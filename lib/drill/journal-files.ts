@@ -1,0 +1,77 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { JournalData } from "../cluster/journal.js";
+import { messageOf, RefusedError } from "../support/errors.js";
+import { commandLine } from "../support/shell.js";
+
+export const JOURNAL_FILE = "journal.json";
+const MIRROR_FILE = "quorum-drill-journal.json";
+
+export interface StoredJournal {
+  file: string;
+  data: JournalData;
+}
+
+export const recoverCommand = (folder: string): string => commandLine(["quorum-drill", "recover", folder]);
+
+/** Prow carries only flat files in `$SHARED_DIR` from one step to the next. */
+export function mirrorFile(env: NodeJS.ProcessEnv): string | undefined {
+  const shared = env.SHARED_DIR?.trim();
+  return shared ? join(shared, MIRROR_FILE) : undefined;
+}
+
+export function readJournal(file: string): StoredJournal {
+  let data: Partial<JournalData> | null;
+  try {
+    data = JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, "")) as Partial<JournalData> | null;
+  } catch (error) {
+    throw new RefusedError(
+      `${file} cannot be read as a journal: ${messageOf(error)}`,
+      "Use its other copy, in the run folder or in $SHARED_DIR.",
+    );
+  }
+  if (Number(data?.formatVersion) > 1) {
+    throw new RefusedError(
+      `${file} has format version ${data?.formatVersion}, and this release reads 1`,
+      "Upgrade quorum-drill.",
+    );
+  }
+  if (
+    data?.formatVersion !== 1 ||
+    !Array.isArray(data.entries) ||
+    !data.survivor ||
+    !data.victims ||
+    !data.facts ||
+    !data.plan
+  ) {
+    throw new RefusedError(`${file} is not a quorum-drill journal`, "Name the run folder, or $SHARED_DIR.");
+  }
+  return { file, data: data as JournalData };
+}
+
+/** The journals in a run folder, one of its `runs/<n>`, `$SHARED_DIR`, or a file itself. Oldest first. */
+export function findJournals(path: string): StoredJournal[] {
+  if (!existsSync(path)) return [];
+  if (statSync(path).isFile()) return [readJournal(path)];
+  const runs = existsSync(join(path, "runs"))
+    ? readdirSync(join(path, "runs")).sort((a, b) => Number(a) - Number(b))
+    : [];
+  const files = [...runs.map((run) => join("runs", run, JOURNAL_FILE)), JOURNAL_FILE, MIRROR_FILE];
+  return files
+    .map((file) => join(path, file))
+    .filter(existsSync)
+    .map(readJournal);
+}
+
+/** A new run would overwrite the only record of how to put a cluster back. */
+export function requireNothingUnfinished(topFolder: string, env: NodeJS.ProcessEnv): void {
+  for (const folder of [topFolder, env.SHARED_DIR?.trim()]) {
+    if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) continue;
+    const unfinished = findJournals(folder).find(({ data }) => !data.finished && data.target === "cluster");
+    if (!unfinished) continue;
+    throw new RefusedError(
+      `${unfinished.file} is the unfinished journal of a drill on ${unfinished.data.facts.name}`,
+      `Put that cluster back first: ${recoverCommand(folder)}`,
+    );
+  }
+}

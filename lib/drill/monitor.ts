@@ -1,0 +1,57 @@
+import type { Access } from "../cluster/cluster.js";
+import { currentRevision } from "../cluster/revisions.js";
+import type { Interval, Timeline } from "../report/result.js";
+import { sleep } from "../support/wait.js";
+
+const POLLS_PER_SAMPLE = 3;
+
+/** Keeps a run's timeline: samples the API and etcd's revision in the background, and takes what the drill tells it. */
+export class Monitor {
+  readonly timeline: Timeline = { intervals: [], revisions: [] };
+  private readonly stopped = new AbortController();
+
+  watch({ kube, deadlines }: Access): void {
+    const { signal } = this.stopped;
+    const probe = kube.with({ signal, retryForMs: 0, requestTimeoutMs: 2 * deadlines.silence });
+    const sample = async (): Promise<void> => {
+      while (!signal.aborted) {
+        const at = new Date().toISOString();
+        const revision = await currentRevision(probe).catch(() => undefined);
+        if (signal.aborted) return;
+        if (revision) this.revision(revision);
+        this.enter("api", "API", revision ? "Available" : "Unavailable", revision ? "Info" : "Error", at);
+        await sleep(POLLS_PER_SAMPLE * deadlines.poll, signal).catch(() => undefined);
+      }
+    };
+    void sample();
+  }
+
+  revision(revision: number): void {
+    this.timeline.revisions.push({ at: new Date().toISOString(), revision });
+  }
+
+  /** Ends the lane's open interval, unless that is already in this state, and opens the next. */
+  enter(
+    kind: Interval["kind"],
+    subject: string,
+    state: string,
+    level: Interval["level"],
+    at = new Date().toISOString(),
+  ): void {
+    const open = this.timeline.intervals.findLast(
+      (one) => one.kind === kind && one.subject === subject && one.to === undefined,
+    );
+    if (open?.state === state) return;
+    if (open) open.to = at;
+    this.timeline.intervals.push({ kind, subject, state, level, from: at });
+  }
+
+  leave(kind: Interval["kind"], subject: string): void {
+    for (const one of this.timeline.intervals)
+      if (one.kind === kind && one.subject === subject) one.to ??= new Date().toISOString();
+  }
+
+  stop(): void {
+    this.stopped.abort();
+  }
+}

@@ -1,0 +1,218 @@
+import { listedAfresh } from "../checks/census.js";
+import { provenStuck } from "../checks/stuck.js";
+import { installApproverBuild } from "../cluster/approver-build.js";
+import { placeApprover, stillRuns, type ApproverProcess } from "../cluster/approver.js";
+import { backUp } from "../cluster/backup.js";
+import { inTime, waitOn } from "../cluster/cluster.js";
+import { killVictims, prepareKill, proveQuorumLost } from "../cluster/kill.js";
+import { namesOf } from "../cluster/masters.js";
+import { perform } from "../cluster/operation.js";
+import {
+  createMasters,
+  deleteMasters,
+  describeJoiners,
+  newMachines,
+  readJoiners,
+  type Joiner,
+} from "../cluster/replace.js";
+import { restore, reviveSurvivor } from "../cluster/restore.js";
+import { currentRevision, marker } from "../cluster/revisions.js";
+import { effectOf } from "../cluster/scripts.js";
+import type { RestoreEffect } from "../config/plan.js";
+import { APPROVER } from "../objects/names.js";
+import { isPending, isTrue, nameOf, revisionOf } from "../objects/read.js";
+import type { Exposure } from "../report/result.js";
+import type { Revisions } from "../snapshot/drill-record.js";
+import { formatDuration } from "../support/duration.js";
+import { notYet, sleep } from "../support/wait.js";
+import { judgeExposure } from "./exposure.js";
+import { RevisionGap } from "./gap.js";
+import type { Drill } from "./session.js";
+
+const PLURALS = { machines: "machines", nodes: "nodes", csrs: "certificatesigningrequests" };
+
+/**
+ * A loss of quorum and its recovery, one method for each step of the runbook, to be called in order.
+ * It carries what one step measures to the next, and keeps each write on its side of the revision gap.
+ */
+export class Outage {
+  readonly effect: RestoreEffect;
+  readonly revisions: Revisions = { backup: 0, beforeKill: 0, afterRestore: 0 };
+  private readonly facts = { processSurvived: false, revisionWentBack: false, createdInGap: false, withoutQuorumMs: 0 };
+  private readonly rateFrom: Promise<{ revision: number; atMs: number }>;
+  private approver: ApproverProcess | undefined;
+  private openedGap: RevisionGap | undefined;
+  private killedAtMs = 0;
+
+  constructor(private readonly drill: Drill) {
+    const { cluster, plan } = drill;
+    this.effect = effectOf(plan.restore, cluster.journal.data.scripts);
+    this.rateFrom = currentRevision(cluster.kube).then((revision) => ({ revision, atMs: Date.now() }));
+    this.rateFrom.catch(() => undefined); // reported where it is awaited
+  }
+
+  private get gap(): RevisionGap {
+    if (!this.openedGap) throw new Error("Outage: openGap() must come before this step");
+    return this.openedGap;
+  }
+
+  async placeApprover(): Promise<ApproverProcess> {
+    const { cluster, plan, config, note, monitor } = this.drill;
+    if (config.approverImage !== undefined || config.approverVerbosity !== undefined) {
+      await installApproverBuild(cluster, config.approverImage, config.approverVerbosity);
+    }
+    await prepareKill(cluster, plan.kill);
+    const approver = (this.approver = await placeApprover(cluster, plan.approver));
+    monitor.enter("approver", approver.pod, "Running", "Info", approver.startedAt);
+    note(`on ${approver.node}`);
+    return approver;
+  }
+
+  async backUp(): Promise<void> {
+    const { revision, bytes } = await backUp(this.drill.cluster);
+    this.revisions.backup = revision;
+    this.drill.note(`revision ${revision}, ${Math.ceil(bytes / 1024)} KiB, verified`);
+  }
+
+  async openGap(): Promise<void> {
+    const { cluster, plan, note, evidence } = this.drill;
+    const from = await this.rateFrom;
+    await sleep(Math.max(from.atMs + cluster.deadlines.rateSample - Date.now(), 0), cluster.signal);
+    const writesPerSecond = (((await currentRevision(cluster.kube)) - from.revision) * 1000) / (Date.now() - from.atMs);
+    this.openedGap = new RevisionGap(cluster, writesPerSecond);
+
+    await perform(cluster, marker, { runId: cluster.journal.data.runId });
+    const size = await this.gap.fill(this.revisions.backup);
+    cluster.report(`letting the backup age for ${formatDuration(plan.backupAgeMs)}`);
+    await sleep(plan.backupAgeMs, cluster.signal);
+    if (this.approver) await this.gap.touchKinds(this.approver);
+    await evidence.keepApproverLogs();
+    note(`${size} revisions; touched ${plan.touch.join(", ") || "nothing"}`);
+  }
+
+  async loseQuorum(): Promise<void> {
+    const { cluster, plan, note, monitor } = this.drill;
+    const { victims } = cluster.journal.data;
+    this.drill.requireTimeLeft(cluster.deadlines.afterKill + plan.outageMs);
+    monitor.revision((this.revisions.beforeKill = await currentRevision(cluster.kube)));
+    this.killedAtMs = Date.now();
+    await killVictims(cluster, plan.kill);
+    const struckAt = new Date().toISOString();
+    await proveQuorumLost(cluster);
+    this.gap.seal(this.revisions.beforeKill, Date.now() - this.killedAtMs);
+    for (const { name } of victims) monitor.enter("master", name, "Down", "Error", struckAt);
+    if (this.approver && plan.approver === "off-survivor") monitor.leave("approver", this.approver.pod);
+    note(`${namesOf(victims)} are down`);
+  }
+
+  async restore(): Promise<void> {
+    const { cluster, plan, note, evidence, monitor } = this.drill;
+    cluster.report(`staying without quorum for ${formatDuration(plan.outageMs)}`);
+    await sleep(plan.outageMs, cluster.signal);
+    this.facts.withoutQuorumMs = Date.now() - this.killedAtMs;
+    const { at, revision } = await restore(cluster, 1, (first) => monitor.revision(first));
+    this.revisions.afterRestore = revision;
+    this.facts.revisionWentBack = revision < this.revisions.beforeKill;
+    Object.assign(evidence.observed, { revisions: this.revisions, restore: { effect: this.effect, at } });
+    await this.checkApprover();
+    note(
+      `revision ${this.revisions.beforeKill} to ${revision}; the approver's process ${this.facts.processSurvived ? "survived" : "is gone"}`,
+    );
+  }
+
+  /** Returns whether the new Machines got their instances in time. */
+  async replaceMasters(): Promise<boolean> {
+    const { cluster, note, evidence } = this.drill;
+    if (this.effect === "unbumped") await this.gap.reopen();
+    if (!this.gap.touches("machines", "nodes", "csrs")) await this.gap.close();
+    await reviveSurvivor(cluster);
+    const placed = await inTime(cluster, this.swapMachines());
+    const machines = await newMachines(cluster);
+    evidence.observed.replacements = machines.map(({ metadata }) => ({
+      machine: metadata.name,
+      machineUid: metadata.uid ?? "",
+    }));
+    note(machines.map(nameOf).join(" and ") || "no new Machine");
+    return placed;
+  }
+
+  private async swapMachines(): Promise<void> {
+    const { cluster, monitor } = this.drill;
+    const { victims } = cluster.journal.data;
+    const inside = (what: string, revision: number): void => {
+      if (this.gap.expectInside(what, revision)) this.facts.createdInGap = true;
+    };
+    await deleteMasters(cluster, victims);
+    for (const { name } of victims) monitor.leave("master", name);
+    if (this.gap.touches("nodes")) inside("the old Nodes were gone", await currentRevision(cluster.kube));
+    if (!this.gap.touches("machines", "csrs")) await this.gap.close();
+
+    const machines = await createMasters(cluster, victims);
+    if (this.gap.touches("machines"))
+      for (const machine of machines) inside(`${nameOf(machine)} was written`, revisionOf(machine));
+    if (this.gap.touches("csrs")) {
+      const csrs = await waitOn(cluster, "the first CSRs", cluster.deadlines.join, async () => {
+        const joiners = await readJoiners(cluster);
+        return joiners.every(({ csrs }) => csrs.length > 0)
+          ? joiners.flatMap(({ csrs }) => csrs)
+          : notYet(describeJoiners(joiners));
+      });
+      for (const csr of csrs.filter(isPending)) inside(`${nameOf(csr)} arrived`, revisionOf(csr));
+    }
+    await this.gap.close();
+    if (!this.gap.touches("csrs")) this.gap.expectCsrsOutside(await readJoiners(cluster));
+  }
+
+  /** Ends early only on success or on proof of failure. Returns whether both joined. */
+  async awaitReplacements(): Promise<boolean> {
+    const { cluster, note, evidence } = this.drill;
+    const { deadlines } = cluster;
+    let joiners: Joiner[] = [];
+    let nextProofAt: number | undefined;
+    const waiting = waitOn(cluster, "the new masters", deadlines.join, async () => {
+      joiners = await readJoiners(cluster);
+      const csrs = joiners.flatMap(({ csrs }) => csrs);
+      evidence.keepCsrs(csrs);
+      if (joiners.length >= 2 && joiners.every(({ joined }) => joined)) return;
+      if (
+        joiners.some(({ machine }) => machine.status?.phase === "Failed") ||
+        csrs.some((csr) => isTrue(csr, "Denied"))
+      )
+        return;
+
+      // Only when every Machine has asked, so that the verdict does not blame a slower one for having no CSR.
+      const asking = joiners.every(({ joined, csrs }) => joined || csrs.some(isPending));
+      nextProofAt = asking ? (nextProofAt ?? Date.now() + deadlines.proofInterval) : undefined;
+      if (nextProofAt !== undefined && Date.now() >= nextProofAt) {
+        if (provenStuck(await evidence.glance())) return;
+        await evidence.keepApproverLogs();
+        nextProofAt = Date.now() + deadlines.proofInterval;
+      }
+      return notYet(describeJoiners(joiners));
+    });
+    await inTime(cluster, waiting);
+    await this.checkApprover();
+    note(describeJoiners(joiners));
+    return joiners.length >= 2 && joiners.every(({ joined }) => joined);
+  }
+
+  /** From 4.10 the process exits when it loses its Lease, which can be after the restore, so this is asked twice. */
+  private async checkApprover(): Promise<void> {
+    const { cluster, monitor } = this.drill;
+    this.facts.processSurvived = this.approver !== undefined && (await stillRuns(cluster, this.approver));
+    if (this.approver && !this.facts.processSurvived) monitor.leave("approver", this.approver.pod);
+  }
+
+  exposure(): Exposure {
+    const { plan, evidence } = this.drill;
+    const { after } = evidence.snapshots;
+    const afresh =
+      after &&
+      listedAfresh(
+        after,
+        APPROVER.user,
+        plan.touch.map((kind) => PLURALS[kind]),
+      );
+    return judgeExposure(plan, this.effect, { ...this.facts, listedAfresh: afresh });
+  }
+}

@@ -1,0 +1,98 @@
+import { constants } from "node:os";
+import type { Cause, Status } from "../checks/types.js";
+import { rerunCommand } from "../config/rerun.js";
+import type { Failure, Result, RunResult, Target } from "../report/result.js";
+import { ExplainedError, messageOf, RefusedError, remedyOf } from "../support/errors.js";
+import type { Assignment } from "./assignment.js";
+
+export const EXIT = { pass: 0, fail: 1, refused: 2, unknown: 3 } as const;
+
+export class Interrupted extends ExplainedError {
+  constructor(readonly signal: "SIGINT" | "SIGTERM") {
+    super(`interrupted by ${signal}`);
+  }
+
+  get exitCode(): number {
+    return 128 + constants.signals[this.signal];
+  }
+}
+
+/** Replaces the default of dying at once. A signal that is repeated, as when both a shell and its child get it, is one. */
+export function onInterrupt(handle: (reason: Interrupted) => void): void {
+  let handled = false;
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    process.on(signal, () => {
+      if (!handled) handle(new Interrupted(signal));
+      handled = true;
+    });
+  }
+}
+
+export function failureOf(error: unknown, step?: string): Failure {
+  const kind = error instanceof Interrupted ? "interrupted" : error instanceof RefusedError ? "refused" : "no-verdict";
+  const isBug = error instanceof Error && !(error instanceof ExplainedError) && error.name !== "AssertionError";
+  return { kind, message: (isBug && error.stack) || messageOf(error), remedy: remedyOf(error), step };
+}
+
+/** A run that has shown nothing yet. */
+export function emptyRun({ suite, config, plan }: Assignment, startedAt: Date): RunResult {
+  return {
+    suite,
+    verdict: "unknown",
+    plan,
+    startedAt: startedAt.toISOString(),
+    durationMs: Date.now() - startedAt.getTime(),
+    steps: [],
+    checks: [],
+    findings: [],
+    staleWatches: [],
+    warnings: [],
+    snapshots: {},
+    timeline: { intervals: [], revisions: [] },
+    rerun: rerunCommand(suite, config, plan),
+  };
+}
+
+export interface Conclusion {
+  startedAt: string;
+  target?: Target;
+  runs: RunResult[];
+  /** How many runs there should be. Fewer is never a pass. */
+  planned: number;
+  expect?: Cause;
+  /** What stopped the command itself. */
+  error?: unknown;
+}
+
+/** Verdicts come from recorded checks alone: 1 outranks 3, and 3 outranks 0. */
+export function conclude({ startedAt, target, runs, planned, expect, error }: Conclusion): Result {
+  const failure = error === undefined ? runs.find((run) => run.error)?.error : failureOf(error);
+  const complete = runs.length > 0 && runs.length === planned && failure === undefined;
+  const allPassed = complete && runs.every(({ verdict }) => verdict === "pass");
+  const verdict: Status = runs.some((run) => run.verdict === "fail") ? "fail" : allPassed ? "pass" : "unknown";
+
+  const undecided = runs.find((run) => run.verdict === "unknown");
+  const missing = undecided?.checks.filter(({ status }) => status === "unknown").flatMap(({ saw }) => saw) ?? [];
+  const lacking: Failure = {
+    kind: "no-verdict",
+    message: missing.length > 0 ? `evidence is missing: ${missing.join("; ")}` : "not every planned run took place",
+  };
+
+  const changedNothing = failure?.kind === "refused" && runs.every((run) => run.error?.kind === "refused");
+  let exitCode: number = changedNothing ? EXIT.refused : EXIT[verdict];
+  const met =
+    complete && runs.every((run) => run.verdict === "fail" && run.findings.some(({ cause }) => cause === expect));
+  if (expect && !changedNothing) exitCode = met ? EXIT.pass : complete && !undecided ? EXIT.fail : EXIT.unknown;
+  if (error instanceof Interrupted) exitCode = error.exitCode;
+
+  return {
+    formatVersion: 1,
+    verdict,
+    exitCode,
+    startedAt,
+    target,
+    runs,
+    expected: expect && { cause: expect, met },
+    error: failure ?? (verdict === "unknown" ? lacking : undefined),
+  };
+}

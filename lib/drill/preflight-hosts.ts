@@ -1,0 +1,101 @@
+import { lookup } from "node:dns/promises";
+import type { Kube } from "../access/kube.js";
+import { SshError, type SshHost } from "../access/ssh.js";
+import { tryOn, type Access } from "../cluster/cluster.js";
+import type { Master } from "../cluster/masters.js";
+import { SCRIPT_PROBES, type Scripts } from "../cluster/scripts.js";
+import { paths } from "../objects/paths.js";
+import type { KubeObject, Pod } from "../objects/types.js";
+import { messageOf, RefusedError, remedyOf } from "../support/errors.js";
+import { withDeadline } from "../support/wait.js";
+
+/** What one login to a host finds. */
+export interface HostReport {
+  machineId: string;
+  bootId: string;
+  /** The address that the connection came from: the bastion's, as the host sees it. */
+  from: string;
+  sudo: boolean;
+  scripts: Scripts;
+}
+
+const PROBE = [
+  'echo "machineId=$(cat /etc/machine-id)"',
+  'echo "bootId=$(cat /proc/sys/kernel/random/boot_id)"',
+  'echo "from=${SSH_CONNECTION%% *}"',
+  "sudo -n true && echo sudo=yes",
+  ...Object.entries(SCRIPT_PROBES).map(([name, test]) => `sudo -n ${test} && echo ${name}=yes`),
+].join("; ");
+
+export async function inspectHost(access: Access, host: SshHost): Promise<HostReport> {
+  const { stdout } = await tryOn({ ...access, ssh: access.ssh.with({ retryForMs: 0 }) }, host, PROBE);
+  const value = (name: string): string => new RegExp(`^${name}=(.*)$`, "m").exec(stdout)?.[1]?.trim() ?? "";
+  const has = (name: string): boolean => value(name) === "yes";
+  return {
+    machineId: value("machineId"),
+    bootId: value("bootId"),
+    from: value("from"),
+    sudo: has("sudo"),
+    scripts: {
+      backup: has("backup"),
+      restore: has("restore"),
+      optionalBump: has("optionalBump"),
+      quorumRestore: has("quorumRestore"),
+    },
+  };
+}
+
+/** Two clusters often share their private addresses, so reaching one proves nothing. */
+export function requireSameMachine(master: Master, { machineId, bootId }: HostReport): void {
+  if (master.bootId === bootId && master.machineId === machineId) return;
+  throw new RefusedError(
+    `the host that SSH reaches at ${master.address} is not the Node ${master.name} of this KUBECONFIG: ` +
+      `its machine and boot IDs are ${machineId} and ${bootId}, and the Node's are ${master.machineId} and ${master.bootId}`,
+    "Check that KUBECONFIG and KUBE_SSH_BASTION belong to the same cluster.",
+  );
+}
+
+type Service = KubeObject & { status?: { loadBalancer?: { ingress?: { hostname?: string; ip?: string }[] } } };
+
+async function bastionServices(kube: Kube): Promise<{ namespace: string; address: string }[]> {
+  const { items } = await kube.list<Service>("/api/v1/services", { fieldSelector: "metadata.name=ssh-bastion" });
+  return items.flatMap(({ metadata, status }) => {
+    const { hostname, ip } = status?.loadBalancer?.ingress?.[0] ?? {};
+    const address = hostname ?? ip;
+    return address ? [{ namespace: metadata.namespace ?? "", address }] : [];
+  });
+}
+
+/** Adds to an error about the bastion the address of the cluster's own one, if it has one. */
+export async function withBastionHint(kube: Kube, error: unknown): Promise<unknown> {
+  const concernsBastion =
+    (error instanceof SshError && error.problem === "unreachable") || messageOf(error).includes("KUBE_SSH_BASTION");
+  const [service] = concernsBastion ? await bastionServices(kube).catch(() => []) : [];
+  if (!service) return error;
+  const hint = `The cluster has a bastion, Service ${service.namespace}/ssh-bastion: try KUBE_SSH_BASTION=${service.address}:22`;
+  return new RefusedError(messageOf(error), [remedyOf(error), hint].filter(Boolean).join(" "));
+}
+
+/** The masters that the bastion runs on: by its address, by where the logins came from, or by where its pod is. */
+export async function findBastionHosts(access: Access, masters: Master[], reports: HostReport[]): Promise<string[]> {
+  const host = access.ssh.settings.bastion?.host;
+  if (host === undefined) return [];
+  const deadline = { what: `the address of ${host}`, timeoutMs: access.deadlines.connect, signal: access.signal };
+  const resolved = await withDeadline(deadline, () => lookup(host, { all: true }));
+  const addresses = [...resolved.map(({ address }) => address), ...reports.map(({ from }) => from)];
+
+  const service = (await bastionServices(access.kube)).find(
+    ({ address }) => address === host || addresses.includes(address),
+  );
+  const pods = service
+    ? (await access.kube.list<Pod>(paths.pods(service.namespace), { labelSelector: "run=ssh-bastion" })).items
+    : [];
+  return masters
+    .filter(({ name, address, internalAddresses }) => {
+      return (
+        [address, ...internalAddresses].some((own) => addresses.includes(own)) ||
+        pods.some(({ spec }) => spec?.nodeName === name)
+      );
+    })
+    .map(({ name }) => name);
+}

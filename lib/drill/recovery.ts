@@ -1,0 +1,155 @@
+import { waitOn, type Cluster } from "../cluster/cluster.js";
+import { hasQuorum, removeMember } from "../cluster/etcd.js";
+import { readClusterUid } from "../cluster/facts.js";
+import { admitReplacements, type Healing } from "../cluster/heal.js";
+import { etcdProblems, readMasters } from "../cluster/health.js";
+import { kill, KILL_METHODS, victimsDown } from "../cluster/kill.js";
+import { deleteMachine } from "../cluster/machines.js";
+import { namesOf, type Master } from "../cluster/masters.js";
+import { perform } from "../cluster/operation.js";
+import { awaitOperators, redeployControlPlane, regrowEtcd, turnGuardOff } from "../cluster/operators.js";
+import { createMasters, deleteEtcdSecrets, deleteMasters } from "../cluster/replace.js";
+import { awaitApi, fenceOff, restore, restoreState, reviveSurvivor, startRestore } from "../cluster/restore.js";
+import { release, undoChanges } from "../cluster/undo.js";
+import { NoVerdictError, RefusedError } from "../support/errors.js";
+import { notYet } from "../support/wait.js";
+import type { Recorder } from "./recorder.js";
+
+export interface RecoveryOptions {
+  /** Only a person's `recover` starts a restore. A run that has failed never does so by itself. */
+  mayRestore: boolean;
+  healing: Healing;
+  /** Called once the API answers and is known to be this cluster's. */
+  onApi?: () => Promise<unknown>;
+}
+
+/** Puts a cluster back from its journal and from what the hosts show. Any step may have been done before. */
+export async function recoverCluster(cluster: Cluster, recorder: Recorder, options: RecoveryOptions): Promise<void> {
+  const { step, note } = recorder;
+  const { journal } = cluster;
+  const { lost, quorum } = await step("see what is left to put back", async () => {
+    const found = await observe(cluster);
+    note(
+      found.lost.length === 0
+        ? "no master was lost"
+        : `lost ${namesOf(found.lost)}; etcd has ${found.quorum ? "" : "no "}quorum`,
+    );
+    return found;
+  });
+
+  const restored = lost.length > 1;
+  if (restored && !quorum) await step("restore the survivor", () => resumeRestore(cluster, options.mayRestore));
+  await awaitApi(cluster);
+  await requireSameCluster(cluster);
+  await options.onApi?.();
+
+  if (lost.length > 0) {
+    await step("finish replacing the masters", async () => {
+      // Once a Machine has been deleted these are done, and a victim's name may already belong to its replacement.
+      if (journal.entriesOf(deleteMachine).length === 0)
+        await (restored ? reviveSurvivor(cluster) : dropMembers(cluster, lost));
+      await deleteMasters(cluster, lost);
+      await createMasters(cluster, lost);
+    });
+    await step("heal the cluster", async () => {
+      await admitReplacements(cluster, lost.length, options.healing);
+      note(options.healing.remedy ?? "the new masters had joined");
+    });
+    await step("finish the procedure", async () => {
+      await regrowEtcd(cluster);
+      if (restored) await redeployControlPlane(cluster);
+    });
+  }
+  await step("undo the drill's changes", async () => {
+    await undoChanges(cluster);
+    await awaitHealthy(cluster);
+    await release(cluster);
+  });
+}
+
+/** The journal says what may have happened; the hosts say what did. */
+async function observe(cluster: Cluster): Promise<{ lost: Master[]; quorum: boolean }> {
+  const { journal, deadlines } = cluster;
+  const { survivor, victims, plan } = journal.data;
+  if (journal.entriesOf(startRestore).length > 0) {
+    const running = (await restoreState(cluster, lastAttempt(cluster))).state === "running";
+    return { lost: victims, quorum: !running && (await hasQuorum(cluster, survivor)) };
+  }
+  const struck = victims.filter(({ name }) => journal.entriesOf(kill).some(({ args }) => args.node === name));
+  // A master that the drill never struck is not its to replace, whatever state it is in.
+  if (struck.length === 0) return { lost: [], quorum: true };
+
+  const quick = { ...cluster, kube: cluster.kube.with({ retryForMs: 0, requestTimeoutMs: deadlines.silence }) };
+  return waitOn(cluster, "the victims to be either up or down", deadlines.loseQuorum + deadlines.machines, async () => {
+    const [lost, quorum] = await Promise.all([victimsDown(cluster, deadlines.connect), hasQuorum(cluster, survivor)]);
+    const up = victims.filter((victim) => !lost.includes(victim));
+    // Two old members left running would form a second cluster beside a restored one.
+    if (up.length > 0 && !quorum) return notYet(`etcd has no quorum, although ${namesOf(up)} answers`);
+    for (const victim of up.filter((one) => struck.includes(one))) {
+      const dying = await KILL_METHODS[plan.kill].isUnderWay(quick, victim).catch(() => true);
+      if (dying) return notYet(`${victim.name} is still on its way down`);
+    }
+    return { lost, quorum };
+  });
+}
+
+const lastAttempt = ({ journal }: Cluster): number => journal.entriesOf(startRestore).at(-1)?.args.attempt ?? 1;
+
+/** Reattaches to a restore that runs or has succeeded, and makes a new attempt only after one that failed. */
+async function resumeRestore(cluster: Cluster, mayRestore: boolean): Promise<void> {
+  const attempt = lastAttempt(cluster);
+  const job = await restoreState(cluster, attempt);
+  const failed = job.state === "lost" || (job.state === "exited" && job.code !== 0);
+  if (!mayRestore && (failed || job.state === "absent")) {
+    throw new NoVerdictError("the cluster has no quorum", "Run the recover command to restore it.");
+  }
+  await restore(cluster, failed ? attempt + 1 : attempt);
+}
+
+async function dropMembers(cluster: Cluster, lost: Master[]): Promise<void> {
+  await fenceOff(cluster, lost);
+  for (const { internalAddresses } of lost) await perform(cluster, removeMember, { addresses: internalAddresses });
+  await turnGuardOff(cluster);
+  for (const { name } of lost) await perform(cluster, deleteEtcdSecrets, { node: name });
+}
+
+export async function requireSameCluster({ kube, journal }: Cluster): Promise<void> {
+  const { name, uid } = journal.data.facts;
+  if ((await readClusterUid(kube)) === uid) return;
+  throw new RefusedError(
+    `KUBECONFIG leads to another cluster than ${name}, which this journal is about`,
+    `Set KUBECONFIG and KUBE_SSH_* as they were for the run.`,
+  );
+}
+
+export async function awaitHealthy(cluster: Cluster): Promise<void> {
+  await waitOn(cluster, "three healthy masters", cluster.deadlines.operators, async () => {
+    const problems = [
+      ...(await readMasters(cluster.kube)).problems,
+      ...(await etcdProblems(cluster, cluster.journal.data.survivor)),
+    ];
+    return problems.length === 0 ? undefined : notYet(problems.join("; "));
+  });
+  await awaitOperators(cluster);
+}
+
+/** One line on the cluster as it is now. It asks once, and briefly. */
+export async function describeState(cluster: Cluster): Promise<string> {
+  const { deadlines, journal } = cluster;
+  const quick = {
+    ...cluster,
+    kube: cluster.kube.with({ retryForMs: 0, requestTimeoutMs: deadlines.silence }),
+    ssh: cluster.ssh.with({ retryForMs: 0 }),
+  };
+  const [api, etcd, down] = await Promise.allSettled([
+    readMasters(quick.kube),
+    etcdProblems(quick, journal.data.survivor),
+    victimsDown(quick, deadlines.silence),
+  ]);
+  const parts = [
+    api.status === "fulfilled" ? ["API up", ...api.value.problems] : ["API down"],
+    etcd.status === "fulfilled" ? etcd.value : ["the survivor cannot be reached"],
+    down.status === "fulfilled" && down.value.length > 0 ? [`down: ${namesOf(down.value)}`] : [],
+  ];
+  return parts.flat().join("; ");
+}

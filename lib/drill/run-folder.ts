@@ -1,0 +1,45 @@
+import { randomBytes } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { absolutePath, type Config } from "../config/config.js";
+import type { Plan } from "../config/plan.js";
+import type { Settings } from "../config/settings.js";
+import { codeOf, messageOf, RefusedError } from "../support/errors.js";
+import type { Assignment } from "./assignment.js";
+
+export function chooseTopFolder(settings: Settings): string {
+  const named = settings.text("artifacts") ?? settings.env.ARTIFACT_DIR?.trim();
+  const stamp = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
+  return absolutePath(named || join("artifacts", `${stamp}-${randomBytes(2).toString("hex")}`));
+}
+
+/** Takes the next free `runs/<n>`, so that a folder which is used again loses no earlier run. */
+function claimRunFolder(topFolder: string): string {
+  for (let number = 1; ; number++) {
+    const folder = join(topFolder, "runs", String(number));
+    try {
+      mkdirSync(join(topFolder, "runs"), { recursive: true });
+      mkdirSync(folder);
+      return folder;
+    } catch (error) {
+      if (codeOf(error) === "EEXIST" && (error as NodeJS.ErrnoException).path === folder) continue;
+      throw new RefusedError(
+        `cannot write to the run folder ${topFolder}: ${messageOf(error)}`,
+        "Choose another with --artifacts.",
+      );
+    }
+  }
+}
+
+export function assign(suite: string, config: Config, plan: Plan, topFolder: string): Assignment {
+  const position = { index: config.plans.indexOf(plan) + 1, total: config.plans.length };
+  return {
+    suite,
+    config,
+    plan,
+    runId: randomBytes(3).toString("hex"),
+    topFolder,
+    folder: claimRunFolder(topFolder),
+    ...position,
+  };
+}

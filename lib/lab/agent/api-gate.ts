@@ -1,0 +1,97 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { paths } from "../../objects/paths.js";
+import { Api } from "../shared/api.js";
+import { ControlLoop } from "../shared/control-loop.js";
+import { Relay } from "../shared/relay.js";
+import { API_CERTS, API_PORT, API_READY_FLAG, GATEWAY, KUBE_CA, MANIFESTS, SERVICE_ADDRESS } from "../shared/spec.js";
+
+const STARTING_POLL_MS = 100;
+const READY_POLL_MS = 1000;
+
+interface Crd {
+  spec: { group: string; names: { plural: string }; versions: { name: string }[] };
+}
+
+/**
+ * The in-cluster API address of one host.
+ *
+ * client-go resumes a watch after "connection refused", but lists again after a 429 or a dropped handshake. So that a
+ * drill is repeatable, the address refuses connections until the local API server is ready and its caches are warm,
+ * and from the moment that it is told to stop.
+ */
+export class ApiGate {
+  private readonly relay: Relay;
+  private readonly loop = new ControlLoop("api gate", READY_POLL_MS, () => this.probe());
+  private local: Api | undefined;
+  private hasApiServer = false;
+  private open = false;
+  private closings = 0;
+  private waiters: (() => void)[] = [];
+
+  constructor(private readonly apiServerRuns: () => boolean) {
+    this.relay = new Relay(
+      () => ({ host: this.hasApiServer ? "127.0.0.1" : GATEWAY, port: API_PORT }),
+      () => this.relay.refuse(),
+    );
+    this.loop.start();
+  }
+
+  whenOpen(): Promise<void> {
+    return this.open ? Promise.resolve() : new Promise((resolve) => this.waiters.push(resolve));
+  }
+
+  wake(): void {
+    this.loop.wake();
+  }
+
+  close(): void {
+    this.open = false;
+    this.closings += 1;
+    rmSync(API_READY_FLAG, { force: true });
+    this.relay.refuse();
+    this.relay.drop();
+  }
+
+  private async probe(): Promise<void> {
+    if (!this.hasApiServer && existsSync(`${MANIFESTS}/kube-apiserver-pod.yaml`)) {
+      this.hasApiServer = true;
+      this.close();
+    }
+    if (!this.hasApiServer) return this.relay.listen(SERVICE_ADDRESS, 443);
+    if (!this.apiServerRuns()) return;
+
+    const closings = this.closings;
+    if (!(await this.isReady())) {
+      rmSync(API_READY_FLAG, { force: true });
+      return this.loop.wakeAfter(STARTING_POLL_MS);
+    }
+    if (closings !== this.closings) return;
+    this.open = true;
+    this.relay.listen(SERVICE_ADDRESS, 443);
+    writeFileSync(API_READY_FLAG, "");
+    for (const resolve of this.waiters.splice(0)) resolve();
+  }
+
+  private async isReady(): Promise<boolean> {
+    const read = (path: string): string => readFileSync(path, "utf8");
+    const api = (this.local ??= new Api({
+      host: "127.0.0.1",
+      port: API_PORT,
+      ca: read(KUBE_CA),
+      cert: read(`${API_CERTS}/admin.crt`),
+      key: read(`${API_CERTS}/admin.key`),
+    }));
+    try {
+      await api.send("GET", "/readyz");
+      if (!this.open) await Promise.all((await api.list<Crd>(paths.crds)).map((crd) => warmCache(api, crd)));
+      return true;
+    } catch {
+      return false;
+    }
+  }
+}
+
+/** A cold cache answers 429 to an unlimited list from any revision, and starts to fill. */
+function warmCache(api: Api, { spec }: Crd): Promise<unknown> {
+  return api.list(`/apis/${spec.group}/${spec.versions[0]?.name}/${spec.names.plural}?resourceVersion=0`);
+}

@@ -1,0 +1,140 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { ContainerState, ContainerStatus } from "../../objects/types.js";
+
+/** One folder for each running container, which `crictl` reads. */
+const RUNNING = "/run/containers";
+const FIRST_BACKOFF_MS = 500;
+const MAX_BACKOFF_MS = 10_000;
+/** A container that ran this long was not crash-looping. */
+const STABLE_MS = 10_000;
+
+export interface ContainerSpec {
+  name: string;
+  image: string;
+  imageID: string;
+  /** Empty for a container that stands in for an image which the lab does not have. */
+  command: string[];
+  env: Record<string, string>;
+  logFolder: string;
+  /** Holds back each start until it resolves. */
+  precondition?: () => Promise<void>;
+  onChange: () => void;
+  /** Called when the process is about to be stopped, or has died. */
+  onDown?: () => void;
+}
+
+export const now = (): string => new Date().toISOString().replace(/\.\d+Z$/, "Z");
+
+/** A process that is restarted until it is stopped, with a log for each attempt. */
+export class Container {
+  private process: ChildProcess | undefined;
+  private exited = Promise.resolve();
+  private stopping = false;
+  private backoffMs = FIRST_BACKOFF_MS;
+  private attempt = -1;
+  private id = "";
+  private state: ContainerState = { waiting: { reason: "ContainerCreating" } };
+  private lastState: ContainerState = {};
+
+  constructor(readonly spec: ContainerSpec) {
+    mkdirSync(spec.logFolder, { recursive: true });
+    void this.start();
+  }
+
+  get running(): boolean {
+    return this.state.running !== undefined && !this.stopping;
+  }
+
+  get status(): ContainerStatus {
+    const { name, image, imageID } = this.spec;
+    const { state, lastState } = this;
+    const restartCount = Math.max(this.attempt, 0);
+    return {
+      name,
+      image,
+      imageID,
+      containerID: `lab://${this.id}`,
+      ready: this.running,
+      restartCount,
+      state,
+      lastState,
+    };
+  }
+
+  logFile(previous: boolean): string | undefined {
+    const attempt = previous && this.running ? this.attempt - 1 : this.attempt;
+    return attempt < 0 ? undefined : join(this.spec.logFolder, `${attempt}.log`);
+  }
+
+  async stop(graceSeconds: number): Promise<void> {
+    this.stopping = true;
+    this.spec.onDown?.();
+    this.signal("SIGTERM");
+    const timer = setTimeout(() => this.signal("SIGKILL"), graceSeconds * 1000);
+    await this.exited;
+    clearTimeout(timer);
+  }
+
+  private signal(signal: NodeJS.Signals): void {
+    try {
+      if (this.process?.pid) process.kill(-this.process.pid, signal);
+    } catch {
+      // It has already exited.
+    }
+  }
+
+  private async start(): Promise<void> {
+    await this.spec.precondition?.();
+    if (this.stopping) return;
+    this.attempt += 1;
+    this.id = randomBytes(16).toString("hex");
+    this.state = { running: { startedAt: now() } };
+    const logFile = join(this.spec.logFolder, `${this.attempt}.log`);
+    writeFileSync(logFile, "");
+    const [program, ...args] = this.spec.command;
+    if (program !== undefined) this.exited = this.supervise(program, args, logFile);
+    this.spec.onChange();
+  }
+
+  private async supervise(program: string, args: string[], logFile: string): Promise<void> {
+    const startedMs = Date.now();
+    const env = { PATH: process.env.PATH, HOME: "/tmp", ...this.spec.env };
+    const child = (this.process = spawn(program, args, { env, detached: true, stdio: ["ignore", "pipe", "pipe"] }));
+    const record = (line: string): void => {
+      appendFileSync(logFile, `${new Date().toISOString().replace("Z", "000000Z")} ${line}\n`);
+    };
+    for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", record);
+    child.on("error", (error) => record(error.message));
+    child.on("exit", () => this.signal("SIGKILL")); // what it left behind would keep the log open
+
+    const entry = join(RUNNING, this.id);
+    mkdirSync(entry, { recursive: true });
+    writeFileSync(
+      join(entry, "env"),
+      Object.entries(env)
+        .map(([name, value]) => `${name}=${value}\0`)
+        .join(""),
+    );
+    writeFileSync(join(entry, "pid"), `${child.pid}\n`);
+    writeFileSync(join(entry, "name"), `${this.spec.name}\n`);
+
+    const exitCode = await new Promise<number>((resolve) => child.on("close", (code) => resolve(code ?? 137)));
+    this.process = undefined;
+    this.spec.onDown?.();
+    rmSync(entry, { recursive: true, force: true });
+    const { startedAt } = this.state.running ?? {};
+    this.lastState = {
+      terminated: { exitCode, reason: exitCode ? "Error" : "Completed", startedAt, finishedAt: now() },
+    };
+    this.state = { waiting: { reason: "CrashLoopBackOff" } };
+    this.spec.onChange();
+
+    if (Date.now() - startedMs > STABLE_MS) this.backoffMs = FIRST_BACKOFF_MS;
+    setTimeout(() => void this.start(), this.backoffMs);
+    this.backoffMs = Math.min(this.backoffMs * 2, MAX_BACKOFF_MS);
+  }
+}

@@ -1,0 +1,63 @@
+import { readFileSync } from "node:fs";
+import { MASTER_NODE_LABEL } from "../../objects/names.js";
+import { at, paths } from "../../objects/paths.js";
+import { isReady } from "../../objects/read.js";
+import type { Node } from "../../objects/types.js";
+import { tolerate, type Api } from "../shared/api.js";
+import type { HostConfig } from "../shared/spec.js";
+import { now } from "./container.js";
+
+export const KUBELET_PORT = 10250;
+const LEASES = paths.leases("kube-node-lease");
+
+const readLine = (path: string): string => readFileSync(path, "utf8").trim();
+
+export const ownerReferenceTo = (node: Node): object => ({
+  apiVersion: "v1",
+  kind: "Node",
+  name: node.metadata.name,
+  uid: node.metadata.uid,
+});
+
+/** Registers the Node if need be and renews its Lease. Status is written only when it is wrong. */
+export async function heartbeat(api: Api, host: HostConfig): Promise<Node> {
+  const bootID = readLine("/proc/sys/kernel/random/boot_id");
+  const node = (await api.get<Node>(at(paths.nodes, host.nodeName))) ?? (await register(api, host, bootID));
+  if (!isReady(node) || node.status?.nodeInfo?.bootID !== bootID) {
+    await api.patch(at(paths.nodes, host.nodeName, "status"), { status: statusOf(host, bootID) });
+  }
+  const renewTime = new Date().toISOString().replace("Z", "000Z");
+  const lease = {
+    metadata: { name: host.nodeName, ownerReferences: [ownerReferenceTo(node)] },
+    spec: { holderIdentity: host.nodeName, leaseDurationSeconds: 40, renewTime },
+  };
+  if (!(await api.patch(at(LEASES, host.nodeName), lease).catch(tolerate(404)))) await api.create(LEASES, lease);
+  return node;
+}
+
+function register(api: Api, host: HostConfig, bootID: string): Promise<Node> {
+  const taints = MASTER_NODE_LABEL in host.labels ? [{ key: MASTER_NODE_LABEL, effect: "NoSchedule" }] : [];
+  return api.create(paths.nodes, {
+    // NodeRestriction lets no kubelet name its own role, so the machine controller adds that label.
+    metadata: { name: host.nodeName, labels: { "kubernetes.io/hostname": host.nodeName, "kubernetes.io/os": "linux" } },
+    spec: { providerID: host.providerID, taints },
+    status: statusOf(host, bootID),
+  });
+}
+
+function statusOf(host: HostConfig, bootID: string): object {
+  const capacity = { cpu: "4", memory: "16Gi", pods: "250" };
+  const times = { lastHeartbeatTime: now(), lastTransitionTime: now() };
+  return {
+    capacity,
+    allocatable: capacity,
+    addresses: [
+      { type: "InternalIP", address: host.address },
+      { type: "Hostname", address: host.nodeName },
+      ...host.dnsNames.map((address) => ({ type: "InternalDNS", address })),
+    ],
+    daemonEndpoints: { kubeletEndpoint: { Port: KUBELET_PORT } },
+    nodeInfo: { bootID, machineID: readLine("/etc/machine-id"), operatingSystem: "linux", kubeletVersion: "simulated" },
+    conditions: [{ type: "Ready", status: "True", reason: "KubeletReady", ...times }],
+  };
+}

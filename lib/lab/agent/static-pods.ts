@@ -1,0 +1,68 @@
+import { load } from "js-yaml";
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, watch } from "node:fs";
+import { join } from "node:path";
+import type { Pod } from "../../objects/types.js";
+import { ControlLoop } from "../shared/control-loop.js";
+import { MANIFESTS } from "../shared/spec.js";
+import { ApiGate } from "./api-gate.js";
+import { RunningPod } from "./running-pod.js";
+
+const API_SERVER = "kube-apiserver";
+/** These would spend their first seconds in back-off if they started before the API server. */
+const API_CLIENTS = ["kube-controller-manager", "kube-scheduler"];
+
+/** Runs what the manifest folder holds, with or without an API. */
+export class StaticPods {
+  private readonly byFile = new Map<string, RunningPod>();
+  private readonly loop = new ControlLoop("static pods", 1000, () => this.sync());
+  private readonly gate = new ApiGate(() =>
+    this.pods.some(({ containers }) => containers.some(({ spec, running }) => spec.name === API_SERVER && running)),
+  );
+
+  constructor(
+    private readonly nodeName: string,
+    private readonly onChange: () => void,
+  ) {
+    watch(MANIFESTS, () => this.loop.wake());
+    this.loop.start();
+  }
+
+  get pods(): RunningPod[] {
+    return [...this.byFile.values()];
+  }
+
+  private sync(): void {
+    const wanted = new Map(
+      readdirSync(MANIFESTS)
+        .filter((file) => !file.startsWith("."))
+        .map((file) => [file, readFileSync(join(MANIFESTS, file), "utf8")]),
+    );
+    for (const [file, running] of this.byFile) {
+      if (running.stopping || running.pod.metadata.uid === hashOf(wanted.get(file) ?? "")) continue;
+      void running.stop().then(() => {
+        this.byFile.delete(file);
+        this.loop.wake();
+      });
+    }
+    for (const [file, manifest] of wanted) if (!this.byFile.has(file)) this.byFile.set(file, this.start(manifest));
+  }
+
+  private start(manifest: string): RunningPod {
+    const pod = load(manifest) as Pod;
+    pod.metadata = { ...pod.metadata, name: `${pod.metadata.name}-${this.nodeName}`, uid: hashOf(manifest) };
+    return new RunningPod(pod, ({ name, command = [], args = [] }) => ({
+      command: [...command, ...args],
+      imageID: "",
+      env: {},
+      precondition: API_CLIENTS.includes(name) ? () => this.gate.whenOpen() : undefined,
+      onDown: name === API_SERVER ? () => this.gate.close() : undefined,
+      onChange: () => {
+        this.gate.wake();
+        this.onChange();
+      },
+    }));
+  }
+}
+
+const hashOf = (manifest: string): string => createHash("md5").update(manifest).digest("hex");

@@ -1,0 +1,79 @@
+import { GUARD_OFF_OVERRIDE } from "../../objects/names.js";
+import { paths } from "../../objects/paths.js";
+import type { Deployment } from "../../objects/types.js";
+import { ControlLoop } from "../shared/control-loop.js";
+import { loadManifests } from "../supervisor/cluster-objects.js";
+import type { World } from "../supervisor/world.js";
+import { Aftermath } from "./aftermath.js";
+import { enforceApprover, reportOperators, type OperatorState } from "./cluster-operators.js";
+import { reconcileEtcdGuard } from "./etcd-guard.js";
+import { EtcdMembership } from "./etcd-membership.js";
+import { reconcileMachineSet } from "./machine-set.js";
+import { reconcileMachines } from "./machines.js";
+import { reconcileRollout } from "./rollouts.js";
+import { look, OPERAND_NAMES, type Operator } from "./view.js";
+
+const TICK_MS = 1000;
+/** While a member joins or a rollout runs, what they wait for is outside the API and sends no event. */
+const BUSY_TICK_MS = 250;
+
+/** Starts what OpenShift's operators would do, for as long as the lab lives. */
+export function startControllers(world: World): void {
+  const { api, flavor } = world;
+  const aftermath = new Aftermath(world);
+  const membership = new EtcdMembership(world);
+  const approver = loadManifests(world, "approver.yaml").find(({ kind }) => kind === "Deployment") as Deployment;
+
+  const machineApi: ControlLoop = new ControlLoop("machine api", TICK_MS, async () => {
+    aftermath.observe();
+    if (await aftermath.obstacle()) return machineApi.wakeAfter(BUSY_TICK_MS);
+    const view = await look(world);
+    await reconcileMachines(world, view);
+    if (flavor.hasControlPlaneMachineSet) await reconcileMachineSet(world, view);
+  });
+
+  const operators = new ControlLoop("operators", TICK_MS, async () => {
+    aftermath.observe();
+    const [view, members, obstacle, ...objects] = await Promise.all([
+      look(world),
+      membership.members(),
+      aftermath.obstacle(),
+      ...OPERAND_NAMES.map((operand) => api.send<Operator>("GET", paths.operator(operand))),
+    ]);
+    const healthy = view.masters.filter((host) =>
+      members.some(({ name, isLearner }) => name === host.name && !isLearner),
+    );
+    const guardOff = objects[0]?.spec?.unsupportedConfigOverrides?.[GUARD_OFF_OVERRIDE] === true;
+    const withheld = flavor.guardsQuorum && healthy.length < 3 && !guardOff;
+
+    const states: Record<string, OperatorState> = { network: { degraded: obstacle }, "machine-api": {} };
+    for (const [index, operand] of OPERAND_NAMES.entries()) {
+      const complete = await reconcileRollout(world, operand, objects[index] as Operator, {
+        view,
+        members,
+        aftermath,
+        withheld,
+      });
+      const stale = aftermath.awaitingRedeploy.has(operand) ? "not redeployed since the restore" : undefined;
+      const fragile =
+        operand === "etcd" && withheld
+          ? `etcd has ${healthy.length} healthy members, which is not fault tolerant`
+          : undefined;
+      states[operand] = {
+        progressing: complete ? undefined : "not every master is at the latest revision",
+        degraded: fragile ?? stale,
+      };
+    }
+    await reportOperators(api, states);
+    if (flavor.guardsQuorum) await reconcileEtcdGuard(world, view, members);
+    await enforceApprover(api, approver);
+
+    if (view.masters.length >= 3 && Object.values(states).some(({ progressing }) => progressing))
+      operators.wakeAfter(BUSY_TICK_MS);
+    if (await membership.reconcile(members, view, !withheld)) operators.wake();
+  });
+
+  machineApi.wakeOn(api, paths.machines, paths.nodes).start();
+  const operatorLists = OPERAND_NAMES.map((operand) => paths.operator(operand).replace(/\/cluster$/, ""));
+  operators.wakeOn(api, paths.nodes, ...operatorLists).start();
+}

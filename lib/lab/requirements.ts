@@ -1,0 +1,116 @@
+import { execFile } from "node:child_process";
+import { accessSync, closeSync, constants, existsSync, openSync, readSync, statSync } from "node:fs";
+import { promisify } from "node:util";
+import type { LabOptions } from "../config/lab-options.js";
+import { APPROVER } from "../objects/names.js";
+import { messageOf, RefusedError } from "../support/errors.js";
+import { findSystemTool } from "./programs.js";
+
+export const NAMESPACES = [
+  "--user",
+  "--map-root-user",
+  "--net",
+  "--mount",
+  "--pid",
+  "--fork",
+  "--kill-child",
+  "--mount-proc",
+];
+
+/** The containers that `--lab-bin` and `--lab-arg` can name. */
+const CONTAINERS: string[] = [APPROVER.container];
+const SYSTEM_TOOLS = {
+  unshare: "util-linux",
+  mount: "mount",
+  setsid: "util-linux",
+  ip: "iproute2",
+  bash: "bash",
+  tar: "tar",
+  gzip: "gzip",
+};
+const ELF_MACHINES: Record<number, string> = {
+  0x03: "ia32",
+  0x15: "ppc64",
+  0x16: "s390x",
+  0x28: "arm",
+  0x3e: "x64",
+  0xb7: "arm64",
+};
+
+/** Refuses, with the remedy, a machine that cannot run a lab. Returns the path of `unshare`. */
+export async function requireLabMachine(platform: string = process.platform, find = findSystemTool): Promise<string> {
+  if (platform !== "linux") {
+    throw new RefusedError(
+      `the lab needs Linux namespaces, and this is ${platform}`,
+      "Run it in a Linux virtual machine or WSL 2, or drill a real cluster with --target cluster.",
+    );
+  }
+  const missing = Object.entries(SYSTEM_TOOLS).filter(([tool]) => find(tool) === undefined);
+  if (missing.length > 0) {
+    throw new RefusedError(
+      `the lab needs ${missing.map(([tool]) => tool).join(", ")}, which this machine lacks`,
+      `Install the system packages ${[...new Set(missing.map(([, name]) => name))].join(", ")}.`,
+    );
+  }
+  const unshare = find("unshare") ?? "";
+  await promisify(execFile)(unshare, [...NAMESPACES, "true"], { timeout: 20_000 }).catch((error: unknown) => {
+    throw new RefusedError(
+      `this machine does not let you create user namespaces, which the lab needs: ${messageOf(error).trim().split("\n").at(-1)}`,
+      "On Ubuntu 23.10 and later: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. Elsewhere set " +
+        "user.max_user_namespaces above 0, and kernel.unprivileged_userns_clone=1 where it exists. " +
+        "In a container, allow them in its seccomp profile and unmask /proc, or run it privileged.",
+    );
+  });
+  return unshare;
+}
+
+/** Refuses options that match nothing in the lab, and binaries that cannot run in it. */
+export function requireUsableOptions({ binaries, args, bugs }: LabOptions): void {
+  for (const [flag, names] of Object.entries({ "--lab-bin": Object.keys(binaries), "--lab-arg": Object.keys(args) })) {
+    const stranger = names.find((name) => !CONTAINERS.includes(name));
+    if (stranger !== undefined) {
+      throw new RefusedError(
+        `${flag} names the container "${stranger}", which the lab does not have`,
+        `Use ${CONTAINERS.join(" or ")}.`,
+      );
+    }
+  }
+  if (bugs.includes("stale-cache") && APPROVER.container in binaries) {
+    throw new RefusedError(
+      "--lab-bug stale-cache is a fault of the reference approver, which --lab-bin replaces",
+      "Give only one of the two.",
+    );
+  }
+  for (const [container, path] of Object.entries(binaries)) requireRunnable(`--lab-bin ${container}=${path}`, path);
+}
+
+function requireRunnable(subject: string, path: string): void {
+  if (!existsSync(path) || !statSync(path).isFile())
+    throw new RefusedError(`${subject}: no such file`, "Name the built binary.");
+  const system = systemOf(path);
+  if (system !== undefined && system !== `linux/${process.arch}`) {
+    throw new RefusedError(
+      `${subject} is ${system === "none" ? "not a program" : `built for ${system}`}, and the lab runs linux/${process.arch}`,
+      `Build it for the lab: CGO_ENABLED=0 GOOS=linux GOARCH=${process.arch === "x64" ? "amd64" : process.arch} go build`,
+    );
+  }
+  try {
+    accessSync(path, constants.X_OK);
+  } catch {
+    throw new RefusedError(`${subject} is not executable`, "Run chmod +x on it.");
+  }
+}
+
+/** Undefined for a script, which runs anywhere. */
+function systemOf(path: string): string | undefined {
+  const head = Buffer.alloc(20);
+  const file = openSync(path, "r");
+  readSync(file, head);
+  closeSync(file);
+  const magic = head.toString("hex", 0, 4);
+  if (magic.startsWith("2321")) return undefined;
+  if (magic.startsWith("4d5a")) return "Windows";
+  if (["cffaedfe", "cefaedfe", "cafebabe"].includes(magic)) return "macOS";
+  if (magic !== "7f454c46") return "none";
+  return `linux/${ELF_MACHINES[head[5] === 2 ? head.readUInt16BE(18) : head.readUInt16LE(18)] ?? "another processor"}`;
+}

@@ -1,0 +1,122 @@
+import type { IncomingMessage } from "node:http";
+import { Agent, request } from "node:https";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+
+export interface Endpoint {
+  host: string;
+  port: number;
+  ca: string;
+  cert?: string;
+  key?: string;
+  token?: string;
+}
+
+export interface WatchEvent<T> {
+  type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK" | "ERROR";
+  object: T;
+}
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** For `.catch(…)`: turns these HTTP statuses into `undefined`. */
+export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof ApiError && statuses.includes(error.status)) return undefined;
+    throw error;
+  };
+}
+
+/**
+ * JSON over HTTPS, with no retries, for the programs inside a lab.
+ * They do not use the harness's client, whose library would cost every host most of a second to load.
+ */
+export class Api {
+  private readonly agent: Agent;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly timeoutMs = 5000,
+  ) {
+    const { ca, cert, key } = endpoint;
+    this.agent = new Agent({ keepAlive: true, ca, cert, key });
+  }
+
+  async send<T>(method: string, path: string, body?: unknown): Promise<T> {
+    const response = await this.open(method, path, body, this.timeoutMs);
+    const content = await text(response);
+    return (response.headers["content-type"]?.includes("json") ? JSON.parse(content) : content) as T;
+  }
+
+  get<T>(path: string): Promise<T | undefined> {
+    return this.send<T>("GET", path).catch(tolerate(404));
+  }
+
+  async list<T>(path: string): Promise<T[]> {
+    return (await this.send<{ items: T[] }>("GET", path)).items;
+  }
+
+  create<T>(path: string, body: unknown): Promise<T> {
+    return this.send("POST", path, body);
+  }
+
+  patch<T>(path: string, body: unknown): Promise<T> {
+    return this.send("PATCH", path, body);
+  }
+
+  async delete(path: string, options?: unknown): Promise<void> {
+    await this.send("DELETE", path, options).catch(tolerate(404));
+  }
+
+  /** Rejects if the watch is not accepted. The events simply end when the connection does. */
+  async watch<T>(path: string, query: Record<string, string>): Promise<AsyncGenerator<WatchEvent<T>>> {
+    const search = new URLSearchParams({ ...query, watch: "true" }).toString();
+    const idleMs = (Number(query.timeoutSeconds) + 5) * 1000;
+    return eventsOf<T>(await this.open("GET", `${path}${path.includes("?") ? "&" : "?"}${search}`, undefined, idleMs));
+  }
+
+  private async open(method: string, path: string, body: unknown, idleMs: number): Promise<IncomingMessage> {
+    const { host, port, token } = this.endpoint;
+    const payload = body === undefined ? "" : JSON.stringify(body);
+    const headers = {
+      "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
+      "content-length": Buffer.byteLength(payload),
+      ...(token && { authorization: `Bearer ${token}` }),
+    };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const call = request({ host, port, method, path, headers, agent: this.agent, timeout: idleMs }, resolve);
+      call.on("timeout", () => call.destroy(new Error(`${method} ${path} timed out`)));
+      call.on("error", reject).end(payload);
+    });
+    const status = response.statusCode ?? 0;
+    if (status < 300) return response;
+    throw new ApiError(status, statusMessage(await text(response)));
+  }
+}
+
+function statusMessage(body: string): string {
+  try {
+    return (JSON.parse(body) as { message?: string }).message ?? body;
+  } catch {
+    return body;
+  }
+}
+
+async function* eventsOf<T>(response: IncomingMessage): AsyncGenerator<WatchEvent<T>> {
+  const lines = createInterface({ input: response });
+  response.on("close", () => lines.close());
+  try {
+    for await (const line of lines) yield JSON.parse(line) as WatchEvent<T>;
+  } catch {
+    // A cut connection is an ordinary end of a watch.
+  } finally {
+    response.destroy();
+  }
+}

@@ -1,0 +1,56 @@
+import { connect, createServer, type Server, type Socket } from "node:net";
+import { log } from "./control-loop.js";
+
+export interface Backend {
+  host: string;
+  port: number;
+}
+
+/** Forwards TCP connections to whichever backend `choose` names at that moment. */
+export class Relay {
+  private readonly clients = new Map<Socket, string>();
+  private listener: Server | undefined;
+
+  constructor(
+    private readonly choose: () => Backend | undefined,
+    /** Called before the client learns that its backend is gone. */
+    private readonly onBackendLost: () => void = () => undefined,
+  ) {}
+
+  readonly accept = (client: Socket): void => {
+    const backend = this.choose();
+    client.on("error", () => client.destroy());
+    if (backend === undefined) {
+      client.resetAndDestroy();
+      return;
+    }
+    const upstream = connect({ ...backend, noDelay: true });
+    this.clients.set(client.setNoDelay(), backend.host);
+    upstream.on("error", () => {
+      this.onBackendLost();
+      client.destroy();
+    });
+    client.on("close", () => {
+      this.clients.delete(client);
+      upstream.destroy();
+    });
+    client.pipe(upstream).pipe(client);
+  };
+
+  listen(host: string, port: number): void {
+    this.listener ??= createServer(this.accept)
+      .on("error", (error) => log(`cannot listen on ${host}:${port}: ${error.message}`))
+      .listen(port, host);
+  }
+
+  /** New connections are refused from now on, rather than accepted and dropped. */
+  refuse(): void {
+    this.listener?.close();
+    this.listener = undefined;
+  }
+
+  /** Cuts the connections to one backend, or all. */
+  drop(host?: string): void {
+    for (const [client, backend] of this.clients) if (host === undefined || backend === host) client.destroy();
+  }
+}

@@ -1,0 +1,54 @@
+import type { LabOptions } from "../../config/lab-options.js";
+import type { Programs } from "../programs.js";
+
+/** What the starter tells the supervisor. */
+export interface LabSpec {
+  name: string;
+  folder: string;
+  options: LabOptions;
+  programs: Programs;
+  /** The package's `fixtures/lab` and `dist/lab-programs`. */
+  fixtures: string;
+  bundles: string;
+  ports: Record<Door, number>;
+}
+
+/** The ways into a lab from 127.0.0.1. */
+export const DOORS = ["api", "bastion", "cloud"] as const;
+export type Door = (typeof DOORS)[number];
+
+export type ToSupervisor = { type: "door"; door: Door } | { type: "boot"; spec: LabSpec } | { type: "outlive" };
+export type FromSupervisor =
+  { type: "progress"; text: string } | { type: "ready" } | { type: "outliving" } | { type: "failed"; message: string };
+
+/** What a host's agent reads from `HOST_CONFIG`. */
+export interface HostConfig {
+  nodeName: string;
+  address: string;
+  dnsNames: string[];
+  providerID: string;
+  labels: Record<string, string>;
+  bootstrapToken: string;
+  /** What stands in for an image, by container name. Any other container of an API pod runs no process. */
+  images: Record<string, { command: string[]; args: string[]; digest: string }>;
+}
+
+export const GATEWAY = "10.0.0.1";
+export const API_PORT = 6443;
+/** The address of Service `default/kubernetes`, on every host's loopback device. */
+export const SERVICE_ADDRESS = "172.30.0.1";
+
+// Paths inside a host.
+export const HOST_CONFIG = "/etc/kubernetes/host.json";
+export const MANIFESTS = "/etc/kubernetes/manifests";
+export const RESOURCES = "/etc/kubernetes/static-pod-resources";
+export const KUBE_CA = "/etc/kubernetes/ca.crt";
+export const API_CERTS = `${RESOURCES}/kube-apiserver-certs`;
+export const ETCD_CERTS = `${RESOURCES}/etcd-certs`;
+export const POD_LOGS = "/var/log/pods";
+/** Exists while this host's API server is ready; the load balancer reads it. */
+export const API_READY_FLAG = "/run/apiserver-ready";
+/** While this exists the kubelet does nothing, as one that outlived a restore can. Restarting it removes the flag. */
+export const KUBELET_STALE_FLAG = "/run/kubelet-stale";
+
+export const clusterNameOf = (labName: string): string => `lab-${labName}`;

@@ -1,0 +1,116 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { on, once } from "node:events";
+import { closeSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
+import { join } from "node:path";
+import type { LabOptions } from "../config/lab-options.js";
+import { minutes, seconds } from "../support/duration.js";
+import { codeOf, NoVerdictError, RefusedError } from "../support/errors.js";
+import { packagePath } from "../support/package-root.js";
+import { identify } from "../support/process-identity.js";
+import { withDeadline } from "../support/wait.js";
+import type { InstallOptions } from "./conda.js";
+import { ensurePrograms } from "./programs.js";
+import { destroyLab, findLab, labFolder, labsFolder, recordFile, stateOf, type LabRecord } from "./registry.js";
+import { NAMESPACES, requireLabMachine, requireUsableOptions } from "./requirements.js";
+import { DOORS, type FromSupervisor, type LabSpec, type ToSupervisor } from "./shared/spec.js";
+import { tailOf } from "./supervisor/post-mortem.js";
+
+/** A lab that dies with this process, however that ends, unless it is told to outlive it. */
+export interface StartedLab {
+  record: LabRecord;
+  outlive(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startLab(name: string, options: LabOptions, progress: InstallOptions = {}): Promise<StartedLab> {
+  requireUsableOptions(options);
+  const unshare = await requireLabMachine();
+  const programs = await ensurePrograms(options.programs, progress);
+  const folder = await claimFolder(name);
+  const bundles = packagePath("dist", "lab-programs");
+
+  const output = openSync(join(folder, "lab.log"), "a");
+  const keeper = spawn(unshare, [...NAMESPACES, process.execPath, join(bundles, "supervisor.cjs"), folder], {
+    cwd: "/",
+    detached: true,
+    env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" },
+    stdio: ["ignore", output, output, "ipc"],
+  });
+  closeSync(output);
+  const identity = { name, keeper: identify(keeper.pid ?? 0) };
+  const stop = (): Promise<void> => destroyLab(identity);
+
+  try {
+    const ports = await openDoors(keeper);
+    const record: LabRecord = { ...identity, options, ports, ready: false, startedAt: new Date().toISOString() };
+    save(record);
+    const spec: LabSpec = { name, folder, options, programs, ports, bundles, fixtures: packagePath("fixtures", "lab") };
+    await ask(keeper, folder, { type: "boot", spec }, minutes(10), progress);
+    save(Object.assign(record, { ready: true }));
+    const outlive = async (): Promise<void> => {
+      await ask(keeper, folder, { type: "outlive" }, seconds(30));
+      keeper.disconnect();
+      keeper.unref();
+    };
+    return { record, outlive, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function save(record: LabRecord): void {
+  writeFileSync(`${recordFile(record.name)}.draft`, JSON.stringify(record, null, 2));
+  renameSync(`${recordFile(record.name)}.draft`, recordFile(record.name));
+}
+
+async function claimFolder(name: string): Promise<string> {
+  const earlier = findLab(name);
+  if (earlier && stateOf(earlier) === "dead") await destroyLab(earlier);
+  mkdirSync(labsFolder(), { recursive: true });
+  try {
+    mkdirSync(labFolder(name), { mode: 0o700 });
+    return labFolder(name);
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+    throw new RefusedError(
+      `there is already a lab named ${name}`,
+      `Choose another --name, or run: quorum-drill lab down --name ${name}`,
+    );
+  }
+}
+
+/** Listens on free loopback ports and hands the sockets to the supervisor, so that no relay runs outside the lab. */
+async function openDoors(keeper: ChildProcess): Promise<LabSpec["ports"]> {
+  const ports: Partial<LabSpec["ports"]> = {};
+  for (const door of DOORS) {
+    const server = createServer().listen(0, "127.0.0.1");
+    await once(server, "listening");
+    ports[door] = (server.address() as AddressInfo).port;
+    keeper.send({ type: "door", door } satisfies ToSupervisor, server, () => server.close());
+    server.unref();
+  }
+  return ports as LabSpec["ports"];
+}
+
+function ask(
+  keeper: ChildProcess,
+  folder: string,
+  message: ToSupervisor,
+  timeoutMs: number,
+  progress: InstallOptions = {},
+): Promise<void> {
+  return withDeadline({ what: "the lab", timeoutMs, signal: progress.signal }, async (signal) => {
+    const replies = on(keeper, "message", { signal, close: ["exit"] }) as AsyncIterable<[FromSupervisor]>;
+    keeper.send(message, () => undefined); // a supervisor that is gone is reported below
+    if (keeper.exitCode === null) {
+      for await (const [reply] of replies) {
+        if (reply.type === "failed") throw new NoVerdictError(`the lab did not start: ${reply.message}`);
+        if (reply.type !== "progress") return;
+        progress.onProgress?.(reply.text);
+      }
+    }
+    throw new NoVerdictError(`the lab's supervisor exited. Its log ends:\n${tailOf(join(folder, "lab.log"))}`);
+  });
+}

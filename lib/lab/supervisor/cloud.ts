@@ -1,0 +1,95 @@
+import { randomBytes } from "node:crypto";
+import { messageOf } from "../../support/errors.js";
+import { sleep } from "../../support/wait.js";
+import { log } from "../shared/control-loop.js";
+import type { LabSpec } from "../shared/spec.js";
+import { Host } from "./host.js";
+
+/** From the request for an instance to its first process. The drill closes the revision gap in this time. */
+export const BOOT_MS = 3000;
+const PROJECT = "lab";
+
+export interface InstanceRequest {
+  machineName: string;
+  role: string;
+  zone: string;
+}
+
+export class Instance {
+  readonly id = `i-${randomBytes(9).toString("hex").slice(1)}`;
+  readonly role: string;
+  readonly zone: string;
+  readonly machineName: string;
+  readonly providerID: string;
+  readonly dnsNames: string[];
+  readonly host: Host;
+  /** The UID of the Machine that asked for it, so that a repeated request finds it. */
+  owner: string | undefined;
+  /** EC2 attributes, such as `disableApiStop`, that are switched on. */
+  readonly protections = new Set<string>();
+  pending = true;
+  terminated = false;
+
+  constructor(spec: LabSpec, { machineName, role, zone }: InstanceRequest, address: string, onPowerOff: () => void) {
+    const onAws = spec.options.platform === "aws";
+    const nodeName = onAws ? `ip-${address.replaceAll(".", "-")}.ec2.internal` : machineName;
+    const gcpNames = [`${machineName}.c.${PROJECT}.internal`, `${machineName}.${zone}.c.${PROJECT}.internal`];
+    this.machineName = machineName;
+    this.role = role;
+    this.zone = zone;
+    this.providerID = onAws ? `aws:///${zone}/${this.id}` : `gce://${PROJECT}/${zone}/${machineName}`;
+    this.dnsNames = onAws ? [nodeName] : [nodeName, ...gcpNames];
+    this.host = new Host(spec, nodeName, address, onPowerOff);
+  }
+
+  get state(): "pending" | "running" | "stopped" | "terminated" {
+    if (this.terminated) return "terminated";
+    if (this.pending) return "pending";
+    return this.host.running ? "running" : "stopped";
+  }
+
+  async terminate(): Promise<void> {
+    this.terminated = true;
+    await this.host.powerOff();
+  }
+}
+
+/** The lab's instances. No address is ever used twice. */
+export class Cloud {
+  readonly instances: Instance[] = [];
+
+  constructor(
+    private readonly spec: LabSpec,
+    private readonly ignite: (instance: Instance) => Promise<void>,
+    private readonly onPowerOff: (address: string) => void,
+  ) {}
+
+  get runningMasters(): Host[] {
+    return this.instances.filter(({ role, state }) => role === "master" && state === "running").map(({ host }) => host);
+  }
+
+  byProviderId(providerID: string | undefined): Instance | undefined {
+    return this.instances.find((instance) => instance.providerID === providerID && !instance.terminated);
+  }
+
+  /** An instance with its disk written, not yet powered on. */
+  async create(request: InstanceRequest): Promise<Instance> {
+    const count = this.instances.length;
+    const address = `10.0.${130 + Math.floor(count / 200)}.${10 + (count % 200)}`;
+    const instance = new Instance(this.spec, request, address, () => this.onPowerOff(address));
+    this.instances.push(instance);
+    await this.ignite(instance);
+    return instance;
+  }
+
+  async boot(instance: Instance): Promise<void> {
+    if (!instance.terminated) await instance.host.powerOn();
+    instance.pending = false;
+  }
+
+  bootSoon(instance: Instance): void {
+    sleep(BOOT_MS)
+      .then(() => this.boot(instance))
+      .catch((error: unknown) => log(`${instance.machineName} did not boot: ${messageOf(error)}`));
+  }
+}

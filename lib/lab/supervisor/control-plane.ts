@@ -1,0 +1,134 @@
+import { ETCD_NAMESPACE } from "../../objects/names.js";
+import { API_CERTS, API_PORT, ETCD_CERTS, KUBE_CA, MANIFESTS, RESOURCES, SERVICE_ADDRESS } from "../shared/spec.js";
+import type { Host } from "./host.js";
+
+export const ETCD_MANIFEST = `${MANIFESTS}/etcd-pod.yaml`;
+export const RESTORE_COMMAND = "/opt/lab/libexec/restore-etcd";
+
+/** Only what the lab has objects for; the rest would cost every start a second. */
+const CONTROLLERS = [
+  ...["csrapproving", "csrcleaner", "csrsigning", "daemonset", "deployment", "disruption", "garbagecollector", "job"],
+  ...["namespace", "nodelifecycle", "podgc", "replicaset", "root-ca-cert-publisher", "serviceaccount", "statefulset"],
+  "taint-eviction-controller",
+];
+
+const flags = (values: Record<string, string | number | boolean>): string[] =>
+  Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+
+export const peerUrlOf = (host: Host): string => `https://${host.address}:2380`;
+
+function staticPod(name: string, command: string[], env: Record<string, string> = {}): string {
+  const container = {
+    name,
+    image: `lab/${name}`,
+    command,
+    env: Object.entries(env).map(([name, value]) => ({ name, value })),
+  };
+  const pod = {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: {
+      name,
+      namespace: name === "etcd" ? ETCD_NAMESPACE : `openshift-${name}`,
+      labels: { app: name, "k8s-app": name },
+    },
+    // An API server without etcd would use all of any grace period.
+    spec: {
+      hostNetwork: true,
+      terminationGracePeriodSeconds: name === "kube-apiserver" ? 0 : 1,
+      containers: [container],
+    },
+  };
+  return `${JSON.stringify(pod, null, 2)}\n`;
+}
+
+function etcdPod(host: Host, wrapper: string[], extra: Record<string, string>): string {
+  const [cert, key, ca] = [`${ETCD_CERTS}/etcd.crt`, `${ETCD_CERTS}/etcd.key`, `${ETCD_CERTS}/ca.crt`];
+  const command = flags({
+    name: host.name,
+    "data-dir": "/var/lib/etcd",
+    "listen-client-urls": "https://0.0.0.0:2379",
+    "advertise-client-urls": `https://${host.address}:2379`,
+    "listen-peer-urls": "https://0.0.0.0:2380",
+    "initial-advertise-peer-urls": peerUrlOf(host),
+    ...{ "cert-file": cert, "key-file": key, "trusted-ca-file": ca, "client-cert-auth": true },
+    ...{ "peer-cert-file": cert, "peer-key-file": key, "peer-trusted-ca-file": ca, "peer-client-cert-auth": true },
+    "experimental-watch-progress-notify-interval": "5s",
+    "pre-vote": true,
+    logger: "zap",
+    ...extra,
+  });
+  const etcdctl = { ETCDCTL_API: "3", ETCDCTL_CACERT: ca, ETCDCTL_CERT: cert, ETCDCTL_KEY: key };
+  return staticPod("etcd", [...wrapper, "etcd", ...command], etcdctl);
+}
+
+/** `members` are `name=peer URL`. An etcd that already has data ignores them. */
+export function installEtcd(host: Host, members: string[], state: "new" | "existing"): void {
+  host.write(
+    ETCD_MANIFEST,
+    etcdPod(host, [], { "initial-cluster": members.join(","), "initial-cluster-state": state }),
+  );
+  for (const [file, mode] of Object.entries({ "restore-pod": "snapshot", "quorum-restore-pod": "quorum" })) {
+    host.write(`${ETCD_CERTS}/${file}.yaml`, etcdPod(host, [RESTORE_COMMAND, mode, host.name, peerUrlOf(host)], {}));
+  }
+}
+
+function apiServerFlags(host: Host): string[] {
+  return flags({
+    "advertise-address": host.address,
+    "secure-port": API_PORT,
+    "etcd-servers": "https://127.0.0.1:2379",
+    "etcd-cafile": `${ETCD_CERTS}/ca.crt`,
+    "etcd-certfile": `${ETCD_CERTS}/etcd.crt`,
+    "etcd-keyfile": `${ETCD_CERTS}/etcd.key`,
+    "tls-cert-file": `${API_CERTS}/serving.crt`,
+    "tls-private-key-file": `${API_CERTS}/serving.key`,
+    "client-ca-file": KUBE_CA,
+    "token-auth-file": `${API_CERTS}/tokens.csv`,
+    "authorization-mode": "Node,RBAC",
+    "enable-admission-plugins": "NodeRestriction",
+    "service-cluster-ip-range": `${SERVICE_ADDRESS.replace(/1$/, "0")}/16`,
+    "service-account-issuer": "https://kubernetes.default.svc",
+    "service-account-key-file": `${API_CERTS}/service-account.key`,
+    "service-account-signing-key-file": `${API_CERTS}/service-account.key`,
+    "kubelet-certificate-authority": KUBE_CA,
+    "kubelet-client-certificate": `${API_CERTS}/admin.crt`,
+    "kubelet-client-key": `${API_CERTS}/admin.key`,
+    "kubelet-preferred-address-types": "InternalIP",
+    "audit-policy-file": "/opt/lab/audit-policy.yaml",
+    "audit-log-path": "/var/log/kube-apiserver/audit.log",
+    "audit-log-maxsize": 100,
+    "audit-log-maxbackup": 2,
+  });
+}
+
+function controllerFlags(name: string): string[] {
+  return flags({
+    kubeconfig: `${RESOURCES}/${name}-certs/kubeconfig`,
+    "secure-port": 0,
+    // Short, because after a restore the Lease names a holder that is dead.
+    "leader-elect-lease-duration": "4s",
+    "leader-elect-renew-deadline": "3500ms",
+    "leader-elect-retry-period": "500ms",
+  });
+}
+
+export function installKubernetes(host: Host): void {
+  const managerFlags = flags({
+    controllers: CONTROLLERS.join(","),
+    "cluster-signing-cert-file": KUBE_CA,
+    "cluster-signing-key-file": `${RESOURCES}/kube-controller-manager-certs/signer.key`,
+    "root-ca-file": KUBE_CA,
+    "node-monitor-grace-period": "30s",
+    "kube-api-qps": 200,
+    "kube-api-burst": 400,
+  });
+  const commands = {
+    "kube-apiserver": apiServerFlags(host),
+    "kube-controller-manager": [...controllerFlags("kube-controller-manager"), ...managerFlags],
+    "kube-scheduler": controllerFlags("kube-scheduler"),
+  };
+  for (const [name, args] of Object.entries(commands)) {
+    host.write(`${MANIFESTS}/${name}-pod.yaml`, staticPod(name, [name, ...args]));
+  }
+}

@@ -1,0 +1,129 @@
+import { execFile, spawn, type ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import type { Readable } from "node:stream";
+import { promisify } from "node:util";
+import { withDeadline } from "../../support/wait.js";
+import type { LabSpec } from "../shared/spec.js";
+import { plugIn } from "./network.js";
+import { HOST_FOLDERS, HOST_PATH, sandboxArguments } from "./sandbox.js";
+
+const SANDBOX_START_MS = 20_000;
+
+/** One sandboxed machine: its folder, and whether it is powered on. */
+export class Host {
+  readonly folder: string;
+  private sandbox: ChildProcess | undefined;
+
+  constructor(
+    private readonly spec: LabSpec,
+    readonly name: string,
+    readonly address: string,
+    private readonly onPowerOff: () => void = () => undefined,
+  ) {
+    this.folder = join(spec.folder, "hosts", address);
+  }
+
+  get running(): boolean {
+    return this.sandbox !== undefined;
+  }
+
+  /** Where a path inside the host is, seen from the lab. */
+  path(inside: string): string {
+    return join(this.folder, inside);
+  }
+
+  has(inside: string): boolean {
+    return fs.existsSync(this.path(inside));
+  }
+
+  read(inside: string): string | undefined {
+    return this.has(inside) ? fs.readFileSync(this.path(inside), "utf8") : undefined;
+  }
+
+  /** Atomic, since the agent watches the manifests. */
+  write(inside: string, content: string): void {
+    const path = this.path(inside);
+    const draft = join(dirname(path), ".draft");
+    fs.mkdirSync(dirname(path), { recursive: true });
+    fs.writeFileSync(draft, content, { mode: 0o600 });
+    fs.renameSync(draft, path);
+  }
+
+  /** Writes what every host has: the user `core`, sshd and the host tools. */
+  async install(): Promise<void> {
+    const { fixtures, folder, programs } = this.spec;
+    for (const name of [...HOST_FOLDERS, "home/core"]) fs.mkdirSync(this.path(name), { recursive: true });
+    fs.symlinkSync("/run", this.path("var/run"));
+    for (const tool of ["sudo", "systemctl"]) {
+      fs.copyFileSync(join(fixtures, "host/bin", tool), this.path(`usr/local/bin/${tool}`));
+    }
+    this.write("etc/passwd", "core:x:1000:1000::/home/core:/bin/bash\n");
+    this.write("etc/group", "core:x:1000:\n");
+    this.write("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+    this.write("etc/hostname", `${this.name}\n`);
+    this.write("etc/hosts", `127.0.0.1 localhost\n${this.address} ${this.name}\n`);
+    this.write("etc/machine-id", `${randomUUID().replaceAll("-", "")}\n`);
+    this.write("etc/ssh/sshd_config", this.sshdConfig());
+    this.write("home/core/.ssh/authorized_keys", fs.readFileSync(join(folder, "id_ed25519.pub"), "utf8"));
+    await generateSshKey(programs.paths["ssh-keygen"], this.path("etc/ssh/ssh_host_ed25519_key"));
+  }
+
+  async powerOn(): Promise<void> {
+    if (this.sandbox) return;
+    fs.rmSync(this.path("run"), { recursive: true, force: true });
+    fs.mkdirSync(this.path("run/secrets/kubernetes.io/serviceaccount"), { recursive: true });
+    this.write("boot_id", `${randomUUID()}\n`);
+
+    const output = fs.openSync(this.path("console.log"), "a");
+    const args = [...sandboxArguments(this.spec, this.folder, this.name), "--info-fd", "3"];
+    const sandbox = spawn(this.spec.programs.paths.bwrap, [...args, "/opt/lab/libexec/init", this.address], {
+      stdio: ["pipe", output, output, "pipe"],
+    });
+    fs.closeSync(output);
+    this.sandbox = sandbox;
+    sandbox.stdin?.on("error", () => undefined); // the exit below tells of a host that failed to start
+    sandbox.on("exit", () => {
+      this.sandbox = undefined;
+      this.onPowerOff();
+    });
+    const deadline = { what: `the sandbox of ${this.name}`, timeoutMs: SANDBOX_START_MS };
+    await plugIn(await withDeadline(deadline, () => this.sandboxPid(sandbox.stdio[3] as Readable)));
+    sandbox.stdin?.end("\n");
+  }
+
+  async powerOff(): Promise<void> {
+    if (!this.sandbox) return;
+    const exited = once(this.sandbox, "exit");
+    this.sandbox.kill("SIGKILL");
+    await exited;
+  }
+
+  private async sandboxPid(info: Readable): Promise<number> {
+    let text = "";
+    for await (const chunk of info.iterator({ destroyOnReturn: false })) {
+      const pid = /"child-pid": (\d+)\D/.exec((text += String(chunk)))?.[1];
+      if (pid !== undefined) return Number(pid);
+    }
+    throw new Error(`bubblewrap could not start ${this.name}: ${this.read("console.log")?.trim()}`);
+  }
+
+  private sshdConfig(): string {
+    // conda's sshd looks for its helpers where it was installed, which a host cannot see.
+    const { prefix, paths } = this.spec.programs;
+    const helpers = Object.entries({ SshdSessionPath: "sshd-session", SshdAuthPath: "sshd-auth" })
+      .filter(([, file]) => paths.sshd.startsWith(prefix) && fs.existsSync(join(prefix, "libexec", file)))
+      .map(([option, file]) => `${option} /opt/programs/libexec/${file}`);
+    // Every connection comes from the bastion or the relay, so penalties for one failed login would lock all out.
+    const penalties = helpers.length > 0 ? ["PerSourcePenalties no"] : [];
+    const common = ["HostKey /etc/ssh/ssh_host_ed25519_key", "PidFile none", "StrictModes no", "MaxStartups 100"];
+    const logins = ["AuthenticationMethods publickey", `SetEnv PATH=${HOST_PATH}`];
+    return `${[...common, ...logins, ...helpers, ...penalties].join("\n")}\n`;
+  }
+}
+
+export async function generateSshKey(keygen: string, file: string): Promise<void> {
+  await promisify(execFile)(keygen, ["-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", file], { timeout: 20_000 });
+}

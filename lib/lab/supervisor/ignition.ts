@@ -1,0 +1,78 @@
+import { cpSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { APPROVER, BOOTSTRAPPER, MASTER_NODE_LABEL } from "../../objects/names.js";
+import { API_CERTS, API_PORT, ETCD_CERTS, GATEWAY, HOST_CONFIG, KUBE_CA, MANIFESTS } from "../shared/spec.js";
+import { RESOURCES, SERVICE_ADDRESS, type HostConfig, type LabSpec } from "../shared/spec.js";
+import { approverDigest } from "../shared/approver-digest.js";
+import type { Instance } from "./cloud.js";
+import type { Host } from "./host.js";
+import { kubeconfigFor, type KeyPair, type Pki } from "./pki.js";
+
+export const OVN_DATABASE = "/var/lib/ovn-ic/etc/ovnsb_db.db";
+
+/** What runs for each container that the lab has a program for: the user's binary, or else the reference one. */
+export function imagesFor({ options, bundles }: LabSpec): HostConfig["images"] {
+  const { container } = APPROVER;
+  const own = options.binaries[container];
+  const faulty = options.bugs.includes("stale-cache") ? ["--cache-everything"] : [];
+  return {
+    [container]: {
+      command: own ? [`/opt/images/${container}`] : ["node", "/opt/lab/approver.cjs", ...faulty],
+      args: options.args[container] ?? [],
+      digest: approverDigest(options, bundles),
+    },
+  };
+}
+
+function writePair(host: Host, stem: string, { cert, key }: KeyPair): void {
+  host.write(`${stem}.crt`, cert);
+  host.write(`${stem}.key`, key);
+}
+
+/** Writes onto a new instance's disk what a node needs for its first boot. */
+export async function ignite(spec: LabSpec, pki: Pki, images: HostConfig["images"], instance: Instance): Promise<void> {
+  const { host, dnsNames, providerID, role } = instance;
+  await host.install();
+  const config: HostConfig = {
+    nodeName: host.name,
+    address: host.address,
+    dnsNames,
+    providerID,
+    labels: role === "master" ? { [MASTER_NODE_LABEL]: "" } : {},
+    bootstrapToken: pki.bootstrapToken,
+    images,
+  };
+  host.write(HOST_CONFIG, JSON.stringify(config));
+  host.write(KUBE_CA, pki.kube.pair.cert);
+  host.write(OVN_DATABASE, "fresh\n");
+  mkdirSync(host.path(MANIFESTS));
+  for (const tools of ["bin", spec.options.flavor]) {
+    cpSync(join(spec.fixtures, "host", tools), host.path("usr/local/bin"), { recursive: true });
+  }
+  if (role === "master") await writeControlPlaneSecrets(host, pki);
+}
+
+async function writeControlPlaneSecrets(host: Host, pki: Pki): Promise<void> {
+  const names = ["localhost", "127.0.0.1", host.address];
+  host.write(`${ETCD_CERTS}/ca.crt`, pki.etcd.pair.cert);
+  writePair(host, `${ETCD_CERTS}/etcd`, await pki.etcd.issue("etcd", { names }));
+  const apiNames = [...names, GATEWAY, SERVICE_ADDRESS, "kubernetes.default.svc"];
+  writePair(host, `${API_CERTS}/serving`, await pki.kube.issue("kube-apiserver", { names: apiNames }));
+  writePair(host, `${API_CERTS}/admin`, pki.admin);
+  host.write(`${API_CERTS}/service-account.key`, pki.serviceAccountKey);
+  const groups = "system:serviceaccounts,system:serviceaccounts:openshift-machine-config-operator";
+  host.write(`${API_CERTS}/tokens.csv`, `${pki.bootstrapToken},${BOOTSTRAPPER},node-bootstrapper,"${groups}"\n`);
+  host.write(`${RESOURCES}/kube-controller-manager-certs/signer.key`, pki.kube.pair.key);
+
+  const kubeconfigs = {
+    [`${API_CERTS}/secrets/node-kubeconfigs/localhost.kubeconfig`]: pki.admin,
+    // One identity for all its controllers spares the start a service account and a token for each.
+    [`${RESOURCES}/kube-controller-manager-certs/kubeconfig`]: await pki.kube.issue("system:kube-controller-manager", {
+      group: "system:masters",
+    }),
+    [`${RESOURCES}/kube-scheduler-certs/kubeconfig`]: await pki.kube.issue("system:kube-scheduler"),
+  };
+  for (const [file, user] of Object.entries(kubeconfigs)) {
+    host.write(file, kubeconfigFor("local", `https://127.0.0.1:${API_PORT}`, pki, user));
+  }
+}

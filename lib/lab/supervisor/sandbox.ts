@@ -1,0 +1,71 @@
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { LabSpec } from "../shared/spec.js";
+
+export const HOST_PATH = "/usr/local/bin:/opt/programs/bin:/opt/node/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/** The folders that a host owns. Nothing else in it is writable. */
+export const HOST_FOLDERS = ["etc", "var", "run", "tmp", "home", "usr/local/bin"];
+
+const readOnly = (source: string, target = source): string[] =>
+  existsSync(source) ? ["--ro-bind", source, target] : [];
+
+/** The machine's programs and libraries, and nothing of its configuration, data or home folders. */
+function systemFolders(): string[] {
+  return ["/usr", "/bin", "/sbin", "/lib", "/lib64"].filter(existsSync).flatMap((path) => {
+    return lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : readOnly(path);
+  });
+}
+
+/** Started by root, a host is root to the kernel, and could otherwise write to /proc/sys or /proc/sysrq-trigger. */
+function kernelSettings(): string[] {
+  return readdirSync("/proc")
+    .filter((name) => !/^\d+$/.test(name))
+    .map((name) => join("/proc", name))
+    .filter(
+      (path) => !lstatSync(path).isSymbolicLink() && (lstatSync(path).isDirectory() || lstatSync(path).mode & 0o222),
+    )
+    .flatMap((path) => readOnly(path));
+}
+
+/** bubblewrap's own --dev would nest another user namespace, and lose the network capabilities. */
+function devices(): string[] {
+  return [
+    ...["null", "zero", "random", "urandom", "tty", "pts"].flatMap((name) => [
+      "--dev-bind",
+      `/dev/${name}`,
+      `/dev/${name}`,
+    ]),
+    ...["--symlink", "pts/ptmx", "/dev/ptmx", "--symlink", "/proc/self/fd", "/dev/fd"],
+    ...["stdin", "stdout", "stderr"].flatMap((name, fd) => ["--symlink", `/proc/self/fd/${fd}`, `/dev/${name}`]),
+  ];
+}
+
+/** Each program by itself, because the folder that holds them may be somebody's home. */
+function programs({ programs: { prefix, paths }, options, folder }: LabSpec): string[] {
+  const node = realpathSync(process.execPath);
+  return [
+    ...Object.entries(paths).flatMap(([name, path]) => readOnly(realpathSync(path), `/opt/programs/bin/${name}`)),
+    ...["--symlink", "kubectl", "/opt/programs/bin/oc"],
+    ...["lib", "libexec"].flatMap((name) => readOnly(join(prefix, name), `/opt/programs/${name}`)),
+    ...readOnly(node, "/opt/node/bin/node"),
+    ...readOnly(join(dirname(dirname(node)), "lib"), "/opt/node/lib"),
+    ...readOnly(join(folder, "opt"), "/opt/lab"),
+    ...Object.entries(options.binaries).flatMap(([container, path]) => readOnly(path, `/opt/images/${container}`)),
+  ];
+}
+
+export function sandboxArguments(spec: LabSpec, hostFolder: string, hostname: string): string[] {
+  return [
+    ...["--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-net", "--unshare-pid", "--unshare-ipc"],
+    ...["--unshare-uts", "--hostname", hostname, "--die-with-parent", "--new-session"],
+    ...["--cap-drop", "ALL", "--cap-add", "CAP_NET_ADMIN", "--cap-add", "CAP_NET_BIND_SERVICE"],
+    ...systemFolders(),
+    ...HOST_FOLDERS.flatMap((name) => ["--bind", join(hostFolder, name), `/${name}`]),
+    ...["/etc/alternatives", "/etc/ld.so.cache"].flatMap((path) => readOnly(path)),
+    ...["--proc", "/proc", ...kernelSettings()],
+    ...readOnly(join(hostFolder, "boot_id"), "/proc/sys/kernel/random/boot_id"),
+    ...devices(),
+    ...programs(spec),
+    ...["--remount-ro", "/", "--chdir", "/", "--clearenv", "--setenv", "PATH", HOST_PATH],
+  ];
+}

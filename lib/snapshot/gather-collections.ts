@@ -1,0 +1,56 @@
+import { APPROVER, ETCD_NAMESPACE, MACHINE_NAMESPACE } from "../objects/names.js";
+
+export interface Collection {
+  group: string;
+  version: string;
+  kind: string;
+  plural: string;
+  namespace?: string;
+  /** Listed across all namespaces. */
+  namespaced?: true;
+  /** Other teams' workloads can hold passwords in their environment, and the checks need only to know that they exist. */
+  namesOnly?: true;
+  /** omc reads these from a List file. */
+  asList?: true;
+}
+
+function of(apiVersion: string, kind: string, extra: Partial<Collection> = {}): Collection {
+  const [version = "", group = ""] = apiVersion.split("/").toReversed();
+  return { group, version, kind, plural: `${kind.toLowerCase()}s`, ...extra };
+}
+
+export function pathOf({ group, version, namespace, plural }: Collection): string {
+  return `${group ? `/apis/${group}` : "/api"}/${version}${namespace ? `/namespaces/${namespace}` : ""}/${plural}`;
+}
+
+export const CSRS = of("certificates.k8s.io/v1", "CertificateSigningRequest");
+
+export const CORE_COLLECTIONS = [
+  of("v1", "Node"),
+  of("machine.openshift.io/v1beta1", "Machine", { namespace: MACHINE_NAMESPACE }),
+  CSRS,
+  of("v1", "Pod", { namespace: APPROVER.namespace, asList: true }),
+];
+
+export const OTHER_COLLECTIONS = [
+  of("v1", "Namespace"),
+  of("v1", "Endpoints", { namespace: "default", plural: "endpoints" }),
+  of("coordination.k8s.io/v1", "Lease", { namespace: "kube-node-lease" }),
+  of("machine.openshift.io/v1beta1", "MachineSet", { namespace: MACHINE_NAMESPACE }),
+  of("machine.openshift.io/v1", "ControlPlaneMachineSet", { namespace: MACHINE_NAMESPACE }),
+  of("operator.openshift.io/v1", "Etcd"),
+  ...["ClusterOperator", "ClusterVersion", "Infrastructure"].map((kind) => of("config.openshift.io/v1", kind)),
+  ...[MACHINE_NAMESPACE, ETCD_NAMESPACE].map((namespace) => of("v1", "Pod", { namespace, asList: true })),
+  ...[APPROVER.namespace, MACHINE_NAMESPACE, "default"].map((namespace) =>
+    of("v1", "Event", { namespace, asList: true }),
+  ),
+  of("v1", "Service", { namespaced: true, namesOnly: true }),
+  ...["Deployment", "StatefulSet", "DaemonSet"].map((kind) =>
+    of("apps/v1", kind, { namespaced: true, namesOnly: true }),
+  ),
+];
+
+/** omc knows no custom resource without its definition. */
+export const CRDS = OTHER_COLLECTIONS.concat(CORE_COLLECTIONS)
+  .filter(({ group }) => group.endsWith(".openshift.io"))
+  .map(({ plural, group }) => `${plural}.${group}`);

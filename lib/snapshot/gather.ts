@@ -1,0 +1,183 @@
+import { dump } from "js-yaml";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { hasStatus, PermissionError, type Kube } from "../access/kube.js";
+import { APPROVER, MACHINE_NAMESPACE } from "../objects/names.js";
+import { at, paths } from "../objects/paths.js";
+import { isReady, nameOf } from "../objects/read.js";
+import type { KubeObject, Node, Pod } from "../objects/types.js";
+import { seconds } from "../support/duration.js";
+import { messageOf } from "../support/errors.js";
+import { CORE_COLLECTIONS, CRDS, OTHER_COLLECTIONS, pathOf, type Collection } from "./gather-collections.js";
+
+/** A kubelet that is slow to serve a log must not hold up the snapshot. */
+const LOG_RETRY_MS = seconds(5);
+
+/** Writes a must-gather into one root. It never reads a Secret or a ConfigMap. */
+export class Gatherer {
+  /** What could not be collected. The checks that need it will be `unknown`. */
+  readonly warnings: string[] = [];
+
+  constructor(
+    private readonly kube: Kube,
+    readonly root: string,
+  ) {}
+
+  /** Nodes, Machines, CSRs, and the approver's pod and logs. */
+  async gatherCore(): Promise<void> {
+    await this.write("version", "quorum-drill\ngather\n");
+    await this.write("timestamp", `${new Date().toISOString().replace("T", " ").replace("Z", " +0000 UTC")}\n`);
+    await Promise.all(CORE_COLLECTIONS.map((collection) => this.collect(collection)));
+    // Last, so that the log covers every object.
+    await this.gatherLogs(APPROVER.namespace);
+  }
+
+  async gatherAll(): Promise<void> {
+    await Promise.all([
+      this.gatherCore(),
+      this.gatherLogs(MACHINE_NAMESPACE),
+      ...OTHER_COLLECTIONS.map((collection) => this.collect(collection)),
+      ...CRDS.map((name) => this.attempt(name, () => this.collectCrd(name))),
+      ...[paths.nodes, paths.machines, paths.csrs].map((path) =>
+        this.attempt(path, () => this.compareWatchCache(path)),
+      ),
+    ]);
+  }
+
+  /** The logs of a namespace's pods, except those on Nodes that cannot answer. */
+  async gatherLogs(namespace: string): Promise<void> {
+    await this.attempt(`logs in ${namespace}`, async () => {
+      const [pods, nodes] = await Promise.all([
+        this.kube.list<Pod>(paths.pods(namespace)),
+        this.kube.list<Node>(paths.nodes),
+      ]);
+      const ready = nodes.items.filter(isReady).map(nameOf);
+      for (const pod of pods.items.filter(({ spec }) => ready.includes(spec?.nodeName ?? ""))) {
+        const logs = (pod.status?.containerStatuses ?? []).flatMap(({ name, restartCount }) => {
+          return [
+            this.gatherLog(pod, name, "current"),
+            ...(restartCount ? [this.gatherLog(pod, name, "previous")] : []),
+          ];
+        });
+        await Promise.all(logs);
+      }
+    });
+  }
+
+  writeObject({ group, plural }: Pick<Collection, "group" | "plural">, object: KubeObject): Promise<void> {
+    return this.writeYaml(
+      join(folderOf(group, object.metadata.namespace), plural, `${fileName(nameOf(object))}.yaml`),
+      object,
+    );
+  }
+
+  async write(file: string, content: string): Promise<void> {
+    await mkdir(dirname(join(this.root, file)), { recursive: true });
+    await writeFile(join(this.root, file), content);
+  }
+
+  /** Turns a failure into a warning, unless the run is being cancelled. */
+  async attempt(what: string, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      this.kube.options.signal?.throwIfAborted();
+      this.warnings.push(`${what} could not be gathered: ${messageOf(error)}`);
+    }
+  }
+
+  private writeYaml(file: string, value: object): Promise<void> {
+    return this.write(file, `---\n${dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true })}`);
+  }
+
+  private collect(collection: Collection): Promise<void> {
+    const { group, version, kind, plural, namespace, namesOnly, asList } = collection;
+    return this.attempt(plural, async () => {
+      const listing = await this.kube.listIfServed<KubeObject>(pathOf(collection));
+      if (!listing) return;
+      const items = namesOnly ? listing.items.map(identityOf) : listing.items;
+      // An empty List says "none", where no file would say "not collected".
+      if (asList || items.length === 0) {
+        const list = { apiVersion: group ? `${group}/${version}` : version, items, kind: `${kind}List`, metadata: {} };
+        const home = namespace ?? (collection.namespaced ? "default" : undefined);
+        await this.writeYaml(join(folderOf(group, home), `${plural}.yaml`), list);
+      }
+      for (const item of items) {
+        const name = fileName(nameOf(item));
+        if (plural === "pods")
+          await this.writeYaml(join("namespaces", namespace ?? "", "pods", name, `${name}.yaml`), item);
+        else if (plural === "namespaces") await this.writeYaml(join("namespaces", name, `${name}.yaml`), item);
+        else if (!asList) await this.writeObject(collection, item);
+      }
+    });
+  }
+
+  private async collectCrd(name: string): Promise<void> {
+    const crd = await this.kube.get<KubeObject>(at(paths.crds, name));
+    if (crd) await this.writeObject({ group: "apiextensions.k8s.io", plural: "customresourcedefinitions" }, crd);
+  }
+
+  private async gatherLog(pod: Pod, container: string, instance: "current" | "previous"): Promise<void> {
+    const { namespace = "", name } = pod.metadata;
+    const folder = join(
+      this.root,
+      "namespaces",
+      namespace,
+      "pods",
+      fileName(name),
+      fileName(container),
+      fileName(container),
+      "logs",
+    );
+    const query = { container, timestamps: "true", previous: String(instance === "previous") };
+    const kube = this.kube.with({ retryForMs: LOG_RETRY_MS });
+    const save = async (file: string, extra: Record<string, string>): Promise<void> => {
+      // A failed download must not cost the copy that an earlier look kept.
+      const draft = join(folder, ".draft-" + file);
+      try {
+        await kube.download(at(paths.pods(namespace), name, "log"), { ...query, ...extra }, draft);
+        await rename(draft, join(folder, file));
+      } finally {
+        await rm(draft, { force: true });
+      }
+    };
+    await mkdir(folder, { recursive: true });
+    await this.attempt(`the ${instance} log of ${name}/${container}`, () =>
+      save(`${instance}.log`, {}).catch((error: unknown) => {
+        if (error instanceof PermissionError || hasStatus(error, 400, 404)) throw error;
+        return save(`${instance}.insecure.log`, { insecureSkipTLSVerifyBackend: "true" });
+      }),
+    );
+  }
+
+  /** A list from the API server's cache between two from etcd, to tell a stale server from a stale controller. */
+  private async compareWatchCache(path: string): Promise<void> {
+    const lists: Record<string, object> = {};
+    for (const [name, query] of Object.entries<Record<string, string>>({
+      consistent: {},
+      cached: { resourceVersion: "0" },
+      consistentAfter: {},
+    })) {
+      const listing = await this.kube.listIfServed<KubeObject>(path, query);
+      if (!listing) return;
+      lists[name] = { metadata: { resourceVersion: listing.resourceVersion }, items: listing.items.map(identityOf) };
+    }
+    await this.write(`watch-cache/${path.split("/").at(-1)}.json`, JSON.stringify(lists, null, 2));
+  }
+}
+
+/** Object names come from the cluster, and must not become paths. */
+export const fileName = (name: string): string => name.replace(/[/\\\0]|^\.\.?$/g, "_").slice(0, 240);
+
+function folderOf(group: string, namespace: string | undefined): string {
+  return join(namespace ? join("namespaces", fileName(namespace)) : "cluster-scoped-resources", group || "core");
+}
+
+function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+  const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, ownerReferences } = metadata;
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, ownerReferences },
+  };
+}

@@ -1,0 +1,49 @@
+// Makes a checkout runnable: installs the npm packages if they are missing, and rebuilds dist/ if a source is newer.
+// It writes to stderr only, because stdout may be a --json document.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const stamp = join(root, "dist", ".built");
+const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+if (!existsSync(join(root, "node_modules", "esbuild"))) {
+  console.error("Installing the npm packages, once...");
+  const { status } = spawnSync("npm", ["ci", "--include=dev", "--no-audit", "--no-fund"], {
+    cwd: root,
+    stdio: ["ignore", 2, 2],
+  });
+  if (status !== 0) {
+    console.error("npm ci failed. Fix the error above and run this command again.");
+    process.exit(3);
+  }
+}
+
+const sources = ["lib", "suites"].flatMap((folder) =>
+  readdirSync(join(root, folder), { recursive: true })
+    .filter((file) => file.endsWith(".ts"))
+    .map((file) => join(root, folder, file)),
+);
+
+if (Math.max(...sources.map(modifiedAt)) >= modifiedAt(stamp)) {
+  const { build } = await import("esbuild");
+  const common = { absWorkingDir: root, platform: "node", target: "node20", logLevel: "error" };
+  await Promise.all([
+    build({ ...common, entryPoints: sources, format: "esm", outbase: root, outdir: "dist" }),
+    // One file for each program that runs inside a lab, so that a sandboxed host needs no node_modules.
+    build({
+      ...common,
+      entryPoints: ["supervisor", "agent", "approver", "etcd-bump"].map((name) => ({
+        in: `lib/lab/${name}/main.ts`,
+        out: name,
+      })),
+      bundle: true,
+      format: "cjs",
+      outdir: "dist/lab-programs",
+      outExtension: { ".js": ".cjs" },
+    }),
+  ]);
+  writeFileSync(stamp, "");
+}
