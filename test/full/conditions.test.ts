@@ -1,0 +1,52 @@
+import { expect } from "chai";
+import { causesOf, drill, quorumDrill } from "../support/cli.js";
+import { useLab } from "../support/lab.js";
+
+const CONDITIONS: [flags: string, cause?: string][] = [
+  ["--lab-bug stale-cache --approver on-survivor", "stale-cache"],
+  ["--lab-bug stale-cache --approver off-survivor"],
+  ["--lab-bug stale-cache --approver on-survivor --touch none --rewind 0"],
+  ["--lab-bug stale-cache --approver on-survivor --lab-platform gcp --replace-names same", "stale-cache"],
+  ["--approver on-survivor"],
+  ["--approver on-survivor --touch csrs", "csr-unseen"],
+];
+
+// After 75 s the API server has sent every watch a bookmark from inside the gap.
+for (const age of ["0s", "75s"]) {
+  describe(`what decides the verdict, with ${age} between the backup and the kill`, () => {
+    for (const [flags, cause] of CONDITIONS) {
+      it(`${flags}: ${cause ?? "pass"}`, async () => {
+        const { run } = await drill(cause ? 1 : 0, `${flags} --backup-age ${age}`);
+        expect(causesOf(run)[0]).to.equal(cause);
+        if (flags.includes("gcp"))
+          expect(JSON.stringify(run.findings[0].evidence)).to.include("already exists, cannot approve");
+      });
+    }
+  });
+}
+
+describe("a drill that could not test what it was asked to", () => {
+  const lab = useLab("--lab-bug stale-cache");
+
+  it("gives no verdict when the rewind is too small to hold the new Machines", async () => {
+    const { result } = await drill(3, "--rewind 1", lab.env);
+    expect(result.error.message).to.include("the rewind was too small");
+    await lab.expectWhole();
+  });
+});
+
+describe("--on-failure keep with --expect", () => {
+  it("exits 0 on the expected cause, and leaves a lab that can be reached and recovered", async () => {
+    const { run, folder } = await drill(0, "--lab-bug stale-cache --expect stale-cache --on-failure keep");
+    const name = /--name (\S+)\)/.exec(run.reach)[1];
+    try {
+      expect(run).to.include({ verdict: "fail", recover: `quorum-drill recover ${folder}` });
+      const { env } = JSON.parse((await quorumDrill(["lab", "env", "--name", name, "--json"])).stdout);
+      const { code, all } = await quorumDrill(["recover", folder], env);
+      expect(code, all).to.equal(0);
+      expect(all).to.include("restart the approver");
+    } finally {
+      await quorumDrill(["lab", "down", "--name", name]);
+    }
+  });
+});
