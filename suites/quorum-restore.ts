@@ -1,15 +1,5 @@
 import { expect } from "chai";
-import {
-  awaitOperators,
-  drill,
-  findApprover,
-  inTime,
-  judgeRestore,
-  markerExists,
-  Outage,
-  redeployControlPlane,
-  regrowEtcd,
-} from "../lib/index.js";
+import { drill, findApprover, judgeRestore, markerExists, Outage } from "../lib/index.js";
 
 // `drill` checks the cluster's health and chooses the survivor first. Afterwards it heals the cluster if the verdict
 // was a failure, and undoes every change. An assertion before the verdict means that the drill did not happen: exit 3.
@@ -47,17 +37,10 @@ describe("quorum restore", () => {
       });
 
       // From here on a wait that runs out is not an error: the checks say what it means.
-      const joined =
-        (await step("replace the Machines", () => outage.replaceMasters())) &&
-        (await step("wait for the new masters", () => outage.awaitReplacements()));
-      if (joined && (await step("grow etcd to three members", () => inTime(cluster, regrowEtcd(cluster))))) {
-        await step("settle the control plane", () =>
-          inTime(
-            cluster,
-            redeployControlPlane(cluster).then(() => awaitOperators(cluster)),
-          ),
-        );
-      }
+      const placed = await step("replace the Machines", () => outage.replaceMasters());
+      const joined = placed && (await step("wait for the new masters", () => outage.awaitReplacements()));
+      const regrown = joined && (await step("grow etcd to three members", () => outage.regrowEtcd()));
+      if (regrown) await step("settle the control plane", () => outage.settle());
 
       const after = await step("gather the after snapshot", () => evidence.gather("after"));
       expect(verify(judgeRestore(before, after, config), outage.exposure())).to.hold();

@@ -125,7 +125,7 @@ export const nothingElseLost: Check<AfterRestore> = {
     const victims = after.drill?.victims;
     if (!before || !victims) return unknown(before ? "drill.json names no victims" : "there is no earlier snapshot");
     const meantToGo = new Set(victims.flatMap(({ nodeUid, machineUid }) => [nodeUid, machineUid]));
-    const kinds: KindName[] = ["nodes", "machines", ...WORKLOADS.filter((kind) => before[kind] && after[kind])];
+    const kinds: KindName[] = ["nodes", "machines", ...WORKLOADS];
 
     const faults = kinds.flatMap((kind) => {
       const now = new Map<string, Stored>(after[kind]?.map((object) => [subjectOf(kind, object), object]));
@@ -160,7 +160,8 @@ export const operatorsSettled: Check<AfterRestore> = {
     const faults = (after.clusterOperators ?? [])
       .filter((operator) => unsettledIn(operator) && !after.drill?.unsettledBefore?.includes(nameOf(operator)))
       .map((operator) => `ClusterOperator ${nameOf(operator)} is ${unsettledIn(operator)}`);
-    return outcomeOf(faults, gapsIn(after, "clusterOperators"));
+    // An operator that ignores a redeployment, or one that flaps, can look settled in a snapshot.
+    return outcomeOf([...faults, ...(after.drill?.expiredWaits ?? [])], gapsIn(after, "clusterOperators"));
   },
 };
 

@@ -40,7 +40,7 @@ function assignFromEnvironment(): Assignment {
   if (config.dryRun) settings.refuse("dry-run", "does not work under mocha", "Use quorum-drill run --dry-run.");
   config.plans.length = 1;
   const topFolder = chooseTopFolder(settings);
-  requireNothingUnfinished(topFolder, process.env);
+  for (const folder of [topFolder, process.env.SHARED_DIR?.trim()]) requireNothingUnfinished(folder);
   return assign(DEFAULT_SUITE, config, config.plans[0] as Assignment["plan"], topFolder);
 }
 

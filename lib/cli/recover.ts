@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import type { Cluster } from "../cluster/cluster.js";
+import { dirname, join } from "node:path";
+import { hasty, type Cluster } from "../cluster/cluster.js";
 import { openKube, openSsh } from "../cluster/connect.js";
 import { Journal } from "../cluster/journal.js";
 import { lock, requireUnlocked } from "../cluster/lock.js";
@@ -10,7 +11,8 @@ import { findJournals, mirrorFile, readJournal, type StoredJournal } from "../dr
 import { inspectHost } from "../drill/preflight-hosts.js";
 import { requireConsent } from "../drill/preflight.js";
 import { Recorder } from "../drill/recorder.js";
-import { awaitHealthy, recoverCluster, requireSameCluster } from "../drill/recovery.js";
+import { awaitHealthy, healthProblems, recoverCluster, requireSameCluster } from "../drill/recovery.js";
+import { RESULT_FILE } from "../report/file-names.js";
 import { printable } from "../report/printable.js";
 import { ExplainedError, RefusedError } from "../support/errors.js";
 import { identify, isAlive } from "../support/process-identity.js";
@@ -35,13 +37,25 @@ export const recover: Command = async (invocation) => {
     return 0;
   };
 
+  const mirror = mirrorFile(process.env);
   const choose = (): StoredJournal | undefined => {
-    const journals = findJournals(path);
+    const named = findJournals(path);
+    // Each step of a Prow job has its own $ARTIFACT_DIR, so a post step's holds nothing of the run.
+    const journals = named.length > 0 || !mirror ? named : findJournals(mirror);
     return journals.findLast(({ data }) => !data.finished) ?? journals.at(-1);
   };
   const first = choose();
-  // The journal is written before the first change, so a post step after a refused run has nothing to do.
-  if (!first) return done(`${path} holds no journal: no drill recorded there has changed a cluster.`);
+  if (!first) {
+    // The journal is written before the first change, so a post step after a refused run has nothing to do.
+    const isExpected =
+      [RESULT_FILE, "runs"].some((name) => existsSync(join(path, name))) ||
+      (mirror && absolutePath(dirname(mirror)) === path);
+    if (isExpected) return done(`${path} holds no journal: no drill recorded there has changed a cluster.`);
+    throw new RefusedError(
+      `${path} holds no journal and is not a run folder`,
+      "Name the folder that the run printed, or $SHARED_DIR.",
+    );
+  }
   await requireOwnerGone(first, invocation.signal);
 
   const recorder = new Recorder((event) => output.progress.handle(event));
@@ -52,6 +66,7 @@ export const recover: Command = async (invocation) => {
   await recorder.step("check that this is the same cluster", () => requireSameHosts(cluster));
 
   const healing = { tried: [] };
+  if (await wasFinishedElsewhere(cluster)) journal.update({ finished: true });
   if (journal.data.finished) {
     await requireSameCluster(cluster);
     await recorder.step("check that the cluster is healthy", () => awaitHealthy(cluster));
@@ -66,6 +81,17 @@ export const recover: Command = async (invocation) => {
     healing,
   });
 };
+
+/** A copy of the journal can lag behind the one that a post step recovered from. Releasing the lock is the last act. */
+async function wasFinishedElsewhere(cluster: Cluster): Promise<boolean> {
+  if (cluster.journal.data.finished || cluster.journal.entriesOf(lock)[0]?.state !== "done") return false;
+  const quick = hasty(cluster);
+  const unlocked = await requireUnlocked(quick.kube).then(
+    () => true,
+    () => false,
+  );
+  return unlocked && (await healthProblems(cluster)).length === 0;
+}
 
 async function requireOwnerGone(
   { data: { owner, finished, runId } }: StoredJournal,
@@ -102,10 +128,10 @@ async function connect(
 
 /** Works with no API: the survivor must show its pinned host key and its machine ID. */
 async function requireSameHosts(cluster: Cluster): Promise<void> {
-  const { kube, journal, deadlines } = cluster;
+  const { kube, journal } = cluster;
   const { facts, survivor, runId, finished } = journal.data;
   const remedy = "Set KUBECONFIG and KUBE_SSH_* as they were for the run.";
-  const quick = { ...cluster, kube: kube.with({ retryForMs: 0, requestTimeoutMs: deadlines.silence }) };
+  const quick = hasty(cluster);
   const apiAnswered = await requireSameCluster(quick).then(
     () => true,
     (error: unknown) => (error instanceof RefusedError ? Promise.reject(error) : false),

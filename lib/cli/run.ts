@@ -22,18 +22,21 @@ export const run: Command = async (invocation) => {
   };
   const folder = chooseTopFolder(settings);
   // Before anything is written there: the folder's reports describe the run that still needs its recovery.
-  requireNothingUnfinished(folder, process.env);
+  requireNothingUnfinished(folder);
   try {
+    requireNothingUnfinished(process.env.SHARED_DIR?.trim());
     const config = readConfig(settings);
     const work = chooseSuites(args).flatMap((suite) => config.plans.map((plan) => ({ suite, plan })));
     Object.assign(state, { planned: work.length, expect: config.expect });
     for (const { suite, plan } of work) {
+      signal.throwIfAborted();
       const result = await runInChild(assign(suite, config, plan, folder), emit, signal);
       state.runs.push(result);
       output.text(`\n${renderRun(result, output.style)}`);
       signal.throwIfAborted();
       const stranded = config.target === "cluster" && result.recover !== undefined;
-      if (stranded || (result.error && result.error.kind !== "no-verdict")) break;
+      const neverBegan = result.error?.kind === "refused" || result.steps[0]?.status !== "done";
+      if (stranded || neverBegan || result.error?.kind === "interrupted") break;
       if (state.runs.length < work.length) await writeReports(conclude(state), folder);
     }
   } catch (error) {

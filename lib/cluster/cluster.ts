@@ -14,7 +14,7 @@ export interface Access {
   deadlines: Deadlines;
   signal: AbortSignal;
   /** Tells the user what is being waited for. */
-  report(text: string): void;
+  report: (text: string) => void;
 }
 
 /** A cluster that passed preflight, with the journal through which every change goes. */
@@ -25,6 +25,12 @@ export interface Cluster extends Access {
 
 export function withSignal<T extends Access>(access: T, signal: AbortSignal): T {
   return { ...access, signal, kube: access.kube.with({ signal }), ssh: access.ssh.with({ signal }) };
+}
+
+/** For questions that should be asked once, and briefly. */
+export function hasty<T extends Access>(access: T): T {
+  const kube = access.kube.with({ retryForMs: 0, requestTimeoutMs: access.deadlines.silence });
+  return { ...access, kube, ssh: access.ssh.with({ retryForMs: 0 }) };
 }
 
 export function waitOn<T>(
@@ -41,13 +47,13 @@ export function waitOn<T>(
 }
 
 /** Whether a wait succeeded in time. For waits whose failure is for the checks to judge. */
-export async function inTime(access: Access, waiting: Promise<unknown>): Promise<boolean> {
+export async function inTime(access: Access, waiting: Promise<unknown>, onExpiry = access.report): Promise<boolean> {
   try {
     await waiting;
     return true;
   } catch (error) {
     if (!(error instanceof DeadlineError) || access.signal.aborted) throw error;
-    access.report(error.message);
+    onExpiry(error.message);
     return false;
   }
 }

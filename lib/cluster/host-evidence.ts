@@ -12,10 +12,15 @@ const ETCD_FILES = {
   endpoint_health: ["endpoint", "health", "--cluster"],
 };
 
-/** Lists and watches only, from the files written since `$1`. A rotated file sorts before audit.log. */
+/**
+ * Lists and watches only, from the files written since `$1`; a rotated file sorts before audit.log.
+ * Some audit profiles record whole objects, and those never leave the host.
+ */
 const READ_AUDIT_LOG = `
 cd /var/log/kube-apiserver || exit
-find . -maxdepth 1 -name "audit*.log" -newermt "@$1" | LC_ALL=C sort | xargs -r cat | grep -E '"verb":"(list|watch)"' | grep -F -- "$2" | gzip -1`;
+find . -maxdepth 1 -name "audit*.log" -newermt "@$1" | LC_ALL=C sort | xargs -r cat | grep -F -- "$2" |
+  grep -E '"requestURI":"[^"]*","verb":"(list|watch)"' |
+  sed -E 's/,"(request|response)Object":.*,"requestReceivedTimestamp"/,"requestReceivedTimestamp"/' | gzip -1`;
 
 /** must-gather's `etcd_info/`, as one master's etcd sees the cluster. */
 export async function gatherEtcdInfo(access: Access, host: SshHost, gatherer: Gatherer): Promise<void> {
@@ -31,7 +36,6 @@ export async function gatherEtcdInfo(access: Access, host: SshHost, gatherer: Ga
   );
 }
 
-/** At the Metadata level, which is all that lists and watches are logged at, it holds no object and no token. */
 export function gatherAuditLog(
   { ssh, deadlines }: Access,
   host: SshHost,

@@ -6,21 +6,22 @@ import type { Node, Pod } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
 import { runOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Survey } from "./journal.js";
+import { deleteNode } from "./machines.js";
 import { sshHostOf } from "./masters.js";
 import { perform, type Operation } from "./operation.js";
 import { describePods, removePod, runsOn } from "./placement.js";
 
-/** The first path is that of 4.14 and later, the second that of the versions before. */
-const RESET = `sudo -n sh -c 'rm -f /var/lib/ovn-ic/etc/*.db /var/lib/ovn/etc/*.db' && sudo -n systemctl restart ovs-vswitchd ovsdb-server`;
+const OVN_DATABASES = { perNode: "/var/lib/ovn-ic/etc", shared: "/var/lib/ovn/etc" };
 
 /** From 4.18 the procedure has no such step. */
 export const needsOvnRepair = ({ facts, scripts }: Pick<Survey, "facts" | "scripts">): boolean =>
   facts.networkType === "OVNKubernetes" && !scripts.quorumRestore;
 
-export const resetOvn: Operation<{ host: SshHost }> = {
+export const resetOvn: Operation<{ host: SshHost; databases: keyof typeof OVN_DATABASES }> = {
   name: "reset-ovn",
-  describe: () => RESET,
-  apply: (cluster, { host }) => runOn(cluster, host, RESET),
+  describe: ({ databases }) =>
+    `sudo -n sh -c 'rm -f ${OVN_DATABASES[databases]}/*.db' && sudo -n systemctl restart ovs-vswitchd ovsdb-server`,
+  apply: (cluster, args) => runOn(cluster, args.host, resetOvn.describe(args)),
 };
 
 /** Every Node but the victims, the survivor first. */
@@ -37,14 +38,19 @@ export async function liveHosts(
 
 /** Rebuilds OVN's databases, which are ahead of the restored cluster, node by node. */
 export async function repairOvn(cluster: Cluster): Promise<void> {
-  const { victims } = cluster.journal.data;
+  const { survivor, victims } = cluster.journal.data;
   const podsOf = async (apps: string): Promise<Pod[]> =>
     (await cluster.kube.list<Pod>(paths.pods(OVN_NAMESPACE), { labelSelector: `app in (${apps})` })).items;
 
+  // Up to 4.13 the masters share one database, which is rebuilt from the Nodes that exist.
+  if ((await podsOf("ovnkube-master")).length > 0) {
+    for (const { name, nodeUid } of victims) await perform(cluster, deleteNode, { name, uid: nodeUid });
+    await perform(cluster, resetOvn, { host: { name: survivor.name, address: survivor.address }, databases: "shared" });
+  }
   for (const pod of await podsOf("ovnkube-control-plane,ovnkube-master"))
     await removePod(cluster, pod, runsOn(pod, victims));
   for (const host of await liveHosts(cluster, cluster.journal.data)) {
-    await perform(cluster, resetOvn, { host });
+    await perform(cluster, resetOvn, { host, databases: "perNode" });
     const here = async (): Promise<Pod[]> => (await podsOf("ovnkube-node")).filter((pod) => runsOn(pod, [host]));
     const old = await here();
     for (const pod of old) await removePod(cluster, pod);

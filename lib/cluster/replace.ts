@@ -10,28 +10,44 @@ import {
   deleteMachine,
   deleteNode,
   hasActiveMachineSet,
-  machineOf,
   skipDrain,
   suspendMachineSet,
 } from "./machines.js";
 import type { Master } from "./masters.js";
 import { perform, revert, type Operation } from "./operation.js";
 
+async function removeMachines(cluster: Cluster, uids: string[]): Promise<void> {
+  const remaining = async (): Promise<Machine[]> =>
+    (await cluster.kube.list<Machine>(paths.machines)).items.filter(({ metadata }) =>
+      uids.includes(metadata.uid ?? ""),
+    );
+  for (const { metadata } of await remaining()) {
+    await perform(cluster, skipDrain, { name: metadata.name });
+    await perform(cluster, deleteMachine, { name: metadata.name, uid: metadata.uid ?? "" });
+  }
+  await waitOn(cluster, "the old Machines to go", cluster.deadlines.machines, async () => {
+    const left = await remaining();
+    return left.length === 0 ? undefined : notYet(`${left.map(nameOf).join(" and ")} not deleted yet`);
+  });
+}
+
 /** Deletes the Machines of dead masters, then any Node that is left. The other order would stall a machine set. */
 export async function deleteMasters(cluster: Cluster, dead: Master[]): Promise<void> {
   await revert(cluster, suspendMachineSet);
-  for (const master of dead) {
-    if (!(await machineOf(cluster, master))) continue;
-    await perform(cluster, skipDrain, { name: master.machineName });
-    await perform(cluster, deleteMachine, { name: master.machineName, uid: master.machineUid });
-  }
-  await waitOn(cluster, "the dead masters' Machines to go", cluster.deadlines.machines, async () => {
-    const left = (await Promise.all(dead.map((master) => machineOf(cluster, master)))).filter(
-      (machine) => machine !== undefined,
-    );
-    return left.length === 0 ? undefined : notYet(`${left.map(nameOf).join(" and ")} not deleted yet`);
-  });
+  await removeMachines(
+    cluster,
+    dead.map(({ machineUid }) => machineUid),
+  );
   for (const { name, nodeUid } of dead) await perform(cluster, deleteNode, { name, uid: nodeUid });
+}
+
+/** Failed is final, so such a Machine has to make room for another try. */
+export async function deleteFailedReplacements(cluster: Cluster): Promise<void> {
+  const failed = (await newMachines(cluster)).filter(({ status }) => status?.phase === "Failed");
+  await removeMachines(
+    cluster,
+    failed.map(({ metadata }) => metadata.uid ?? ""),
+  );
 }
 
 export const deleteEtcdSecrets: Operation<{ node: string }> = {

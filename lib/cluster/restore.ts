@@ -7,11 +7,12 @@ import { evictApproverFrom } from "./approver.js";
 import { backupFolderOf, hostFolderOf } from "./backup.js";
 import { runOn, waitOn, type Cluster } from "./cluster.js";
 import { localRevision } from "./etcd.js";
+import { MACHINE_CONTROLLER } from "./machines.js";
 import type { Master } from "./masters.js";
 import { perform, type Operation } from "./operation.js";
 import { turnGuardOff } from "./operators.js";
 import { needsOvnRepair, repairOvn } from "./ovn.js";
-import { cordon } from "./placement.js";
+import { cordon, podsOf, removePod, runsOn } from "./placement.js";
 import { currentRevision } from "./revisions.js";
 import { restoreCommand } from "./scripts.js";
 
@@ -76,6 +77,7 @@ export async function restore(
     );
   }
 
+  await perform(cluster, restartKubelet, { node: survivor.name });
   // Exit 0 means only that a manifest was written.
   const revision = await waitOn(cluster, "the restored etcd", deadlines.apiReturn, async () => {
     return (await localRevision(cluster, survivor)) ?? notYet("etcd does not answer yet");
@@ -105,8 +107,13 @@ export async function fenceOff(cluster: Cluster, dead: Master[]): Promise<void> 
 /** What the documented procedure asks between the restore script and the new Machines. */
 export async function reviveSurvivor(cluster: Cluster): Promise<void> {
   const { data } = cluster.journal;
-  await perform(cluster, restartKubelet, { node: data.survivor.name });
+  // A run that died just after the script has left this undone, although etcd and the API are back.
+  const restarted = cluster.journal.entriesOf(restartKubelet).some(({ state }) => state === "done");
+  if (!restarted) await perform(cluster, restartKubelet, { node: data.survivor.name });
   await fenceOff(cluster, data.victims);
+  // Dead with a victim, or alive with a stale cache, the machine controller would replace nothing.
+  for (const pod of (await podsOf(cluster, MACHINE_CONTROLLER)) ?? [])
+    await removePod(cluster, pod, runsOn(pod, data.victims));
   await turnGuardOff(cluster);
   if (needsOvnRepair(data)) await repairOvn(cluster);
 }

@@ -3,6 +3,7 @@ import type { Kube } from "../access/kube.js";
 import { at, paths } from "../objects/paths.js";
 import { revisionOf } from "../objects/read.js";
 import type { KubeObject } from "../objects/types.js";
+import { DeadlineError, NoVerdictError } from "../support/errors.js";
 import { withDeadline } from "../support/wait.js";
 import type { Cluster } from "./cluster.js";
 import { ignore, patchOperation, perform, type Operation } from "./operation.js";
@@ -46,7 +47,12 @@ export const filler: Operation<{ revision: number | string }> = {
 };
 
 export async function advanceTo(cluster: Cluster, revision: number): Promise<void> {
-  await perform(cluster, filler, { revision });
+  await perform(cluster, filler, { revision }).catch((error: unknown) => {
+    // Our own slowness must not pass for a wait that the cluster let run out.
+    throw error instanceof DeadlineError
+      ? new NoVerdictError(`the filler ${error.message}`, "Give a smaller --rewind.")
+      : error;
+  });
 }
 
 const markerOf = (runId: string): string => `quorum-drill-${runId}`;

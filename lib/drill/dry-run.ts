@@ -92,11 +92,12 @@ export async function plannedCommands(
     add(deleteApproverLease, { uid: "" });
     addPod(APPROVER.namespace, "machine-approver-*", true);
   }
+  addPod(machines.MACHINE_CONTROLLER.namespace, "machine-api-controllers-*");
   add(guardOff, { previous: null });
   if (needsOvnRepair(survey)) {
     addPod(OVN_NAMESPACE, "ovnkube-control-plane-*");
     for (const host of await liveHosts(access, survey)) {
-      add(resetOvn, { host }, host.name);
+      add(resetOvn, { host, databases: "perNode" }, host.name);
       addPod(OVN_NAMESPACE, `ovnkube-node-*-on-${host.name}`);
     }
   }

@@ -14,7 +14,7 @@ import { minutes } from "../support/duration.js";
 /** The survivor's clock may differ from ours. */
 const CLOCK_MARGIN_MS = minutes(10);
 
-export type Observed = Pick<DrillRecord, "revisions" | "restore" | "replacements">;
+export type Observed = Pick<DrillRecord, "revisions" | "restore" | "replacements" | "expiredWaits">;
 
 /** The snapshots of one run. Checks judge what is read back from disk, never what is in memory. */
 export class Evidence {

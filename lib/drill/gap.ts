@@ -78,10 +78,13 @@ export class RevisionGap {
     this.ceiling = beforeKill + Math.ceil((2 * this.writesPerSecond * killMs) / 1000) + CEILING_MARGIN;
   }
 
-  /** Uses up what the replacements will not need of a large gap, so that closing it later is quicker than a boot. */
-  async reopen(): Promise<void> {
+  reopen(): void {
     this.reopened = true;
-    if (this.floor - this.headroom > (await currentRevision(this.cluster.kube)))
+  }
+
+  /** Uses up what the replacements will not need of a large gap, so that closing it later is quicker than a boot. */
+  async narrow(): Promise<void> {
+    if (this.reopened && this.floor - this.headroom > (await currentRevision(this.cluster.kube)))
       await advanceTo(this.cluster, this.floor - this.headroom);
   }
 

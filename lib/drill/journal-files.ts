@@ -64,14 +64,12 @@ export function findJournals(path: string): StoredJournal[] {
 }
 
 /** A new run would overwrite the only record of how to put a cluster back. */
-export function requireNothingUnfinished(topFolder: string, env: NodeJS.ProcessEnv): void {
-  for (const folder of [topFolder, env.SHARED_DIR?.trim()]) {
-    if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) continue;
-    const unfinished = findJournals(folder).find(({ data }) => !data.finished && data.target === "cluster");
-    if (!unfinished) continue;
-    throw new RefusedError(
-      `${unfinished.file} is the unfinished journal of a drill on ${unfinished.data.facts.name}`,
-      `Put that cluster back first: ${recoverCommand(folder)}`,
-    );
-  }
+export function requireNothingUnfinished(folder: string | undefined): void {
+  if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
+  const unfinished = findJournals(folder).find(({ data }) => !data.finished && data.target === "cluster");
+  if (!unfinished) return;
+  throw new RefusedError(
+    `${unfinished.file} is the unfinished journal of a drill on ${unfinished.data.facts.name}`,
+    `Put that cluster back first: ${recoverCommand(folder)}`,
+  );
 }

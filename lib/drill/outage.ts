@@ -6,6 +6,7 @@ import { backUp } from "../cluster/backup.js";
 import { inTime, waitOn } from "../cluster/cluster.js";
 import { killVictims, prepareKill, proveQuorumLost } from "../cluster/kill.js";
 import { namesOf } from "../cluster/masters.js";
+import { awaitOperators, redeployControlPlane, regrowEtcd } from "../cluster/operators.js";
 import { perform } from "../cluster/operation.js";
 import {
   createMasters,
@@ -123,9 +124,10 @@ export class Outage {
   /** Returns whether the new Machines got their instances in time. */
   async replaceMasters(): Promise<boolean> {
     const { cluster, note, evidence } = this.drill;
-    if (this.effect === "unbumped") await this.gap.reopen();
+    if (this.effect === "unbumped") this.gap.reopen();
     if (!this.gap.touches("machines", "nodes", "csrs")) await this.gap.close();
     await reviveSurvivor(cluster);
+    await this.gap.narrow();
     const placed = await inTime(cluster, this.swapMachines());
     const machines = await newMachines(cluster);
     evidence.observed.replacements = machines.map(({ metadata }) => ({
@@ -194,6 +196,21 @@ export class Outage {
     await this.checkApprover();
     note(describeJoiners(joiners));
     return joiners.length >= 2 && joiners.every(({ joined }) => joined);
+  }
+
+  /** Returns whether etcd has its three members. */
+  regrowEtcd(): Promise<boolean> {
+    return this.recordingExpiry(regrowEtcd(this.drill.cluster));
+  }
+
+  async settle(): Promise<void> {
+    const { cluster } = this.drill;
+    if (await this.recordingExpiry(redeployControlPlane(cluster))) await this.recordingExpiry(awaitOperators(cluster));
+  }
+
+  private recordingExpiry(waiting: Promise<void>): Promise<boolean> {
+    const { cluster, evidence } = this.drill;
+    return inTime(cluster, waiting, (message) => (evidence.observed.expiredWaits = [message]));
   }
 
   /** From 4.10 the process exits when it loses its Lease, which can be after the restore, so this is asked twice. */

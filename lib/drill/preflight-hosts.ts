@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
 import type { Kube } from "../access/kube.js";
 import { SshError, type SshHost } from "../access/ssh.js";
-import { tryOn, type Access } from "../cluster/cluster.js";
+import { hasty, tryOn, type Access } from "../cluster/cluster.js";
 import type { Master } from "../cluster/masters.js";
 import { SCRIPT_PROBES, type Scripts } from "../cluster/scripts.js";
 import { paths } from "../objects/paths.js";
@@ -28,7 +28,7 @@ const PROBE = [
 ].join("; ");
 
 export async function inspectHost(access: Access, host: SshHost): Promise<HostReport> {
-  const { stdout } = await tryOn({ ...access, ssh: access.ssh.with({ retryForMs: 0 }) }, host, PROBE);
+  const { stdout } = await tryOn(hasty(access), host, PROBE);
   const value = (name: string): string => new RegExp(`^${name}=(.*)$`, "m").exec(stdout)?.[1]?.trim() ?? "";
   const has = (name: string): boolean => value(name) === "yes";
   return {

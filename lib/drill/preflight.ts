@@ -176,7 +176,12 @@ async function awaitSettled(
 async function logIn(access: Access, host: Parameters<typeof inspectHost>[1]): Promise<HostReport> {
   const report = await inspectHost(access, host).catch((error: unknown) => {
     if (!(error instanceof SshError) || error.hop !== "host" || error.problem !== "unreachable") throw error;
-    throw new SshError("host", "unreachable", `${host.name} is down, or cannot be reached: ${error.message}`, error.remedy);
+    throw new SshError(
+      "host",
+      "unreachable",
+      `${host.name} is down, or cannot be reached: ${error.message}`,
+      error.remedy,
+    );
   });
   if (report.sudo) return report;
   throw new RefusedError(

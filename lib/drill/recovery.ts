@@ -1,5 +1,5 @@
-import { waitOn, type Cluster } from "../cluster/cluster.js";
-import { hasQuorum, removeMember } from "../cluster/etcd.js";
+import { hasty, inTime, waitOn, type Cluster } from "../cluster/cluster.js";
+import { etcdHealth, hasQuorum, localRevision, removeMember } from "../cluster/etcd.js";
 import { readClusterUid } from "../cluster/facts.js";
 import { admitReplacements, type Healing } from "../cluster/heal.js";
 import { etcdProblems, readMasters } from "../cluster/health.js";
@@ -8,8 +8,15 @@ import { deleteMachine } from "../cluster/machines.js";
 import { namesOf, type Master } from "../cluster/masters.js";
 import { perform } from "../cluster/operation.js";
 import { awaitOperators, redeployControlPlane, regrowEtcd, turnGuardOff } from "../cluster/operators.js";
-import { createMasters, deleteEtcdSecrets, deleteMasters } from "../cluster/replace.js";
+import {
+  createMasters,
+  deleteEtcdSecrets,
+  deleteFailedReplacements,
+  deleteMasters,
+  newMachines,
+} from "../cluster/replace.js";
 import { awaitApi, fenceOff, restore, restoreState, reviveSurvivor, startRestore } from "../cluster/restore.js";
+import { currentRevision } from "../cluster/revisions.js";
 import { release, undoChanges } from "../cluster/undo.js";
 import { NoVerdictError, RefusedError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
@@ -26,7 +33,6 @@ export interface RecoveryOptions {
 /** Puts a cluster back from its journal and from what the hosts show. Any step may have been done before. */
 export async function recoverCluster(cluster: Cluster, recorder: Recorder, options: RecoveryOptions): Promise<void> {
   const { step, note } = recorder;
-  const { journal } = cluster;
   const { lost, quorum } = await step("see what is left to put back", async () => {
     const found = await observe(cluster);
     note(
@@ -43,22 +49,12 @@ export async function recoverCluster(cluster: Cluster, recorder: Recorder, optio
   await requireSameCluster(cluster);
   await options.onApi?.();
 
-  if (lost.length > 0) {
-    await step("finish replacing the masters", async () => {
-      // Once a Machine has been deleted these are done, and a victim's name may already belong to its replacement.
-      if (journal.entriesOf(deleteMachine).length === 0)
-        await (restored ? reviveSurvivor(cluster) : dropMembers(cluster, lost));
-      await deleteMasters(cluster, lost);
-      await createMasters(cluster, lost);
-    });
-    await step("heal the cluster", async () => {
-      await admitReplacements(cluster, lost.length, options.healing);
-      note(options.healing.remedy ?? "the new masters had joined");
-    });
-    await step("finish the procedure", async () => {
-      await regrowEtcd(cluster);
-      if (restored) await redeployControlPlane(cluster);
-    });
+  try {
+    if (lost.length > 0) await replaceLost(cluster, recorder, lost, options.healing);
+  } catch (error) {
+    // The lock and the backup stay, for the next attempt. The error that stopped this one is the one to report.
+    await undoChanges(cluster).catch(() => undefined);
+    throw error;
   }
   await step("undo the drill's changes", async () => {
     await undoChanges(cluster);
@@ -67,29 +63,67 @@ export async function recoverCluster(cluster: Cluster, recorder: Recorder, optio
   });
 }
 
+async function replaceLost(
+  cluster: Cluster,
+  { step, note }: Recorder,
+  lost: Master[],
+  healing: Healing,
+): Promise<void> {
+  const restored = lost.length > 1;
+  await step("finish replacing the masters", async () => {
+    // Once a Machine has been deleted these are done, and a victim's name may already belong to its replacement.
+    const begun =
+      cluster.journal.entriesOf(deleteMachine).length > 0 || (restored && (await newMachines(cluster)).length > 0);
+    if (!begun) await (restored ? reviveSurvivor(cluster) : dropMembers(cluster, lost));
+    await turnGuardOff(cluster);
+    await deleteMasters(cluster, lost);
+    await deleteFailedReplacements(cluster);
+    await createMasters(cluster, lost);
+  });
+  await step("heal the cluster", async () => {
+    await admitReplacements(cluster, lost.length, healing);
+    note(healing.remedy ?? "the new masters had joined");
+  });
+  await step("finish the procedure", async () => {
+    await regrowEtcd(cluster);
+    if (restored) await redeployControlPlane(cluster);
+  });
+}
+
 /** The journal says what may have happened; the hosts say what did. */
 async function observe(cluster: Cluster): Promise<{ lost: Master[]; quorum: boolean }> {
   const { journal, deadlines } = cluster;
   const { survivor, victims, plan } = journal.data;
-  if (journal.entriesOf(startRestore).length > 0) {
-    const running = (await restoreState(cluster, lastAttempt(cluster))).state === "running";
-    return { lost: victims, quorum: !running && (await hasQuorum(cluster, survivor)) };
-  }
   const struck = victims.filter(({ name }) => journal.entriesOf(kill).some(({ args }) => args.node === name));
   // A master that the drill never struck is not its to replace, whatever state it is in.
   if (struck.length === 0) return { lost: [], quorum: true };
 
-  const quick = { ...cluster, kube: cluster.kube.with({ retryForMs: 0, requestTimeoutMs: deadlines.silence }) };
+  const { state } = await restoreState(cluster, lastAttempt(cluster));
+  if (state !== "absent" || journal.entriesOf(startRestore).length > 0) {
+    return { lost: victims, quorum: state !== "running" && (await hasQuorum(cluster, survivor)) };
+  }
+
+  const quick = hasty(cluster);
   return waitOn(cluster, "the victims to be either up or down", deadlines.loseQuorum + deadlines.machines, async () => {
-    const [lost, quorum] = await Promise.all([victimsDown(cluster, deadlines.connect), hasQuorum(cluster, survivor)]);
-    const up = victims.filter((victim) => !lost.includes(victim));
-    // Two old members left running would form a second cluster beside a restored one.
-    if (up.length > 0 && !quorum) return notYet(`etcd has no quorum, although ${namesOf(up)} answers`);
-    for (const victim of up.filter((one) => struck.includes(one))) {
+    const silent = await victimsDown(cluster, deadlines.connect);
+    if (!(await hasQuorum(cluster, survivor))) {
+      // Old members that are left running would form a second cluster beside a restored one.
+      const up = victims.filter((victim) => !silent.includes(victim));
+      if (up.length > 0) return notYet(`etcd on ${survivor.name} has no quorum, although ${namesOf(up)} answers`);
+      const served = await currentRevision(quick.kube).then(Boolean, () => false);
+      return served
+        ? notYet("the victims do not answer SSH, yet the API still has quorum")
+        : { lost: victims, quorum: false };
+    }
+    // Silence on SSH is not enough: a master whose etcd member is healthy is alive.
+    const { healthy } = await etcdHealth(cluster, survivor);
+    const lost = struck.filter((victim) => silent.includes(victim) && !healthy.includes(victim.name));
+    if (lost.length > 1) return notYet("both victims seem down, yet etcd had quorum");
+    for (const victim of struck.filter((one) => !lost.includes(one))) {
       const dying = await KILL_METHODS[plan.kill].isUnderWay(quick, victim).catch(() => true);
       if (dying) return notYet(`${victim.name} is still on its way down`);
     }
-    return { lost, quorum };
+    return { lost, quorum: true };
   });
 }
 
@@ -103,7 +137,13 @@ async function resumeRestore(cluster: Cluster, mayRestore: boolean): Promise<voi
   if (!mayRestore && (failed || job.state === "absent")) {
     throw new NoVerdictError("the cluster has no quorum", "Run the recover command to restore it.");
   }
-  await restore(cluster, failed ? attempt + 1 : attempt);
+  const resuming = restore(cluster, failed ? attempt + 1 : attempt);
+  // A restore pod cannot start twice, so after a reboot it takes a new restore. That would orphan any new instance.
+  const mayRepeat =
+    mayRestore && job.state === "exited" && !failed && cluster.journal.entriesOf(deleteMachine).length === 0;
+  if (!mayRepeat) return void (await resuming);
+  if (await inTime(cluster, resuming)) return;
+  if ((await localRevision(cluster, cluster.journal.data.survivor)) === undefined) await restore(cluster, attempt + 1);
 }
 
 async function dropMembers(cluster: Cluster, lost: Master[]): Promise<void> {
@@ -122,12 +162,14 @@ export async function requireSameCluster({ kube, journal }: Cluster): Promise<vo
   );
 }
 
+export async function healthProblems(cluster: Cluster): Promise<string[]> {
+  const { problems } = await readMasters(cluster.kube);
+  return [...problems, ...(await etcdProblems(cluster, cluster.journal.data.survivor))];
+}
+
 export async function awaitHealthy(cluster: Cluster): Promise<void> {
   await waitOn(cluster, "three healthy masters", cluster.deadlines.operators, async () => {
-    const problems = [
-      ...(await readMasters(cluster.kube)).problems,
-      ...(await etcdProblems(cluster, cluster.journal.data.survivor)),
-    ];
+    const problems = await healthProblems(cluster);
     return problems.length === 0 ? undefined : notYet(problems.join("; "));
   });
   await awaitOperators(cluster);
@@ -136,11 +178,7 @@ export async function awaitHealthy(cluster: Cluster): Promise<void> {
 /** One line on the cluster as it is now. It asks once, and briefly. */
 export async function describeState(cluster: Cluster): Promise<string> {
   const { deadlines, journal } = cluster;
-  const quick = {
-    ...cluster,
-    kube: cluster.kube.with({ retryForMs: 0, requestTimeoutMs: deadlines.silence }),
-    ssh: cluster.ssh.with({ retryForMs: 0 }),
-  };
+  const quick = hasty(cluster);
   const [api, etcd, down] = await Promise.allSettled([
     readMasters(quick.kube),
     etcdProblems(quick, journal.data.survivor),

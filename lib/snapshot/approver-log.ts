@@ -19,13 +19,20 @@ const ABOUT_CSR = /(?:Reconciling CSR: \/?(\S+)|CSR (\S+) (?=approved|not author
 const MAX_CSRS = 100_000;
 const MAX_TEXT = 2000;
 
+interface Followed {
+  history: CsrHistory;
+  /** Its reason has been logged, but not yet the `CSR not authorized` that follows it. */
+  explained: boolean;
+  /** A huge log is mostly retries, which repeat one message; it is classified once. */
+  message: string;
+  reason: RefusalReason | undefined;
+}
+
 /** Keeps the latest word on each CSR, so that memory goes by the number of CSRs and not by the size of the log. */
 export class ApproverLogReader {
   readonly #file: string;
   readonly #origin: PodLog;
-  readonly #csrs = new Map<string, CsrHistory>();
-  /** CSRs whose reason has been logged, but not yet the `CSR not authorized` that follows it. */
-  readonly #explained = new Set<string>();
+  readonly #csrs = new Map<string, Followed>();
   /** From 4.10 to 4.15 the node ref message lacks the CSR's name, which only the next line gives. */
   #nameless: LogLine | undefined;
   /** A line without a header may have no time, so it stands for the log only if there is no other. */
@@ -61,43 +68,46 @@ export class ApproverLogReader {
     const [first, last] = [this.#first ?? this.#banner, this.#last ?? this.#banner];
     if (!first || !last) return undefined;
     const { pod, instance } = this.#origin;
-    return { pod, instance, first, last, csrs: this.#csrs, whole: whole && this.#whole };
+    const csrs = new Map([...this.#csrs].map(([name, { history }]) => [name, history]));
+    return { pod, instance, first, last, csrs, whole: whole && this.#whole };
   }
 
   #note(name: string, message: string, line: LogLine): void {
-    const history = this.#historyOf(name, line);
+    const followed = this.#follow(name, line);
+    const { history } = followed;
     const before = history.mention;
     history.mention = line;
     if (message === "") return;
 
     if (message === "approved") history.approval = line;
     else if (message === "CSR not authorized") {
-      if (this.#explained.delete(name)) return;
+      if (followed.explained) return void (followed.explained = false);
       history.refusal = this.#nameless
         ? { reason: "has-node-ref", line: this.#nameless }
         : { reason: "other", line: before };
       this.#nameless = undefined;
     } else {
-      const reason = REASONS.find(([, wording]) => wording.test(message))?.[0];
-      if (reason) this.#explained.add(name);
+      if (message !== followed.message) {
+        followed.message = message;
+        followed.reason = REASONS.find(([, wording]) => wording.test(message))?.[0];
+      }
+      const { reason } = followed;
+      if (reason) followed.explained = true;
       if (reason ?? message.startsWith("not authorized")) history.refusal = { reason: reason ?? "other", line };
     }
   }
 
-  #historyOf(name: string, mention: LogLine): CsrHistory {
-    let history = this.#csrs.get(name);
-    if (history) return history;
+  #follow(name: string, mention: LogLine): Followed {
+    let followed = this.#csrs.get(name);
+    if (followed) return followed;
     if (this.#csrs.size >= MAX_CSRS) this.#forgetOlderHalf();
-    this.#csrs.set(name, (history = { mention }));
-    return history;
+    this.#csrs.set(name, (followed = { history: { mention }, explained: false, message: "", reason: undefined }));
+    return followed;
   }
 
   #forgetOlderHalf(): void {
     this.#whole = false;
-    for (const name of [...this.#csrs.keys()].slice(0, MAX_CSRS / 2)) {
-      this.#csrs.delete(name);
-      this.#explained.delete(name);
-    }
+    for (const name of [...this.#csrs.keys()].slice(0, MAX_CSRS / 2)) this.#csrs.delete(name);
   }
 }
 

@@ -47,7 +47,9 @@ export async function unpacked(name: string, bytes: Bytes, limits: Limits, layer
 }
 
 async function* gunzip(name: string, bytes: Bytes, limits: Limits): AsyncGenerator<Buffer> {
-  const inflater = createGunzip({ chunkSize: CHUNK_BYTES });
+  // With room for a few chunks, it inflates on another thread while the last one is parsed.
+  const options = { chunkSize: CHUNK_BYTES, readableHighWaterMark: 4 * CHUNK_BYTES };
+  const inflater = createGunzip(options);
   // A failure on either side destroys the inflater, and is thrown by the loop below.
   pipeline(Readable.from(bytes, { highWaterMark: 1 }), inflater, () => undefined);
   let total = 0;

@@ -25,6 +25,8 @@ export interface DrillRecord {
   };
   victims?: { node: string; nodeUid: string; machine: string; machineUid: string }[];
   replacements?: { machine: string; machineUid: string }[];
+  /** Waits for a rollout or for the operators that ran out. */
+  expiredWaits?: string[];
   /** ClusterOperators that were unsettled before the drill, and are not blamed on it. */
   unsettledBefore?: string[];
 }

@@ -87,7 +87,9 @@ export class Gatherer {
   }
 
   private writeYaml(file: string, value: object): Promise<void> {
-    return this.write(file, `---\n${dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true })}`);
+    const yaml = dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true });
+    // Behind a cluster proxy, pods have its address in their environment, password and all.
+    return this.write(file, `---\n${yaml.replace(/(\w:\/\/)[^\s/@:]+:[^\s/@]+@/g, "$1redacted@")}`);
   }
 
   private collect(collection: Collection): Promise<void> {

@@ -65,7 +65,7 @@ const CRI_PREFIX = /^\S+ std(?:out|err) ([FP]) /;
 export function joiningPieces(visit: (text: string, line: number) => void): (text: string, line: number) => void {
   let begun: { text: string; line: number } | undefined;
   return (text, line) => {
-    const prefix = CRI_PREFIX.exec(text);
+    const prefix = text.startsWith("std", text.indexOf(" ") + 1) ? CRI_PREFIX.exec(text) : null;
     if (!prefix || (!begun && prefix[1] === "F")) return visit(text, line);
     if (!begun) begun = { text, line };
     else if (begun.text.length < MAX_LINE_BYTES) begun.text += text.slice(prefix[0].length);

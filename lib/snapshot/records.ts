@@ -71,6 +71,7 @@ export function parseDrillRecord(text: string): DrillRecord {
     victims: [{ node: "string", nodeUid: "string", machine: "string", machineUid: "string" }],
     replacements: [{ machine: "string", machineUid: "string" }],
     unsettledBefore: ["string"],
+    expiredWaits: ["string"],
   });
   if (!isRecord(json) || record?.formatVersion !== 1) throw new Error("its formatVersion is not 1");
   required(record.stage, "stage");

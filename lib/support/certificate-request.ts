@@ -1,19 +1,21 @@
 import "reflect-metadata";
 import { Pkcs10CertificateRequestGenerator, SubjectAlternativeNameExtension } from "@peculiar/x509";
-import { KeyObject, type webcrypto } from "node:crypto";
+import { KeyObject } from "node:crypto";
 import { isIP } from "node:net";
 
 export const KEY_ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 
 export async function generateKeys(): Promise<{ keys: CryptoKeyPair; pem: string }> {
   const keys = await crypto.subtle.generateKey(KEY_ALGORITHM, true, ["sign", "verify"]);
-  const privateKey = KeyObject.from(keys.privateKey as webcrypto.CryptoKey);
+  const privateKey = KeyObject.from(keys.privateKey);
   return { keys, pem: privateKey.export({ type: "sec1", format: "pem" }).toString() };
 }
 
 export function alternativeNames(names: string[]): SubjectAlternativeNameExtension[] {
   if (names.length === 0) return [];
-  return [new SubjectAlternativeNameExtension(names.map((value) => ({ type: isIP(value) ? "ip" : "dns", value }) as const))];
+  return [
+    new SubjectAlternativeNameExtension(names.map((value) => ({ type: isIP(value) ? "ip" : "dns", value }) as const)),
+  ];
 }
 
 /** A new key, and the request that a kubelet would make with it, encoded for a CSR's `spec.request`. */

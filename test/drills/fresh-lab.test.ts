@@ -1,9 +1,10 @@
 import { expect } from "chai";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { labFolder } from "../../lib/lab/registry.js";
 import { causesOf, drill, quorumDrill, startDrill } from "../support/cli.js";
 import { until } from "../support/loopback.js";
+import { commandOf, descendantsOf } from "../support/processes.js";
 
 describe("a drill on a fresh lab", () => {
   it("passes in both placements with no flags, and says what each pass is worth", async () => {
@@ -76,29 +77,10 @@ describe("a drill on a fresh lab", () => {
     const folder = labFolder(/lab-(run-\w+)/.exec(running.output.all)[1]);
     await running.when("etcd runs", () => existsSync(join(folder, "hosts/10.0.130.12/var/lib/etcd/member")));
     const members = descendantsOf(running.child.pid);
-    expect(members.map(nameOf)).to.include.members(["etcd", "sshd", "bwrap"]);
+    expect(members.map(commandOf)).to.include.members(["etcd", "sshd", "bwrap"]);
 
     running.child.kill("SIGKILL");
-    await until("the lab to vanish", () => !existsSync(folder) && members.every((pid) => nameOf(pid) === undefined));
+    await until("the lab to vanish", () => !existsSync(folder) && members.every((pid) => commandOf(pid) === undefined));
     expect(readFileSync("/proc/self/mountinfo", "utf8")).not.to.include(folder);
   });
 });
-
-function read(path: string) {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
-  }
-}
-
-/** Undefined for a process that has ended. */
-const nameOf = (pid: number) => /\((.*)\) [^Z]/.exec(read(`/proc/${pid}/stat`))?.[1];
-
-function descendantsOf(pid: number): number[] {
-  const tasks = existsSync(`/proc/${pid}`) ? readdirSync(`/proc/${pid}/task`) : [];
-  const children = tasks.flatMap((task) =>
-    read(`/proc/${pid}/task/${task}/children`).split(" ").filter(Boolean).map(Number),
-  );
-  return children.flatMap((child) => [child, ...descendantsOf(child)]);
-}

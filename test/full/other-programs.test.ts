@@ -19,7 +19,7 @@ describe("programs that are not ours, on a 4.14 lab", () => {
       lab.tool([oc, "adm", "inspect", "--cache-dir=", `--dest-dir=${inspected}`, ...what]).ended;
     // It exits 1 over the OpenShift kinds that a lab does not serve, and still writes the rest.
     await inspect("nodes,csr,clusteroperators,clusterversions,infrastructures");
-    await inspect("-n", "openshift-machine-api", "machines,controlplanemachinesets");
+    await inspect("-n", "openshift-machine-api", "machines.v1beta1.machine.openshift.io,controlplanemachinesets");
     await inspect("ns/openshift-cluster-machine-approver");
     expect((await quorumDrill(["gather", gathered], lab.env)).code).to.equal(0);
 
@@ -146,7 +146,7 @@ describe("plain mocha", () => {
       const suite = [
         "--no-config",
         "--import",
-        "tsx",
+        "tsx/esm",
         "--require",
         "lib/cli/mocha-fixture.ts",
         "test/support/faulty-suite.ts",

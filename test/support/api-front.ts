@@ -10,7 +10,7 @@ export async function frontFor(lab: Lab) {
   const config = JSON.parse(readFileSync(lab.env.KUBECONFIG!, "utf8"));
   const [{ cluster }, { user }] = [config.clusters[0], config.users[0]];
   const decode = (data: string) => Buffer.from(data, "base64");
-  const authority = await Authority.create("front");
+  const authority = await Authority.create("front-ca");
   const front = await HttpFront.start({
     upstream: cluster.server,
     tls: await authority.issue("front", { names: ["127.0.0.1"] }),

@@ -17,11 +17,13 @@ export class Lab {
   readonly name = `test-${randomBytes(3).toString("hex")}`;
   env: Record<string, string> = {};
   #bin = "";
+  #hasMachineSet = false;
 
   async up(flags: string[] = []) {
     this.#bin = join((await ensurePrograms(process.env.QUORUM_DRILL_PROGRAMS)).prefix, "bin");
     const { code, all } = await quorumDrill(["lab", "up", "--name", this.name, ...flags]);
     expect(code, all).to.equal(0);
+    this.#hasMachineSet = flags.some((flag) => /4\.(14|20)/.test(flag));
     const exports = (await quorumDrill(["lab", "env", "--name", this.name])).stdout;
     const { stdout } = await start(["env", "-i", "bash", "-c", `${exports}\nenv -0 -u PWD -u SHLVL -u _`]).ended;
     this.env = Object.fromEntries(
@@ -129,9 +131,8 @@ export class Lab {
 
   /** Three healthy masters, and nothing left of any drill. */
   async expectWhole() {
-    const kinds =
-      "nodes,machines,csr,leases,configmaps,etcds,clusterversions,clusteroperators,controlplanemachinesets,machinehealthchecks";
-    const objects = await this.items(kinds, "-A");
+    const kinds = "nodes,machines,csr,leases,configmaps,etcds,clusterversions,clusteroperators,machinehealthchecks";
+    const objects = await this.items(kinds + (this.#hasMachineSet ? ",controlplanemachinesets" : ""), "-A");
     const of = (kind: string) => objects.filter((object) => object.kind === kind);
     const condition = (object, type: string) => object.status.conditions.find((one) => one.type === type)?.status;
 

@@ -28,7 +28,10 @@ const readManifest = (world: World, file: string): string =>
 export const loadManifests = (world: World, file: string): Manifest[] =>
   loadAll(readManifest(world, file)) as Manifest[];
 
-function crdOf({ group, version, kind, plural, namespaced, shortNames }: CustomResource): Manifest {
+function crdOf(
+  { group, version, kind, plural, namespaced, shortNames }: CustomResource,
+  alsoServed: string[] = [],
+): Manifest {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   return {
     apiVersion: "apiextensions.k8s.io/v1",
@@ -38,9 +41,24 @@ function crdOf({ group, version, kind, plural, namespaced, shortNames }: CustomR
       group,
       scope: namespaced ? "Namespaced" : "Cluster",
       names: { kind, plural, shortNames },
-      versions: [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }],
+      versions: [version, ...alsoServed].map((name) => ({
+        name,
+        served: true,
+        storage: name === version,
+        schema,
+        subresources: { status: {} },
+      })),
     },
   };
+}
+
+function customResources(world: World): Manifest[] {
+  const all = load(readManifest(world, "custom-resources.yaml")) as CustomResource[];
+  if (!world.flavor.hasControlPlaneMachineSet)
+    return all.filter(({ kind }) => kind !== "ControlPlaneMachineSet").map((one) => crdOf(one));
+  // That kind makes v1 the group's preferred version. A newer approver looks for Machines there, unless it is given a
+  // flag that older ones reject.
+  return all.map((one) => crdOf(one, one.kind === "Machine" ? ["v1"] : []));
 }
 
 export function masterMachine(world: World, name: string, zone: string, providerID?: string): Manifest {
@@ -104,7 +122,7 @@ export async function createObject(api: Api, manifest: Manifest): Promise<void> 
 
 /** The objects of a freshly installed cluster, in stages that depend on those before. */
 export function installation(world: World): Record<"foundation" | "contents" | "machineSet", Manifest[]> {
-  const crds = (load(readManifest(world, "custom-resources.yaml")) as CustomResource[]).map(crdOf);
+  const crds = customResources(world);
   const namespaces = NAMESPACES.map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } }));
   const workloads = ["cluster.yaml", "approver.yaml", ...world.flavor.manifests].flatMap((file) =>
     loadManifests(world, file),

@@ -42,6 +42,13 @@ export async function restored(hosts: [number, number] = [3, 4]): Promise<Drille
   const cluster = await Cluster.healthy();
   cluster.extra[OPERATORS] = listOf(operator("etcd", "Available"));
   cluster.extra[DEPLOYMENTS] = listOf({ metadata: { name: "web", namespace: "shop", uid: "web-1" } });
+  for (const file of ["core/services", "apps/statefulsets", "apps/daemonsets"])
+    cluster.extra[`namespaces/shop/${file}.yaml`] = listOf();
+  cluster.extra["namespaces/shop/shop.yaml"] = {
+    apiVersion: "v1",
+    kind: "Namespace",
+    metadata: { name: "shop", uid: "shop-1" },
+  };
   const before = await cluster.snapshot();
 
   const victims = [1, 2].map((host) => ({

@@ -51,6 +51,14 @@ describe("judgeRestore", () => {
     expect(causesOf(strict)).to.eql(["revision-rewound"]);
   });
 
+  it("does not pass when a kind of workload was not collected", async () => {
+    const drilled = await recovered();
+    delete drilled.cluster.extra[DEPLOYMENTS];
+    const judgement = await judged(drilled);
+    expect(judgement.verdict).to.equal("unknown");
+    expect(having("unknown", judgement)).to.include("nothing-else-lost");
+  });
+
   it("passes replacements that took their victims' names", async () => {
     expect((await judged(await recovered([1, 2]))).verdict).to.equal("pass");
   });
@@ -74,6 +82,7 @@ describe("judgeRestore", () => {
     ["replacement-csrs-approved", "no serving CSR", ({ cluster }) => cluster.csrs.pop()],
     ["victims-gone", "a victim's Node", ({ cluster, before }) => cluster.nodes.push(before.nodes![1]!)],
     ["victims-gone", "a victim's Machine", ({ cluster, before }) => cluster.machines.push(before.machines![1]!)],
+    ["operators-settled", "a rollout that ran out of time", ({ drill }) => (drill.expiredWaits = ["timed out"])],
     ["nothing-else-lost", "a lost Machine", ({ cluster }) => cluster.machines.shift()],
     ["nothing-else-lost", "a lost Deployment", ({ cluster }) => (cluster.extra[DEPLOYMENTS] = listOf())],
     [
@@ -125,11 +134,10 @@ describe("judgeRestore", () => {
     expect(checks[1]?.saw).to.eql(["Machine master-1 has no client CSR", "Machine master-2 has no client CSR"]);
   });
 
-  it("does not blame an operator that was unsettled before, or a kind that was collected once", async () => {
+  it("does not blame an operator that was unsettled before", async () => {
     const drilled = await recovered();
     drilled.cluster.extra[OPERATORS] = listOf(operator("console"));
     drilled.drill.unsettledBefore = ["console"];
-    delete drilled.cluster.extra[DEPLOYMENTS];
     expect((await judged(drilled)).verdict).to.equal("pass");
   });
 

@@ -1,0 +1,89 @@
+import { expect } from "chai";
+import { judgeExposure } from "../../../lib/drill/exposure.js";
+import { autoRewind } from "../../../lib/drill/gap.js";
+import { conclude, Interrupted } from "../../../lib/drill/outcome.js";
+import { RefusedError } from "../../../lib/support/errors.js";
+
+const run = (verdict: string, extra = {}) => ({ verdict, checks: [], findings: [], ...extra });
+const [pass, unknown] = [run("pass"), run("unknown")];
+const fail = (cause = "stale-cache") => run("fail", { findings: [{ cause }] });
+const refused = run("unknown", { error: { kind: "refused", message: "no" } });
+const exitOf = (runs: object[], extra = {}) =>
+  conclude({ startedAt: "", runs, planned: runs.length, ...extra }).exitCode;
+
+describe("the exit code", () => {
+  it("ranks 1 over 3 over 0", () => {
+    expect(
+      [
+        [pass, pass],
+        [pass, unknown],
+        [unknown, fail(), pass],
+      ].map((runs) => exitOf(runs)),
+    ).to.deep.equal([0, 3, 1]);
+  });
+
+  it("is never 0 for no runs, or for fewer than were planned", () => {
+    expect([exitOf([]), exitOf([pass], { planned: 2 })]).to.deep.equal([3, 3]);
+  });
+
+  it("is 3 for a crash, with an error in the result", () => {
+    const { exitCode, verdict, error } = conclude({
+      startedAt: "",
+      runs: [pass],
+      planned: 1,
+      error: new TypeError("oops"),
+    });
+    expect([exitCode, verdict, error.kind]).to.deep.equal([3, "unknown", "no-verdict"]);
+  });
+
+  it("is 2 only while nothing has been changed", () => {
+    expect([exitOf([refused]), exitOf([], { error: new RefusedError("no") }), exitOf([pass, refused])]).to.deep.equal([
+      2, 2, 3,
+    ]);
+  });
+
+  it("tells the two signals apart", () => {
+    expect(
+      (["SIGINT", "SIGTERM"] as const).map((signal) => exitOf([fail()], { error: new Interrupted(signal) })),
+    ).to.deep.equal([130, 143]);
+  });
+
+  it("with --expect, is 0 only for that very failure in every run, with the cluster put back", () => {
+    const stranded = { ...fail(), error: { kind: "no-verdict", message: "undo failed" } };
+    const outcomes = [[fail()], [fail("no-csr")], [pass], [fail(), pass], [unknown], [refused], [stranded]];
+    expect(outcomes.map((runs) => exitOf(runs, { expect: "stale-cache" }))).to.deep.equal([0, 1, 1, 1, 3, 2, 3]);
+  });
+});
+
+describe("exposure", () => {
+  const plan = { approver: "on-survivor", touch: ["machines"] };
+  const facts = {
+    processSurvived: true,
+    revisionWentBack: true,
+    createdInGap: true,
+    listedAfresh: false,
+    withoutQuorumMs: 1,
+  };
+
+  it("needs every condition", () =>
+    expect(judgeExposure(plan, "unbumped", facts)).to.deep.include({ exposed: true, reasons: [] }));
+
+  for (const [fact, reason] of Object.entries({
+    processSurvived: "did not outlive",
+    revisionWentBack: "did not go back",
+    createdInGap: "nothing was created",
+    listedAfresh: "listed afresh",
+  })) {
+    it(`is lost when ${fact} changes`, () => {
+      const { exposed, reasons } = judgeExposure(plan, "unbumped", { ...facts, [fact]: !facts[fact] });
+      expect(exposed).to.equal(false);
+      expect(reasons.join()).to.include(reason);
+    });
+  }
+});
+
+describe("--rewind auto", () => {
+  it("follows the write rate, between its floor and its cap", () => {
+    expect([0, 15, 500].map((rate) => autoRewind(rate, 1_200_000))).to.deep.equal([400, 18_000, 100_000]);
+  });
+});
