@@ -40,7 +40,9 @@ export const doctor: Command = async (invocation) => {
 
   let canExposeStaleWatch: boolean | undefined;
   if (config.target === "lab") {
-    notes.push(...(await examineMachine(config, observe)));
+    const present = await examineMachine(config, observe);
+    notes.push(firstError ? "This machine cannot run a lab as it is." : "This machine can run a lab.");
+    if (!present && !firstError) notes.push("The first run installs its programs from conda-forge.");
   } else {
     try {
       const { survey } = await lookAt(invocation, config, process.env, (known) => (target = known), observe);
@@ -83,28 +85,13 @@ function exposureNote({ scripts }: Survey, restore: Restore): string {
   return `This version can expose a stale watch${caveat}: its snapshot restore moves the revision back.`;
 }
 
-async function examineMachine({ lab }: Config, observe: Observe): Promise<string[]> {
+/** Returns whether the programs are there already. */
+async function examineMachine({ lab }: Config, observe: Observe): Promise<boolean> {
   const present = lab.programs !== undefined || programsAreInstalled();
-  let usable = true;
-  const check = (name: string, work: () => unknown): Promise<unknown> =>
-    observe(
-      name,
-      async () =>
-        Promise.resolve()
-          .then(work)
-          .catch((error: unknown) => {
-            usable = false;
-            throw error;
-          }),
-      true,
-    );
-  await check("Linux, with user namespaces and the system tools", () => requireLabMachine());
-  await check("the lab's options fit it", () => requireUsableOptions(lab));
-  // Without the programs or a conda client this installs nothing, and fails with the remedy.
-  await check(
-    "the programs are installed, or can be",
-    () => (present || !findCondaClient()) && ensurePrograms(lab.programs),
-  );
-  if (!usable) return ["This machine cannot run a lab as it is."];
-  return [`This machine can run a lab.${present ? "" : " The first run installs its programs from conda-forge."}`];
+  await observe("Linux, with user namespaces and the system tools", () => requireLabMachine(), true);
+  await observe("the lab's options fit it", () => requireUsableOptions(lab), true);
+  // With neither the programs nor a conda client this installs nothing, and fails with the remedy.
+  const findPrograms = async (): Promise<unknown> => (present || !findCondaClient()) && ensurePrograms(lab.programs);
+  await observe("the programs are installed, or can be", findPrograms, true);
+  return present;
 }

@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { readConfig } from "../config/config.js";
 import { plannedCommands } from "../drill/dry-run.js";
-import { Recorder } from "../drill/recorder.js";
-import { startLab, type StartedLab } from "../lab/start.js";
+import type { StartedLab } from "../lab/start.js";
 import { printable } from "../report/printable.js";
 import type { Target } from "../report/result.js";
 import type { Command } from "./command.js";
-import { describeLab, enterLab, labNameOf } from "./fresh-lab.js";
+import { bootLab, describeLab, enterLab, labNameOf } from "./fresh-lab.js";
 import { lookAt } from "./look.js";
 import { chooseSuites } from "./suites.js";
 
@@ -24,8 +23,7 @@ export const dryRun: Command = async (invocation) => {
     if (config.target === "lab") {
       const name = labNameOf(randomBytes(3).toString("hex"));
       announce(describeLab(name, config.lab));
-      const { step, report } = new Recorder((event) => output.progress.handle(event));
-      lab = await step("boot the lab", () => startLab(name, config.lab, { signal, onProgress: report }));
+      lab = await bootLab(name, config.lab, output.recorder(), signal);
     }
     const { access, survey } = await lookAt(
       invocation,

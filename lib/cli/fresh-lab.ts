@@ -1,9 +1,12 @@
 import type { Config } from "../config/config.js";
 import type { LabOptions } from "../config/lab-options.js";
+import type { Recorder } from "../drill/recorder.js";
+import { ensurePrograms, programsAreInstalled } from "../lab/programs.js";
 import { labEnvironment, type LabRecord } from "../lab/registry.js";
-import { requireUsableOptions } from "../lab/requirements.js";
+import { requireLabMachine, requireUsableOptions } from "../lab/requirements.js";
 import { approverDigest } from "../lab/shared/approver-digest.js";
 import { clusterNameOf } from "../lab/shared/spec.js";
+import { startLab, type StartedLab } from "../lab/start.js";
 import { FLAVORS } from "../lab/supervisor/flavors.js";
 import type { Target } from "../report/result.js";
 import { packagePath } from "../support/package-root.js";
@@ -16,6 +19,23 @@ export function describeLab(name: string, options: LabOptions): Target {
   requireUsableOptions(options);
   const approver = approverDigest(options, packagePath("dist", "lab-programs"));
   return { kind: "lab", name: clusterNameOf(name), version: FLAVORS[options.flavor].version, approver };
+}
+
+/** Boots a lab as a step, after a step that installs its programs if this is the first one. */
+export async function bootLab(
+  name: string,
+  options: LabOptions,
+  { step, report, note }: Recorder,
+  signal: AbortSignal,
+): Promise<StartedLab> {
+  const progress = { signal, onProgress: report };
+  if (options.programs === undefined && !programsAreInstalled()) {
+    await step("install the lab's programs from conda-forge", async () => {
+      await requireLabMachine();
+      note((await ensurePrograms(undefined, progress)).prefix);
+    });
+  }
+  return step("boot the lab", () => startLab(name, options, progress));
 }
 
 /** The environment and consent with which the harness meets a lab as it would a cluster, and can meet nothing else. */

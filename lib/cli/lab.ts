@@ -2,13 +2,11 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { readLabOptions } from "../config/config.js";
 import type { Settings } from "../config/settings.js";
-import { Recorder } from "../drill/recorder.js";
 import { destroyLab, findLab, labEnvironment, labFolder, listLabs, stateOf, type LabRecord } from "../lab/registry.js";
-import { startLab } from "../lab/start.js";
 import { RefusedError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import type { Command } from "./command.js";
-import { describeLab, reachCommand } from "./fresh-lab.js";
+import { bootLab, describeLab, reachCommand } from "./fresh-lab.js";
 import { chooseSuites } from "./suites.js";
 
 function nameOf(settings: Settings): string {
@@ -30,8 +28,7 @@ export const up: Command = async ({ settings, output, signal }) => {
   const [name, options] = [nameOf(settings), readLabOptions(settings)];
   chooseSuites(settings.all("for"));
   output.progress.handle({ type: "target", target: describeLab(name, options) });
-  const { step, report } = new Recorder((event) => output.progress.handle(event));
-  const lab = await step("boot the lab", () => startLab(name, options, { signal, onProgress: report }));
+  const lab = await bootLab(name, options, output.recorder(), signal);
   await lab.outlive();
   output.text(`\nUse it:  ${reachCommand(name)}\nEnd it:  quorum-drill lab down --name ${name}\n`);
   output.document({ formatVersion: 1, ...summaryOf(lab.record), env: labEnvironment(lab.record) });

@@ -12,12 +12,12 @@ import { conclude, EXIT, Interrupted, onInterrupt } from "../drill/outcome.js";
 import { Recorder, type Emit } from "../drill/recorder.js";
 import { assign, chooseTopFolder } from "../drill/run-folder.js";
 import { Session } from "../drill/session.js";
-import { startLab, type StartedLab } from "../lab/start.js";
+import type { StartedLab } from "../lab/start.js";
 import type { Target } from "../report/result.js";
 import { renderRun } from "../report/terminal.js";
 import { NoVerdictError } from "../support/errors.js";
 import { finish } from "./finish.js";
-import { describeLab, enterLab, labNameOf, reachCommand } from "./fresh-lab.js";
+import { bootLab, describeLab, enterLab, labNameOf, reachCommand } from "./fresh-lab.js";
 import { exit, Output } from "./output.js";
 import { DEFAULT_SUITE } from "./suites.js";
 
@@ -71,12 +71,11 @@ export async function mochaGlobalSetup(): Promise<void> {
     let env = process.env;
     if (config.target === "lab") {
       announce(describeLab(labNameOf(runId), config.lab));
-      const progress = { signal: current.signal, onProgress: current.recorder.report };
       // The harness's slowest import loads while the lab boots.
-      const booting = startLab(labNameOf(runId), config.lab, progress);
-      [lab] = await current.recorder.step("boot the lab", () =>
-        Promise.all([booting, import("@kubernetes/client-node")]),
-      );
+      [lab] = await Promise.all([
+        bootLab(labNameOf(runId), config.lab, current.recorder, current.signal),
+        import("@kubernetes/client-node"),
+      ]);
       env = enterLab(lab.record, config);
     }
     const onConnected = ({ name, version, approverImage }: Facts): void =>

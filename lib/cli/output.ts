@@ -1,3 +1,4 @@
+import { Recorder } from "../drill/recorder.js";
 import { createProgress, type Progress } from "../report/progress.js";
 import { styleOf, type Style } from "../report/terminal.js";
 
@@ -11,6 +12,10 @@ export class Output {
     this.stream = json ? process.stderr : process.stdout;
     this.progress = createProgress(this.stream, process.env);
     this.style = styleOf(this.stream, process.env);
+  }
+
+  recorder(): Recorder {
+    return new Recorder((event) => this.progress.handle(event));
   }
 
   text(text: string): void {

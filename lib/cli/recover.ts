@@ -1,20 +1,20 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { hasty, type Cluster } from "../cluster/cluster.js";
+import type { Cluster } from "../cluster/cluster.js";
 import { openKube, openSsh } from "../cluster/connect.js";
 import { Journal } from "../cluster/journal.js";
-import { lock, requireUnlocked } from "../cluster/lock.js";
+import { lock } from "../cluster/lock.js";
 import { perform } from "../cluster/operation.js";
 import { absolutePath } from "../config/config.js";
 import { DEADLINES } from "../config/deadlines.js";
 import { findJournals, mirrorFile, readJournal, type StoredJournal } from "../drill/journal-files.js";
-import { inspectHost } from "../drill/preflight-hosts.js";
 import { requireConsent } from "../drill/preflight.js";
-import { Recorder } from "../drill/recorder.js";
-import { awaitHealthy, healthProblems, recoverCluster, requireSameCluster } from "../drill/recovery.js";
+import type { Recorder } from "../drill/recorder.js";
+import { awaitHealthy, recoverCluster, wasFinishedElsewhere } from "../drill/recovery.js";
+import { requireSameCluster, requireSameHosts } from "../drill/same-cluster.js";
 import { RESULT_FILE } from "../report/file-names.js";
 import { printable } from "../report/printable.js";
-import { ExplainedError, RefusedError } from "../support/errors.js";
+import { RefusedError } from "../support/errors.js";
 import { identify, isAlive } from "../support/process-identity.js";
 import { notYet, waitFor } from "../support/wait.js";
 import type { Command, Invocation } from "./command.js";
@@ -58,9 +58,10 @@ export const recover: Command = async (invocation) => {
   }
   await requireOwnerGone(first, invocation.signal);
 
-  const recorder = new Recorder((event) => output.progress.handle(event));
+  const recorder = output.recorder();
   const cluster = await connect(invocation, choose() ?? first, recorder);
-  const { journal, facts } = cluster;
+  const { journal } = cluster;
+  const { facts } = journal.data;
   const target = { kind: "cluster", name: facts.name, version: facts.version, approver: facts.approverImage } as const;
   output.progress.handle({ type: "target", target });
   await recorder.step("check that this is the same cluster", () => requireSameHosts(cluster));
@@ -81,17 +82,6 @@ export const recover: Command = async (invocation) => {
     healing,
   });
 };
-
-/** A copy of the journal can lag behind the one that a post step recovered from. Releasing the lock is the last act. */
-async function wasFinishedElsewhere(cluster: Cluster): Promise<boolean> {
-  if (cluster.journal.data.finished || cluster.journal.entriesOf(lock)[0]?.state !== "done") return false;
-  const quick = hasty(cluster);
-  const unlocked = await requireUnlocked(quick.kube).then(
-    () => true,
-    () => false,
-  );
-  return unlocked && (await healthProblems(cluster)).length === 0;
-}
 
 async function requireOwnerGone(
   { data: { owner, finished, runId } }: StoredJournal,
@@ -123,36 +113,5 @@ async function connect(
     (copy): copy is string => copy !== undefined && existsSync(copy) && readJournal(copy).data.runId === data.runId,
   );
   const journal = new Journal({ ...data, copies: [...new Set([file, ...copies])] });
-  return { ...connection, kube, ssh, report: recorder.report, facts: data.facts, journal };
-}
-
-/** Works with no API: the survivor must show its pinned host key and its machine ID. */
-async function requireSameHosts(cluster: Cluster): Promise<void> {
-  const { kube, journal } = cluster;
-  const { facts, survivor, runId, finished } = journal.data;
-  const remedy = "Set KUBECONFIG and KUBE_SSH_* as they were for the run.";
-  const quick = hasty(cluster);
-  const apiAnswered = await requireSameCluster(quick).then(
-    () => true,
-    (error: unknown) => (error instanceof RefusedError ? Promise.reject(error) : false),
-  );
-  if (!apiAnswered && (kube.target.server !== facts.server || kube.target.clusterName !== facts.kubeconfigCluster)) {
-    throw new RefusedError(
-      `KUBECONFIG leads to ${kube.target.server}, and this journal is about ${facts.name} at ${facts.server}`,
-      remedy,
-    );
-  }
-  if (apiAnswered && !finished)
-    await requireUnlocked(quick.kube, runId).catch((error: unknown) => {
-      if (error instanceof RefusedError) throw error;
-    });
-  if (finished) return;
-
-  const { machineId } = await inspectHost(cluster, survivor).catch((error: unknown) => {
-    throw error instanceof ExplainedError && !cluster.signal.aborted
-      ? new RefusedError(error.message, error.remedy ?? remedy)
-      : error;
-  });
-  if (machineId !== survivor.machineId)
-    throw new RefusedError(`the host at ${survivor.address} is not ${survivor.name}, the run's survivor`, remedy);
+  return { ...connection, kube, ssh, report: recorder.report, journal };
 }

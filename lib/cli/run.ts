@@ -35,7 +35,7 @@ export const run: Command = async (invocation) => {
       output.text(`\n${renderRun(result, output.style)}`);
       signal.throwIfAborted();
       const stranded = config.target === "cluster" && result.recover !== undefined;
-      const neverBegan = result.error?.kind === "refused" || result.steps[0]?.status !== "done";
+      const neverBegan = result.plan.victims === undefined;
       if (stranded || neverBegan || result.error?.kind === "interrupted") break;
       if (state.runs.length < work.length) await writeReports(conclude(state), folder);
     }

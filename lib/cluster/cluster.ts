@@ -3,7 +3,6 @@ import type { CommandResult, Ssh, SshHost } from "../access/ssh.js";
 import type { Deadlines } from "../config/deadlines.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
 import { NotYet, waitFor } from "../support/wait.js";
-import type { Facts } from "./facts.js";
 import type { Journal } from "./journal.js";
 
 /** The ways into a cluster. Enough to look at it, but not to change it. */
@@ -19,7 +18,6 @@ export interface Access {
 
 /** A cluster that passed preflight, with the journal through which every change goes. */
 export interface Cluster extends Access {
-  facts: Facts;
   journal: Journal;
 }
 

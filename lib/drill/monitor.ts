@@ -1,13 +1,15 @@
+import { timelineOf } from "../checks/timeline.js";
 import type { Access } from "../cluster/cluster.js";
 import { currentRevision } from "../cluster/revisions.js";
 import type { Interval, Timeline } from "../report/result.js";
+import type { Snapshot } from "../snapshot/snapshot.js";
 import { sleep } from "../support/wait.js";
 
 const POLLS_PER_SAMPLE = 3;
 
 /** Keeps a run's timeline: samples the API and etcd's revision in the background, and takes what the drill tells it. */
 export class Monitor {
-  readonly timeline: Timeline = { intervals: [], revisions: [] };
+  private readonly timeline: Timeline = { intervals: [], revisions: [] };
   private readonly stopped = new AbortController();
 
   watch({ kube, deadlines }: Access): void {
@@ -49,6 +51,27 @@ export class Monitor {
   leave(kind: Interval["kind"], subject: string): void {
     for (const one of this.timeline.intervals)
       if (one.kind === kind && one.subject === subject) one.to ??= new Date().toISOString();
+  }
+
+  /** What the run saw itself, and from its last snapshot the lanes that it did not follow. */
+  timelineWith(snapshot: Snapshot | undefined, healedSince: boolean): Timeline {
+    const { intervals, revisions } = this.timeline;
+    if (!snapshot) return this.timeline;
+    const beganMs = Date.parse(intervals[0]?.from ?? "");
+    // A snapshot's times are whole seconds, so a successor of the same name can seem to begin a little early.
+    const isFollowed = ({ kind, subject, from }: Interval): boolean =>
+      intervals.some(
+        (own) =>
+          own.kind === kind && own.subject === subject && (!own.to || Date.parse(from) < Date.parse(own.to) - 1000),
+      );
+    const recorded = timelineOf(snapshot)
+      .intervals.filter((one) => !isFollowed(one) && !(one.to && Date.parse(one.to) < beganMs))
+      .map((one) =>
+        healedSince && one.level === "Error"
+          ? { ...one, to: one.to ?? new Date(snapshot.capturedAtMs).toISOString() }
+          : one,
+      );
+    return { intervals: [...intervals, ...recorded], revisions };
   }
 
   stop(): void {

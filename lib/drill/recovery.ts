@@ -1,9 +1,9 @@
 import { hasty, inTime, waitOn, type Cluster } from "../cluster/cluster.js";
 import { etcdHealth, hasQuorum, localRevision, removeMember } from "../cluster/etcd.js";
-import { readClusterUid } from "../cluster/facts.js";
 import { admitReplacements, type Healing } from "../cluster/heal.js";
 import { etcdProblems, readMasters } from "../cluster/health.js";
 import { kill, KILL_METHODS, victimsDown } from "../cluster/kill.js";
+import { lock, requireUnlocked } from "../cluster/lock.js";
 import { deleteMachine } from "../cluster/machines.js";
 import { namesOf, type Master } from "../cluster/masters.js";
 import { perform } from "../cluster/operation.js";
@@ -18,9 +18,10 @@ import {
 import { awaitApi, fenceOff, restore, restoreState, reviveSurvivor, startRestore } from "../cluster/restore.js";
 import { currentRevision } from "../cluster/revisions.js";
 import { release, undoChanges } from "../cluster/undo.js";
-import { NoVerdictError, RefusedError } from "../support/errors.js";
+import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import type { Recorder } from "./recorder.js";
+import { requireSameCluster } from "./same-cluster.js";
 
 export interface RecoveryOptions {
   /** Only a person's `recover` starts a restore. A run that has failed never does so by itself. */
@@ -153,18 +154,21 @@ async function dropMembers(cluster: Cluster, lost: Master[]): Promise<void> {
   for (const { name } of lost) await perform(cluster, deleteEtcdSecrets, { node: name });
 }
 
-export async function requireSameCluster({ kube, journal }: Cluster): Promise<void> {
-  const { name, uid } = journal.data.facts;
-  if ((await readClusterUid(kube)) === uid) return;
-  throw new RefusedError(
-    `KUBECONFIG leads to another cluster than ${name}, which this journal is about`,
-    `Set KUBECONFIG and KUBE_SSH_* as they were for the run.`,
+/** A copy of the journal can lag behind the one that a post step recovered from. Releasing the lock is the last act. */
+export async function wasFinishedElsewhere(cluster: Cluster): Promise<boolean> {
+  if (cluster.journal.entriesOf(lock)[0]?.state !== "done") return false;
+  const unlocked = await requireUnlocked(hasty(cluster).kube).then(
+    () => true,
+    () => false,
   );
+  return unlocked && (await healthProblems(cluster)).length === 0;
 }
 
-export async function healthProblems(cluster: Cluster): Promise<string[]> {
-  const { problems } = await readMasters(cluster.kube);
-  return [...problems, ...(await etcdProblems(cluster, cluster.journal.data.survivor))];
+async function healthProblems(cluster: Cluster): Promise<string[]> {
+  const { masters, problems } = await readMasters(cluster.kube);
+  const { survivor } = cluster.journal.data;
+  const witness = masters.find(({ nodeUid }) => nodeUid === survivor.nodeUid) ?? masters[0] ?? survivor;
+  return [...problems, ...(await etcdProblems(cluster, witness))];
 }
 
 export async function awaitHealthy(cluster: Cluster): Promise<void> {

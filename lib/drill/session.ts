@@ -1,5 +1,4 @@
 import { join, relative } from "node:path";
-import { timelineOf } from "../checks/timeline.js";
 import type { Judgement } from "../checks/types.js";
 import { withSignal, type Cluster } from "../cluster/cluster.js";
 import type { Facts } from "../cluster/facts.js";
@@ -12,7 +11,7 @@ import { release, undoChanges } from "../cluster/undo.js";
 import type { Config } from "../config/config.js";
 import { DEADLINES } from "../config/deadlines.js";
 import type { Plan } from "../config/plan.js";
-import type { Exposure, Failure, RunResult, Timeline } from "../report/result.js";
+import type { Exposure, Failure, RunResult } from "../report/result.js";
 import { formatDuration, seconds } from "../support/duration.js";
 import { NoVerdictError, RefusedError } from "../support/errors.js";
 import { identify } from "../support/process-identity.js";
@@ -147,7 +146,7 @@ export class Session {
       deadlines: config.deadlines,
     } as const;
     const journal = new Journal({ ...header, ...survey, plan, copies, entries: [], finished: false });
-    const cluster: Cluster = { ...access, facts: survey.facts, journal };
+    const cluster: Cluster = { ...access, journal };
     await perform(cluster, lock, { runId }).catch((error: unknown) => {
       if (error instanceof RefusedError) journal.update({ finished: true });
       throw error;
@@ -245,28 +244,11 @@ export class Session {
       revisions: evidence?.observed.revisions,
       exposure,
       snapshots: Object.fromEntries(snapshots),
-      timeline: this.timeline(),
+      timeline: this.monitor.timelineWith(evidence?.snapshots.after, this.healing.remedy !== undefined),
       healing: this.healing.tried.length > 0 ? { healed: finished, ...this.healing } : undefined,
       clusterState: this.clusterState,
       recover: finished ? undefined : recoverCommand(topFolder),
       error: first,
     };
-  }
-
-  /** What the run saw itself, and from the `after` snapshot the lanes that it did not follow. */
-  private timeline(): Timeline {
-    const { intervals, revisions } = this.monitor.timeline;
-    const after = this.drill?.evidence.snapshots.after;
-    const isFollowed = (kind: string, subject: string, from: string): boolean =>
-      intervals.some(
-        (one) =>
-          one.kind === kind &&
-          one.subject === subject &&
-          (one.to === undefined || Date.parse(from) < Date.parse(one.to) - 1000),
-      );
-    const recorded = after
-      ? timelineOf(after).intervals.filter(({ kind, subject, from }) => !isFollowed(kind, subject, from))
-      : [];
-    return { intervals: [...intervals, ...recorded], revisions };
   }
 }

@@ -27,7 +27,9 @@ describe("Ec2 against moto", () => {
   const stateOf = async (id: string): Promise<string | undefined> => (await ec2.describe([id]))[0]?.state;
 
   before(async () => {
-    const prefix = await ensureCondaPackages("moto", ["moto=5.1.22", "flask", "flask-cors"]);
+    const prefix = await ensureCondaPackages("moto", ["moto=5.1.22", "flask", "flask-cors"], {
+      onProgress: console.log,
+    });
     const port = await freePort();
     const env = { ...process.env, MOTO_EC2_LOAD_DEFAULT_AMIS: "false" };
     moto = await startDaemon([join(prefix, "bin", "moto_server"), "-H", "127.0.0.1", "-p", `${port}`], port, env);

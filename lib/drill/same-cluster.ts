@@ -1,0 +1,42 @@
+import { hasty, type Cluster } from "../cluster/cluster.js";
+import { readClusterUid } from "../cluster/facts.js";
+import { requireUnlocked } from "../cluster/lock.js";
+import { ExplainedError, RefusedError } from "../support/errors.js";
+import { inspectHost } from "./preflight-hosts.js";
+
+const REMEDY = "Set KUBECONFIG and KUBE_SSH_* as they were for the run.";
+
+/** Needs the API. */
+export async function requireSameCluster({ kube, journal }: Cluster): Promise<void> {
+  const { name, uid } = journal.data.facts;
+  if ((await readClusterUid(kube)) === uid) return;
+  throw new RefusedError(`KUBECONFIG leads to another cluster than ${name}, which this journal is about`, REMEDY);
+}
+
+/** Works with no API too: the survivor must show its pinned host key and its machine ID. */
+export async function requireSameHosts(cluster: Cluster): Promise<void> {
+  const { facts, survivor, runId, finished } = cluster.journal.data;
+  const { server, clusterName } = cluster.kube.target;
+  try {
+    const quick = hasty(cluster);
+    await requireSameCluster(quick);
+    if (!finished) await requireUnlocked(quick.kube, runId);
+  } catch (error) {
+    if (error instanceof RefusedError) throw error;
+    if (server !== facts.server || clusterName !== facts.kubeconfigCluster) {
+      throw new RefusedError(
+        `KUBECONFIG leads to ${server}, and this journal is about ${facts.name} at ${facts.server}`,
+        REMEDY,
+      );
+    }
+  }
+  // The survivor of a finished run may since have been replaced.
+  if (finished) return;
+
+  const { machineId } = await inspectHost(cluster, survivor).catch((error: unknown) => {
+    const isRefusal = error instanceof ExplainedError && !cluster.signal.aborted;
+    throw isRefusal ? new RefusedError(error.message, error.remedy ?? REMEDY) : error;
+  });
+  if (machineId === survivor.machineId) return;
+  throw new RefusedError(`the host at ${survivor.address} is not ${survivor.name}, the run's survivor`, REMEDY);
+}
