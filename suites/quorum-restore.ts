@@ -41,6 +41,7 @@ describe("quorum restore", () => {
       const joined = placed && (await step("wait for the new masters", () => outage.awaitReplacements()));
       const regrown = joined && (await step("grow etcd to three members", () => outage.regrowEtcd()));
       if (regrown) await step("settle the control plane", () => outage.settle());
+      if (regrown && config.strictWatches) await step("wait for every watcher to resume", () => outage.awaitWatchers());
 
       const after = await step("gather the after snapshot", () => evidence.gather("after"));
       expect(verify(judgeRestore(before, after, config), outage.exposure())).to.hold();

@@ -101,7 +101,7 @@ export async function killVictims(cluster: Cluster, method: Kill): Promise<void>
       if (cluster.signal.aborted) throw error;
       const state = index === 0 ? "No master was killed" : `${namesOf(victims.slice(0, index))} is down`;
       throw new NoVerdictError(
-        `the kill of ${victim.name} was rejected: ${messageOf(error)}. ${state}, and no restore was tried`,
+        `the kill of ${victim.name} was rejected. ${state}, and no restore was tried:\n${messageOf(error)}`,
         remedyOf(error),
       );
     }

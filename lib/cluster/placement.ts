@@ -69,17 +69,21 @@ export function awaitOnlyPod(access: Access, workload: Workload, accept: (pod: P
 
 /**
  * Moves a one-pod workload onto one of `hosts`: cordon the other masters, delete the pod, uncordon.
+ * One that is there already is replaced too, since an earlier outage leaves its clients backing off for a minute.
  * A selector or an affinity would be in the backup, and could pin the pod to a dead master for good.
  */
 export async function place(cluster: Cluster, workload: Workload, hosts: Master[]): Promise<Pod> {
   const { survivor, victims } = cluster.journal.data;
   const pod = await awaitOnlyPod(cluster, workload, () => true);
-  if (runsOn(pod, hosts)) return pod;
   for (const { name } of [survivor, ...victims]) {
     if (!hosts.some((host) => host.name === name)) await perform(cluster, cordon, { node: name });
   }
   await removePod(cluster, pod);
-  const placed = await awaitOnlyPod(cluster, workload, (candidate) => runsOn(candidate, hosts));
+  const placed = await awaitOnlyPod(
+    cluster,
+    workload,
+    (next) => runsOn(next, hosts) && next.metadata.uid !== pod.metadata.uid,
+  );
   await revert(cluster, cordon);
   return placed;
 }

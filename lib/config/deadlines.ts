@@ -29,6 +29,8 @@ export const DEADLINES = {
     remedy: minutes(10),
     rollout: minutes(25),
     operators: minutes(25),
+    /** client-go's longest back-off. Until it has passed, a watcher may not have resumed yet. */
+    watchersReturn: seconds(60),
     /** How long the operators must stay settled. */
     stable: minutes(2),
     /** What a drill needs in all, and from the kill onwards. A shorter `--timeout` is refused. */
@@ -56,6 +58,7 @@ export const DEADLINES = {
     remedy: seconds(30),
     rollout: seconds(90),
     operators: seconds(90),
+    watchersReturn: seconds(60),
     stable: 0,
     run: seconds(90),
     afterKill: seconds(45),

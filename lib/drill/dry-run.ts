@@ -9,7 +9,7 @@ import * as machines from "../cluster/machines.js";
 import type { Operation } from "../cluster/operation.js";
 import { guardOff, OPERAND_NAMES, redeploy } from "../cluster/operators.js";
 import { liveHosts, needsOvnRepair, resetOvn } from "../cluster/ovn.js";
-import { cordon, deletePod, podsOf, runsOn, type Workload } from "../cluster/placement.js";
+import { cordon, deletePod, podsOf, type Workload } from "../cluster/placement.js";
 import { restartKubelet, startRestore } from "../cluster/restore.js";
 import { filler, marker, touch } from "../cluster/revisions.js";
 import { effectOf, restoreCommand } from "../cluster/scripts.js";
@@ -44,7 +44,7 @@ export async function plannedCommands(
     add(deletePod, { namespace, name, uid: "", force });
   const move = async (workload: Workload, hosts: typeof victims): Promise<void> => {
     const pod = (await podsOf(access, workload))?.[0];
-    if (!pod || runsOn(pod, hosts)) return;
+    if (!pod) return;
     for (const master of [survivor, ...victims]) if (!hosts.includes(master)) add(cordon, { node: master.name });
     addPod(workload.namespace, pod.metadata.name);
     commands.push({ op: cordon.name, on: "API", command: "uncordon those Nodes" });

@@ -44,6 +44,7 @@ export class Outage {
   private approver: ApproverProcess | undefined;
   private openedGap: RevisionGap | undefined;
   private killedAtMs = 0;
+  private restoredAtMs = 0;
 
   constructor(private readonly drill: Drill) {
     const { cluster, plan } = drill;
@@ -112,6 +113,7 @@ export class Outage {
     await sleep(plan.outageMs, cluster.signal);
     this.facts.withoutQuorumMs = Date.now() - this.killedAtMs;
     const { at, revision } = await restore(cluster, 1, (first) => monitor.revision(first));
+    this.restoredAtMs = Date.now();
     this.revisions.afterRestore = revision;
     this.facts.revisionWentBack = revision < this.revisions.beforeKill;
     Object.assign(evidence.observed, { revisions: this.revisions, restore: { effect: this.effect, at } });
@@ -206,6 +208,12 @@ export class Outage {
   async settle(): Promise<void> {
     const { cluster } = this.drill;
     if (await this.recordingExpiry(redeployControlPlane(cluster))) await this.recordingExpiry(awaitOperators(cluster));
+  }
+
+  /** A watcher that is still backing off is not in the audit log, and "no stale watch" would then mean little. */
+  awaitWatchers(): Promise<void> {
+    const { deadlines, signal } = this.drill.cluster;
+    return sleep(Math.max(this.restoredAtMs + deadlines.watchersReturn - Date.now(), 0), signal);
   }
 
   private recordingExpiry(waiting: Promise<void>): Promise<boolean> {

@@ -81,15 +81,15 @@ describe("programs that are not ours, on a 4.14 lab", () => {
       );
     });
 
-    it("is not flagged after a bumped restore", async () => {
-      const { run } = await drill(0, `${flag} --restore snapshot-bump --strict-watches`, lab.env);
-      expect(run.staleWatches).to.deep.equal([]);
-    });
-
     it("is flagged after a plain one, and --strict-watches fails the run for it", async () => {
       const { run } = await drill(1, `${flag} --strict-watches`, lab.env);
       expect(run.staleWatches.filter(({ user }) => user === USER).map(({ resource }) => resource)).to.include("nodes");
       expect(causesOf(run)).to.deep.equal(["revision-rewound"]);
+    });
+
+    it("is not flagged after a bumped restore", async () => {
+      const { run } = await drill(0, `${flag} --restore snapshot-bump --strict-watches`, lab.env);
+      expect(run.staleWatches).to.deep.equal([]);
     });
   });
 });
@@ -145,8 +145,8 @@ describe("plain mocha", () => {
     it(`is not green with ${fault}`, async () => {
       const suite = [
         "--no-config",
-        "--import",
-        "tsx/esm",
+        "--node-option",
+        "import=tsx/esm",
         "--require",
         "lib/cli/mocha-fixture.ts",
         "test/support/faulty-suite.ts",

@@ -20,9 +20,7 @@ describe("recover", () => {
     ] as const;
     for (const [step, op, state] of POINTS) {
       it(step, async () => {
-        // The approver has to move, or there would be no cordon.
-        const [{ spec }] = await lab.items("pods", "-n", "openshift-cluster-machine-approver");
-        await crashAndRecover(lab, `--survivor ${spec.nodeName} --approver off-survivor`, op, state);
+        await crashAndRecover(lab, "--approver off-survivor", op, state);
       });
     }
 
