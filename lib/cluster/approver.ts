@@ -5,7 +5,7 @@ import { isDeleting, isReady, nameOf, revisionOf } from "../objects/read.js";
 import type { Csr, Lease, Pod } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
-import { runOn, waitOn, type Cluster } from "./cluster.js";
+import { inTime, runOn, waitOn, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
 import { deleteOperation, ignore, perform, revert, type Operation } from "./operation.js";
 import { awaitOnlyPod, describePods, place, podsOf, removePod, runsOn } from "./placement.js";
@@ -56,29 +56,32 @@ export const probeCsr: Operation<{ name: string; node: string }, number> = {
 };
 
 /**
- * Has the approver look at one CSR. A fresh one starts its Machine and Node caches only then, so without this
- * there would be no watch to go stale, and a faulty build would pass. Returns the CSR's revision.
+ * Has the approver look at one CSR. A fresh one starts its Machine and Node caches only then, so without this there
+ * would be no watch to go stale, and a faulty build would pass. `seen` is false if its log never names the CSR.
  */
-export async function wakeApprover(cluster: Cluster, pod: string, purpose: string): Promise<number> {
+export async function wakeApprover(
+  cluster: Cluster,
+  pod: string,
+  purpose: string,
+): Promise<{ revision: number; seen: boolean }> {
   const { runId, survivor } = cluster.journal.data;
   const name = `quorum-drill-${runId}-${purpose}`;
   const revision = await perform(cluster, probeCsr, { name, node: survivor.name });
   const query = { container: APPROVER.container, tailLines: "500" };
-  await waitOn(cluster, `the approver to look at the test CSR ${name}`, cluster.deadlines.place, async () => {
+  const looking = waitOn(cluster, `the approver to look at ${name}`, cluster.deadlines.wake, async () => {
     const log = await cluster.kube.text(at(paths.pods(APPROVER.namespace), pod, "log"), query).catch(ignore(400));
     // The first line comes before the caches are read, so it takes a second one.
     const lines = log?.split("\n").filter((line) => line.includes(name)) ?? [];
-    return lines.length > 1 ? undefined : notYet(`its log ends: ${log?.trim().split("\n").at(-1) ?? "(not running)"}`);
+    return lines.length > 1 ? undefined : notYet("the approver has not looked at the test CSR yet");
   });
+  const seen = await inTime(cluster, looking);
   await revert(cluster, probeCsr);
-  return revision;
+  return { revision, seen };
 }
 
 export async function placeApprover(cluster: Cluster, placement: Placement): Promise<ApproverProcess> {
   const { survivor, victims } = cluster.journal.data;
-  const pod = await place(cluster, APPROVER, placement === "on-survivor" ? [survivor] : victims);
-  await wakeApprover(cluster, nameOf(pod), "wake");
-  return processOf(pod);
+  return processOf(await place(cluster, APPROVER, placement === "on-survivor" ? [survivor] : victims));
 }
 
 /** The approver's process now, if it has exactly one pod and that is Ready. */

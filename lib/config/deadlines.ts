@@ -12,6 +12,8 @@ export const DEADLINES = {
     silence: seconds(5),
     command: minutes(2),
     place: minutes(10),
+    /** For the approver to look at a CSR. It may first have to wait 137 s for its Lease. */
+    wake: minutes(4),
     backup: minutes(15),
     /** The shortest time over which the write rate is measured. */
     rateSample: seconds(30),
@@ -45,6 +47,7 @@ export const DEADLINES = {
     silence: seconds(1),
     command: seconds(30),
     place: seconds(60),
+    wake: seconds(15),
     backup: seconds(60),
     rateSample: seconds(1),
     gapHorizon: seconds(20),

@@ -1,10 +1,13 @@
 import type { Plan, RestoreEffect } from "../config/plan.js";
 import type { Exposure } from "../report/result.js";
 
-export type ExposureFacts = Omit<Exposure, "exposed" | "reasons" | "touched">;
+export type ExposureFacts = Omit<Exposure, "exposed" | "reasons" | "touched"> & {
+  /** Its log showed that it had handled a CSR before the backup, and so had started its caches. */
+  approverWoke: boolean;
+};
 
 /** What a pass is worth: each of these alone lets a faulty cache through. */
-export function judgeExposure(plan: Plan, effect: RestoreEffect, facts: ExposureFacts): Exposure {
+export function judgeExposure(plan: Plan, effect: RestoreEffect, { approverWoke, ...facts }: ExposureFacts): Exposure {
   const { processSurvived, revisionWentBack, createdInGap, listedAfresh } = facts;
   const reasons = [
     !processSurvived &&
@@ -13,6 +16,7 @@ export function judgeExposure(plan: Plan, effect: RestoreEffect, facts: Exposure
         : "the approver's process did not outlive the restore"),
     !revisionWentBack &&
       (effect === "unbumped" ? "the revision did not go back" : "this restore moves the revision forwards"),
+    !approverWoke && "nothing shows that the approver had started its caches",
     plan.touch.length === 0 && "no kind was touched in the gap",
     revisionWentBack && plan.touch.length > 0 && !createdInGap && "nothing was created in the gap",
     processSurvived &&

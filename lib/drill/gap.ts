@@ -67,7 +67,7 @@ export class RevisionGap {
       const touched = kind === "csrs" ? undefined : await perform(this.cluster, touch, { path: objects[kind], runId });
       this.floor = Math.min(
         this.floor,
-        touched ? revisionOf(touched) : await wakeApprover(this.cluster, approver.pod, "touch"),
+        touched ? revisionOf(touched) : (await wakeApprover(this.cluster, approver.pod, "touch")).revision,
       );
     }
   }

@@ -1,7 +1,7 @@
 import { listedAfresh } from "../checks/census.js";
 import { provenStuck } from "../checks/stuck.js";
 import { installApproverBuild } from "../cluster/approver-build.js";
-import { placeApprover, stillRuns, type ApproverProcess } from "../cluster/approver.js";
+import { placeApprover, stillRuns, wakeApprover, type ApproverProcess } from "../cluster/approver.js";
 import { backUp } from "../cluster/backup.js";
 import { inTime, waitOn } from "../cluster/cluster.js";
 import { killVictims, prepareKill, proveQuorumLost } from "../cluster/kill.js";
@@ -39,7 +39,13 @@ const PLURALS = { machines: "machines", nodes: "nodes", csrs: "certificatesignin
 export class Outage {
   readonly effect: RestoreEffect;
   readonly revisions: Revisions = { backup: 0, beforeKill: 0, afterRestore: 0 };
-  private readonly facts = { processSurvived: false, revisionWentBack: false, createdInGap: false, withoutQuorumMs: 0 };
+  private readonly facts = {
+    approverWoke: false,
+    processSurvived: false,
+    revisionWentBack: false,
+    createdInGap: false,
+    withoutQuorumMs: 0,
+  };
   private readonly rateFrom: Promise<{ revision: number; atMs: number }>;
   private approver: ApproverProcess | undefined;
   private openedGap: RevisionGap | undefined;
@@ -66,7 +72,8 @@ export class Outage {
     await prepareKill(cluster, plan.kill);
     const approver = (this.approver = await placeApprover(cluster, plan.approver));
     monitor.enter("approver", approver.pod, "Running", "Info", approver.startedAt);
-    note(`on ${approver.node}`);
+    this.facts.approverWoke = (await wakeApprover(cluster, approver.pod, "wake")).seen;
+    note(`on ${approver.node}${this.facts.approverWoke ? "" : "; its log does not name the test CSR"}`);
     return approver;
   }
 
@@ -195,6 +202,7 @@ export class Outage {
       return notYet(describeJoiners(joiners));
     });
     await inTime(cluster, waiting);
+    await evidence.keepApproverLogs();
     await this.checkApprover();
     note(describeJoiners(joiners));
     return joiners.length >= 2 && joiners.every(({ joined }) => joined);

@@ -79,20 +79,22 @@ export function conclude({ startedAt, target, runs, planned, expect, error }: Co
   };
 
   const changedNothing = failure?.kind === "refused" && runs.every((run) => run.error?.kind === "refused");
-  let exitCode: number = changedNothing ? EXIT.refused : EXIT[verdict];
-  const met =
-    complete && runs.every((run) => run.verdict === "fail" && run.findings.some(({ cause }) => cause === expect));
-  if (expect && !changedNothing) exitCode = met ? EXIT.pass : complete && !undecided ? EXIT.fail : EXIT.unknown;
+  const asExpected = (run: RunResult): boolean =>
+    run.verdict === "fail" && run.findings.some(({ cause }) => cause === expect);
+  const met = complete && runs.every(asExpected);
+  const contradicted = runs.some((run) => run.verdict !== "unknown" && !asExpected(run));
+  const standing: Status = !expect ? verdict : contradicted ? "fail" : met ? "pass" : "unknown";
+  let exitCode: number = changedNothing ? EXIT.refused : EXIT[standing];
   if (error instanceof Interrupted) exitCode = error.exitCode;
 
   return {
     formatVersion: 1,
-    verdict,
+    verdict: standing === "unknown" ? standing : verdict,
     exitCode,
     startedAt,
     target,
     runs,
     expected: expect && { cause: expect, met },
-    error: failure ?? (verdict === "unknown" ? lacking : undefined),
+    error: failure ?? (standing === "unknown" ? lacking : undefined),
   };
 }

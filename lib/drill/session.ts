@@ -1,4 +1,5 @@
 import { join, relative } from "node:path";
+import { PermissionError } from "../access/kube.js";
 import type { Judgement } from "../checks/types.js";
 import { withSignal, type Cluster } from "../cluster/cluster.js";
 import type { Facts } from "../cluster/facts.js";
@@ -51,6 +52,7 @@ export class Session {
   private readonly monitor = new Monitor();
   private readonly failures: Failure[] = [];
   private readonly healing: Healing = { tried: [] };
+  private journal: Journal | undefined;
   private drill: Drill | undefined;
   private verdict: { judgement: Judgement; exposure?: Exposure } | undefined;
   private running: Promise<void> | undefined;
@@ -147,9 +149,12 @@ export class Session {
     } as const;
     const journal = new Journal({ ...header, ...survey, plan, copies, entries: [], finished: false });
     const cluster: Cluster = { ...access, journal };
+    this.journal = journal;
     await perform(cluster, lock, { runId }).catch((error: unknown) => {
-      if (error instanceof RefusedError) journal.update({ finished: true });
-      throw error;
+      // Only with these is it certain that the lock was not taken.
+      if (!(error instanceof RefusedError || error instanceof PermissionError)) throw error;
+      journal.update({ finished: true });
+      throw new RefusedError(error.message, error.remedy);
     });
 
     this.monitor.watch(cluster);
@@ -225,8 +230,8 @@ export class Session {
       );
     }
 
-    const { cluster, evidence, plan = this.assignment.plan } = this.drill ?? {};
-    const finished = cluster?.journal.data.finished ?? true;
+    const { evidence, plan = this.assignment.plan } = this.drill ?? {};
+    const finished = this.journal?.data.finished ?? true;
     const [first, ...later] = this.failures;
     const snapshots = Object.keys(evidence?.snapshots ?? {}).map(
       (stage) => [stage, relative(topFolder, join(folder, stage))] as const,

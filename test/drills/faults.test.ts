@@ -1,15 +1,10 @@
 import { expect } from "chai";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { sleep } from "../../lib/support/wait.js";
-import { frontFor } from "../support/api-front.js";
-import { drill, newFolder, quorumDrill, startDrill } from "../support/cli.js";
+import { drill, newFolder, opsOf, quorumDrill, startDrill } from "../support/cli.js";
 import { crashAndRecover } from "../support/crash.js";
-import { answerStatus } from "../support/http-front.js";
 import { useLab } from "../support/lab.js";
-import { TcpProxy } from "../support/tcp-proxy.js";
-
-const opsOf = (journal) => journal.entries.map(({ op }) => op);
+import { until } from "../support/loopback.js";
 
 describe("a drill that meets trouble", () => {
   const lab = useLab();
@@ -33,6 +28,22 @@ describe("a drill that meets trouble", () => {
     });
   }
 
+  it("gives no verdict when the approver has moved since it was placed", async () => {
+    const { survivor, flag } = await cast();
+    const running = startDrill(`${flag} --backup-age 5s --rewind 0`, lab.env);
+    await running.reaches("marker", "done");
+    await lab.kubectl("cordon", survivor.name);
+    await lab.kubectl("delete", "pods", "--all", "-n", "openshift-cluster-machine-approver");
+    await until(
+      "the pod to be placed elsewhere",
+      async () => (await lab.items("pods", "-n", "openshift-cluster-machine-approver"))[0]?.spec.nodeName,
+    );
+    await lab.kubectl("uncordon", survivor.name);
+    const { result, journal } = await running.finishes(3);
+    expect(result.error.message).to.match(/is on the survivor|no longer where it was placed/);
+    expect(opsOf(journal)).not.to.include("kill");
+  });
+
   it("gives no verdict when the kill does nothing", async () => {
     const { victims, flag } = await cast();
     const mends = await Promise.all(victims.map((victim) => lab.sabotage(victim, "systemctl", "exit 0")));
@@ -53,62 +64,6 @@ describe("a drill that meets trouble", () => {
     expect(readFileSync(join(folder, "junit", readdirSync(join(folder, "junit"))[0]), "utf8")).to.include("<failure");
   });
 
-  it("ends early on a lasting 403, and reports the undo that it could not make", async () => {
-    const { front, env } = await frontFor(lab);
-    const running = startDrill("--backup-age 2s --rewind 0", env);
-    await running.reaches("marker", "done");
-    front.fault = (response, pass, request) =>
-      request.method === "GET" || request.url.includes("leases")
-        ? pass()
-        : answerStatus(403, "Forbidden", "no longer allowed")(response, pass, request);
-    const { run, folder } = await running.finishes(3).finally(() => front.stop());
-    expect(run.error.message)
-      .to.match(/permission|forbid|denied/i)
-      .and.include("no longer allowed");
-    expect(run.warnings.join()).to.include("could not undo marker");
-    expect(run.recover).to.equal(`quorum-drill recover ${folder}`);
-    expect((await quorumDrill(["run", "--artifacts", folder], lab.env)).stderr).to.include("unfinished journal");
-    expect((await quorumDrill(["recover", folder], lab.env)).code).to.equal(0);
-  });
-
-  it("survives 20 s of 503s, and a bastion that drops everything in mid-restore; the restore runs once", async () => {
-    const { survivor, flag } = await cast();
-    const mend = await lab.sabotage(
-      survivor,
-      "cluster-restore.sh",
-      'echo once >>/tmp/restores; sleep 1; exec $real "$@"',
-    );
-    const bastion = await TcpProxy.start(Number(lab.env.KUBE_SSH_BASTION.split(":")[1]));
-    const { front, env } = await frontFor(lab);
-    try {
-      const planned = JSON.parse(
-        (await quorumDrill(["run", "--dry-run", "--json", "--kill", "ec2-terminate", ...flag.split(" ")], env)).stdout,
-      );
-      const running = startDrill(`${flag} --kill ec2-terminate`, {
-        ...env,
-        KUBE_SSH_BASTION: `127.0.0.1:${bastion.port}`,
-      });
-      await running.reaches("lock", "done");
-      front.fault = answerStatus(503, "ServiceUnavailable");
-      await sleep(20_000);
-      front.fault = undefined;
-
-      await running.reaches("restore");
-      bastion.mode = "hang-up";
-      bastion.dropAll();
-      await sleep(1500);
-      bastion.mode = "relay";
-      const { journal } = await running.finishes(0);
-      expect(await lab.on(survivor, "cat /tmp/restores")).to.equal("once\n");
-      expect(
-        planned.runs[0].commands.map(({ op }) => op),
-        "the dry run",
-      ).to.include.members([...new Set(opsOf(journal))]);
-    } finally {
-      await Promise.all([bastion.stop(), front.stop(), mend()]);
-    }
-  });
-
   it("is recovered after SIGKILL before the kill, from the copy in $SHARED_DIR", async () => {
     const SHARED_DIR = newFolder();
     const before = await lab.masters();
@@ -118,7 +73,7 @@ describe("a drill that meets trouble", () => {
   });
 
   it("is recovered after SIGKILL after the kill", async () => {
-    const running = startDrill("--outage 5m", lab.env);
+    const running = startDrill("--outage 5m --kill ec2-terminate", lab.env);
     await running.when("quorum is lost", () => running.output.all.includes("are down"));
     running.child.kill("SIGKILL");
     const { code, all } = await quorumDrill(["recover", running.folder], lab.env);

@@ -117,4 +117,14 @@ describe("a lab that cannot start", () => {
     expect(result.error.message).to.match(/etcd on \S+ keeps exiting[^]*this etcd has no disk/);
     expect(result.runs).to.have.length(1);
   });
+
+  it("shows why the user's own binary keeps exiting", async () => {
+    const binary = join(newFolder(), "approver");
+    writeFileSync(binary, '#!/bin/sh\necho "unknown flag: $3"; exit 2\n', { mode: 0o755 });
+    const { result } = await drill(
+      3,
+      `--lab-bin machine-approver-controller=${binary} --lab-arg machine-approver-controller=--nope`,
+    );
+    expect(result.error.message).to.match(/machine-approver-controller on \S+ keeps exiting[^]*unknown flag: --nope/);
+  });
 });

@@ -1,5 +1,7 @@
 import { expect } from "chai";
-import { causesOf, drill, quorumDrill } from "../support/cli.js";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { causesOf, drill, newFolder, quorumDrill } from "../support/cli.js";
 import { useLab } from "../support/lab.js";
 
 const CONDITIONS: [flags: string, cause?: string][] = [
@@ -28,6 +30,12 @@ for (const age of ["0s", "75s"]) {
 describe("a drill that could not test what it was asked to", () => {
   const lab = useLab("--lab-bug stale-cache");
 
+  it("says so when a long outage made the approver list afresh", async () => {
+    const { run } = await drill(0, "--outage 60s", lab.env);
+    expect(run.exposure).to.include({ exposed: false, processSurvived: true, listedAfresh: true });
+    expect(run.exposure.withoutQuorumMs).to.be.at.least(60_000);
+  });
+
   it("gives no verdict when the rewind is too small to hold the new Machines", async () => {
     const { result } = await drill(3, "--rewind 1", lab.env);
     expect(result.error.message).to.include("the rewind was too small");
@@ -48,5 +56,22 @@ describe("--on-failure keep with --expect", () => {
     } finally {
       await quorumDrill(["lab", "down", "--name", name]);
     }
+  });
+});
+
+describe("an approver that does nothing", () => {
+  it("fails only after the whole wait, and is healed by approving the replacements' own CSRs", async () => {
+    const binary = join(newFolder(), "approver");
+    writeFileSync(binary, "#!/bin/sh\necho 'I1225 10:00:00.000000 1 main.go:1] idle'; exec sleep 1000\n", {
+      mode: 0o755,
+    });
+    const { run } = await drill(1, `--approver on-survivor --lab-bin machine-approver-controller=${binary}`);
+    expect(causesOf(run)).to.deep.equal(["csr-unseen"]);
+    expect(run.steps.find(({ name }) => name === "wait for the new masters").durationMs).to.be.at.least(90_000);
+    expect(run.healing).to.deep.equal({
+      healed: true,
+      tried: ["restart the approver", "approve the replacements' CSRs"],
+      remedy: "approve the replacements' CSRs",
+    });
   });
 });

@@ -1,7 +1,8 @@
 import { expect } from "chai";
-import { drill, quorumDrill, startDrill } from "../support/cli.js";
+import { drill, opsOf, quorumDrill, startDrill } from "../support/cli.js";
 import { crashAndRecover } from "../support/crash.js";
 import { Lab, useLab } from "../support/lab.js";
+import { until } from "../support/loopback.js";
 
 describe("recover", () => {
   const lab = useLab();
@@ -52,7 +53,7 @@ describe("recover", () => {
     );
     await protect(false);
     expect(result.error.message).to.include(`${first.name} is down, and no restore was tried`);
-    expect(journal.entries.map(({ op }) => op)).not.to.include("restore");
+    expect(opsOf(journal)).not.to.include("restore");
 
     const { code, all } = await quorumDrill(["recover", folder], lab.env);
     expect(code, all).to.equal(0);
@@ -74,6 +75,25 @@ describe("recover", () => {
     const { code, all } = await quorumDrill(["recover", folder], lab.env);
     expect(code, all).to.equal(0);
     await lab.expectWhole();
+  });
+
+  it("replaces no master that only SSH cannot reach", async () => {
+    const [survivor, ...victims] = await lab.masters();
+    const running = startDrill(`--survivor ${survivor.name} --backup-age 5s --rewind 0`, lab.env);
+    await running.reaches("marker", "done");
+    // The victims' SSH goes dark from before the kill until after recover has looked at them.
+    const cut = "ip rule add ipproto 6 sport 22 blackhole; sleep 25; ip rule del ipproto 6 sport 22 blackhole";
+    await Promise.all(
+      victims.map((victim) => lab.on(victim, `setsid bash -c 'sleep 1; ${cut}' </dev/null >/dev/null 2>&1 &`)),
+    );
+    await running.reaches("kill");
+    running.child.kill("SIGKILL");
+    const { code, all } = await quorumDrill(["recover", running.folder], lab.env);
+    expect(code, all).to.equal(0);
+    expect(all).to.include("no master was lost");
+    await until("SSH to return", async () => (await lab.tryOn(victims[1], "true")).code === 0);
+    await lab.expectWhole();
+    expect(await lab.masters()).to.deep.equal([survivor, ...victims]);
   });
 
   it("is what SIGINT after the kill points to", async () => {

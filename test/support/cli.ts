@@ -72,6 +72,7 @@ export function startDrill(flags: string | string[], env: Env = {}) {
 
 export const drill = (exitCode: number, flags: string | string[], env?: Env) =>
   startDrill(flags, env).finishes(exitCode);
+export const opsOf = (journal) => journal.entries.map(({ op }) => op);
 export const causesOf = ({ findings }: Pick<RunResult, "findings">) => findings.map(({ cause }) => cause);
 
 const SECRETS = {

@@ -15,6 +15,8 @@ interface CustomResource {
   plural: string;
   namespaced?: boolean;
   shortNames?: string[];
+  /** What `kubectl get` shows: a JSON path for each heading. */
+  columns?: Record<string, string>;
 }
 
 const NAMESPACES = [
@@ -29,7 +31,7 @@ export const loadManifests = (world: World, file: string): Manifest[] =>
   loadAll(readManifest(world, file)) as Manifest[];
 
 function crdOf(
-  { group, version, kind, plural, namespaced, shortNames }: CustomResource,
+  { group, version, kind, plural, namespaced, shortNames, columns = {} }: CustomResource,
   alsoServed: string[] = [],
 ): Manifest {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
@@ -47,6 +49,11 @@ function crdOf(
         storage: name === version,
         schema,
         subresources: { status: {} },
+        additionalPrinterColumns: Object.entries(columns).map(([name, jsonPath]) => ({
+          name,
+          jsonPath,
+          type: "string",
+        })),
       })),
     },
   };

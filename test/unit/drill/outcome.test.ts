@@ -58,6 +58,7 @@ describe("the exit code", () => {
 describe("exposure", () => {
   const plan = { approver: "on-survivor", touch: ["machines"] };
   const facts = {
+    approverWoke: true,
     processSurvived: true,
     revisionWentBack: true,
     createdInGap: true,
@@ -69,6 +70,7 @@ describe("exposure", () => {
     expect(judgeExposure(plan, "unbumped", facts)).to.deep.include({ exposed: true, reasons: [] }));
 
   for (const [fact, reason] of Object.entries({
+    approverWoke: "started its caches",
     processSurvived: "did not outlive",
     revisionWentBack: "did not go back",
     createdInGap: "nothing was created",
