@@ -30,10 +30,12 @@ describe("quorum restore", () => {
         expect(await markerExists(cluster), "the marker written after the backup is there").to.equal(
           outage.effect === "quorum",
         );
-        if (outage.effect === "bumped")
+        if (outage.effect === "bumped") {
           expect(afterRestore, "the revision after a bumped restore").to.be.above(beforeKill);
-        if (outage.effect === "unbumped" && plan.rewind !== 0)
+        }
+        if (outage.effect === "unbumped" && plan.rewind !== 0) {
           expect(afterRestore, "the revision after the restore").to.be.below(beforeKill);
+        }
       });
 
       // From here on a wait that runs out is not an error: the checks say what it means.

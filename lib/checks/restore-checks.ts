@@ -29,8 +29,9 @@ export const replacementsJoined: Check<AfterRestore> = {
   judge({ after, before }) {
     const { replacements, victims, restore } = after.drill ?? {};
     const restoredMs = parseTime(restore?.at);
-    if (!replacements?.length || restoredMs === undefined)
+    if (!replacements?.length || restoredMs === undefined) {
       return unknown("drill.json names no restore or replacements");
+    }
     const oldNodes = new Set([
       ...(victims ?? []).map(({ nodeUid }) => nodeUid),
       ...(before?.nodes ?? []).map(({ metadata }) => metadata.uid),

@@ -48,8 +48,9 @@ export const doctor: Command = async (invocation) => {
       const { survey } = await lookAt(invocation, config, process.env, (known) => (target = known), observe);
       canExposeStaleWatch = !survey.scripts.quorumRestore;
       notes.push(exposureNote(survey, config.plans[0]?.restore ?? "snapshot"));
-      if (survey.unsettledBefore.length > 0)
+      if (survey.unsettledBefore.length > 0) {
         notes.push(`Unsettled already, and so not judged: ${survey.unsettledBefore.join(", ")}.`);
+      }
       if (config.confirm === undefined) notes.push(`To run the drill, give --confirm ${survey.facts.name}.`);
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;

@@ -49,12 +49,13 @@ export const env: Command = ({ settings, output }) => {
   }
   const variables = labEnvironment(lab);
   if (output.json) output.document({ formatVersion: 1, env: variables });
-  else
+  else {
     output.text(
       Object.entries(variables)
         .map(([variable, value]) => `export ${variable}=${quote(value)}\n`)
         .join(""),
     );
+  }
   return Promise.resolve(0);
 };
 

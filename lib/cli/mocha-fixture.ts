@@ -35,8 +35,9 @@ let ending: Promise<never> | undefined;
 function assignFromEnvironment(): Assignment {
   const settings = new Settings({}, process.env);
   const config = readConfig(settings);
-  if (config.plans.length > 1 && settings.text("approver"))
+  if (config.plans.length > 1 && settings.text("approver")) {
     settings.refuse("approver", "is two plans, and mocha runs one", "Use quorum-drill run.");
+  }
   if (config.dryRun) settings.refuse("dry-run", "does not work under mocha", "Use quorum-drill run --dry-run.");
   config.plans.length = 1;
   const topFolder = chooseTopFolder(settings);
@@ -82,8 +83,9 @@ export async function mochaGlobalSetup(): Promise<void> {
       announce({ kind: "cluster", name, version, approver: config.approverImage ?? approverImage });
     provideRunner((body) => current.run(env, onConnected, body).finally(announce));
   } catch (error) {
-    if (!session)
+    if (!session) {
       await exit(await finish(conclude({ startedAt, runs: [], planned: 1, error }), undefined, new Output(false)));
+    }
     session?.fail(error);
     await end();
   }
@@ -91,8 +93,9 @@ export async function mochaGlobalSetup(): Promise<void> {
 
 export async function mochaGlobalTeardown(this: Mocha.Runner): Promise<void> {
   // A drill that threw has recorded why. Any other failure, as of a hook, must not leave the run green.
-  if (this.failures > 0)
+  if (this.failures > 0) {
     session?.failUnlessExplained(new NoVerdictError(`Mocha counted ${this.failures} failures outside the drill`));
+  }
   await end();
 }
 
@@ -106,7 +109,9 @@ function guardProcess(current: Session): void {
   process.on("unhandledRejection", abort).on("uncaughtException", abort);
   onInterrupt(abort);
   // With its parent killed, this process must change nothing more: the journal is then `recover`'s to act on.
-  if (assignmentFile) process.on("disconnect", () => process.exit(EXIT.unknown));
+  if (!assignmentFile) return;
+  if (!process.connected) process.exit(EXIT.unknown);
+  process.on("disconnect", () => process.exit(EXIT.unknown));
 }
 
 function end(): Promise<never> {
@@ -130,8 +135,9 @@ async function conclusion(): Promise<number> {
     run.reach = reachCommand(lab.record.name);
   } else if (lab) {
     await lab.stop();
-    if (run.recover)
+    if (run.recover) {
       Object.assign(run, { recover: undefined, clusterState: `${run.clusterState}; the lab was then deleted` });
+    }
   }
   writeFileSync(join(folder, ".run.draft"), `${JSON.stringify({ formatVersion: 1, target, run }, null, 2)}\n`);
   renameSync(join(folder, ".run.draft"), join(folder, RUN_FILE));

@@ -17,14 +17,16 @@ export async function readMasters(kube: Kube): Promise<{ masters: Master[]; prob
   const machines = allMachines?.items.filter(isMasterMachine) ?? [];
   const masters: Master[] = [];
   const problems = nodes.length === 3 ? [] : [`it has ${nodes.length} master Nodes, not 3`];
-  if (machines.length !== nodes.length)
+  if (machines.length !== nodes.length) {
     problems.push(`it has ${machines.length} master Machines for ${nodes.length} master Nodes`);
+  }
   for (const node of nodes) {
     const machine = machines.find(({ status }) => status?.nodeRef?.name === nameOf(node));
     if (!isReady(node)) problems.push(`${nameOf(node)} is not Ready`);
     if (node.spec?.unschedulable) problems.push(`${nameOf(node)} is cordoned`);
-    if (!machine || isDeleting(machine) || machine.status?.phase !== "Running")
+    if (!machine || isDeleting(machine) || machine.status?.phase !== "Running") {
       problems.push(`${nameOf(node)} has no Running Machine`);
+    }
     if (machine) masters.push(describeMaster(node, machine));
   }
   return { masters, problems };

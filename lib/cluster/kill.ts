@@ -46,8 +46,9 @@ export const KILL_METHODS: Record<Kill, KillMethod> = {
         // A host that loses power hangs up or falls silent; it does not report success.
         if (signal.aborted || !(error instanceof OutcomeUnknownError || error instanceof DeadlineError)) throw error;
       });
-      if (result?.code)
+      if (result?.code) {
         throw new NoVerdictError(`${POWER_OFF} exited ${result.code}: ${(result.stdout + result.stderr).trim()}`);
+      }
     },
     isUnderWay: () => Promise.resolve(false),
   },

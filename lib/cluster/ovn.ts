@@ -47,8 +47,9 @@ export async function repairOvn(cluster: Cluster): Promise<void> {
     for (const { name, nodeUid } of victims) await perform(cluster, deleteNode, { name, uid: nodeUid });
     await perform(cluster, resetOvn, { host: { name: survivor.name, address: survivor.address }, databases: "shared" });
   }
-  for (const pod of await podsOf("ovnkube-control-plane,ovnkube-master"))
+  for (const pod of await podsOf("ovnkube-control-plane,ovnkube-master")) {
     await removePod(cluster, pod, runsOn(pod, victims));
+  }
   for (const host of await liveHosts(cluster, cluster.journal.data)) {
     await perform(cluster, resetOvn, { host, databases: "perNode" });
     const here = async (): Promise<Pod[]> => (await podsOf("ovnkube-node")).filter((pod) => runsOn(pod, [host]));

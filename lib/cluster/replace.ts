@@ -106,8 +106,9 @@ export function isOwnCsr(csr: Csr, machine: Machine): boolean {
     !request?.commonName ||
     !nodeUsers.includes(request.commonName) ||
     String(request.organizations) !== "system:nodes"
-  )
+  ) {
     return false;
+  }
 
   const asked = [...request.dnsNames, ...request.ipAddresses, ...request.emails];
   const { signerName, username } = csr.spec ?? {};

@@ -112,8 +112,9 @@ export async function reviveSurvivor(cluster: Cluster): Promise<void> {
   if (!restarted) await perform(cluster, restartKubelet, { node: data.survivor.name });
   await fenceOff(cluster, data.victims);
   // Dead with a victim, or alive with a stale cache, the machine controller would replace nothing.
-  for (const pod of (await podsOf(cluster, MACHINE_CONTROLLER)) ?? [])
+  for (const pod of (await podsOf(cluster, MACHINE_CONTROLLER)) ?? []) {
     await removePod(cluster, pod, runsOn(pod, data.victims));
+  }
   await turnGuardOff(cluster);
   if (needsOvnRepair(data)) await repairOvn(cluster);
 }

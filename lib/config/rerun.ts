@@ -31,8 +31,9 @@ export function rerunCommand(suite: string, config: Config, plan: Plan): string 
   add("lab-platform", platform, "aws");
   for (const bug of bugs) add("lab-bug", bug);
   for (const [container, path] of Object.entries(binaries)) add("lab-bin", `${container}=${path}`);
-  for (const [container, values] of Object.entries(args))
+  for (const [container, values] of Object.entries(args)) {
     for (const arg of values) add("lab-arg", `${container}=${arg}`);
+  }
   if (config.target === "lab") add("programs", programs);
   return commandLine(words);
 }

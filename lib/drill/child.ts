@@ -49,8 +49,9 @@ export async function runInChild(assignment: Assignment, emit: Emit, signal: Abo
   const [code, killedBy] = (await once(child, "close")) as [number | null, string | null];
   signal.removeEventListener("abort", stop);
 
-  if (existsSync(join(folder, RUN_FILE)))
+  if (existsSync(join(folder, RUN_FILE))) {
     return (JSON.parse(readFileSync(join(folder, RUN_FILE), "utf8")) as { run: RunResult }).run;
+  }
   const output = readFileSync(logFile, "utf8").trim().split("\n").slice(-15).join("\n");
   const crash = new NoVerdictError(
     `the Mocha process ended with ${killedBy ?? `exit ${code}`} and no result\n${output}`.trim(),

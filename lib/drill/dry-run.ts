@@ -64,10 +64,11 @@ export async function plannedCommands(
 
   add(backup, { runId, attempt: 1 }, survivor.name);
   add(marker, { runId });
-  if (plan.rewind !== 0)
+  if (plan.rewind !== 0) {
     add(filler, {
       revision: `${plan.rewind === "auto" ? "<sized from the write rate>" : plan.rewind} past the backup`,
     });
+  }
   if (plan.touch.includes("machines")) add(touch, { path: at(paths.machines, survivor.machineName), runId });
   if (plan.touch.includes("nodes")) add(touch, { path: at(paths.nodes, survivor.name), runId });
   if (plan.touch.includes("csrs")) add(probeCsr, { name: `quorum-drill-${runId}-touch`, node: survivor.name });
@@ -108,8 +109,9 @@ export async function plannedCommands(
   for (const { name } of victims) add(machines.deleteNode, { name, uid: "" });
   if (!machineSet) for (const { replacement } of victims) add(machines.createMachine, { machine: replacement });
   if (effectOf(plan.restore, scripts) === "unbumped") add(filler, { revision: "<the end of the gap>" });
-  if (!scripts.quorumRestore)
+  if (!scripts.quorumRestore) {
     for (const operand of OPERAND_NAMES) add(redeploy, { operand, reason: `quorum-drill-${runId}`, fromRevision: 0 });
+  }
 
   commands.push({
     op: "undo",

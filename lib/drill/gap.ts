@@ -84,14 +84,16 @@ export class RevisionGap {
 
   /** Uses up what the replacements will not need of a large gap, so that closing it later is quicker than a boot. */
   async narrow(): Promise<void> {
-    if (this.reopened && this.floor - this.headroom > (await currentRevision(this.cluster.kube)))
+    if (this.reopened && this.floor - this.headroom > (await currentRevision(this.cluster.kube))) {
       await advanceTo(this.cluster, this.floor - this.headroom);
+    }
   }
 
   /** Bookmarks make every watch stale within a minute, so what was not chosen must be written past the gap. */
   async close(): Promise<void> {
-    if (this.reopened && (await currentRevision(this.cluster.kube)) <= this.ceiling)
+    if (this.reopened && (await currentRevision(this.cluster.kube)) <= this.ceiling) {
       await advanceTo(this.cluster, this.ceiling + 1);
+    }
   }
 
   /** Whether a write fell inside the gap. If it was meant to and did not, the drill did not happen. */

@@ -19,11 +19,12 @@ export function drill(body: Body): Mocha.AsyncFunc {
     // Every wait has its own deadline, and a test that Mocha timed out would go on changing the cluster.
     this.timeout(0);
     const run = shared[RUNNER];
-    if (!run)
+    if (!run) {
       throw new NoVerdictError(
         "the quorum-drill fixture is not loaded",
         "Use quorum-drill run, or this project's .mocharc.yml.",
       );
+    }
     await run(body);
   };
 }

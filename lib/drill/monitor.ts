@@ -49,8 +49,9 @@ export class Monitor {
   }
 
   leave(kind: Interval["kind"], subject: string): void {
-    for (const one of this.timeline.intervals)
+    for (const one of this.timeline.intervals) {
       if (one.kind === kind && one.subject === subject) one.to ??= new Date().toISOString();
+    }
   }
 
   /** What the run saw itself, and from its last snapshot the lanes that it did not follow. */

@@ -159,8 +159,9 @@ export class Outage {
     if (!this.gap.touches("machines", "csrs")) await this.gap.close();
 
     const machines = await createMasters(cluster, victims);
-    if (this.gap.touches("machines"))
+    if (this.gap.touches("machines")) {
       for (const machine of machines) inside(`${nameOf(machine)} was written`, revisionOf(machine));
+    }
     if (this.gap.touches("csrs")) {
       const csrs = await waitOn(cluster, "the first CSRs", cluster.deadlines.join, async () => {
         const joiners = await readJoiners(cluster);
@@ -188,8 +189,9 @@ export class Outage {
       if (
         joiners.some(({ machine }) => machine.status?.phase === "Failed") ||
         csrs.some((csr) => isTrue(csr, "Denied"))
-      )
+      ) {
         return;
+      }
 
       // Only when every Machine has asked, so that the verdict does not blame a slower one for having no CSR.
       const asking = joiners.every(({ joined, csrs }) => joined || csrs.some(isPending));

@@ -160,10 +160,12 @@ async function awaitSettled(
       unsettledOperators(access),
       podsOf(access, APPROVER),
     ]);
-    if (pods?.length !== 1 || !pods.every(isReady))
+    if (pods?.length !== 1 || !pods.every(isReady)) {
       problems.push(`the machine approver has ${describePods(pods ?? [])}`);
-    for (const operand of OPERAND_NAMES)
+    }
+    for (const operand of OPERAND_NAMES) {
       if (unsettled.includes(operand)) problems.push(`the ${operand} operator is not settled`);
+    }
     if (problems.length + unsettled.length === 0 || Date.now() >= until) {
       refuseUnhealthy(problems);
       return { masters, unsettledBefore: unsettled };

@@ -104,8 +104,9 @@ export class Session {
     onConnected: (facts: Facts) => void,
     body: (drill: Drill) => Promise<void>,
   ): Promise<void> {
-    if (this.running)
+    if (this.running) {
       return Promise.reject(new NoVerdictError("one Mocha process runs one drill", "Name one suite file."));
+    }
     return (this.running = (async () => {
       try {
         await body(await this.recorder.step("check that the cluster is healthy", () => this.open(env, onConnected)));
@@ -200,12 +201,12 @@ export class Session {
     if (!this.drill) return;
     const { cluster } = this.drill;
     const struck = cluster.journal.entriesOf(kill).map(({ args }) => args.node);
-    if (cluster.journal.data.finished)
+    if (cluster.journal.data.finished) {
       this.clusterState = `${struck.length > 0 ? "three healthy masters" : "no master was touched"}; every change undone`;
-    else if (this.signal.aborted)
+    } else if (this.signal.aborted) {
       this.clusterState =
         struck.length > 0 ? `left mid-drill; the kill was sent to ${struck.join(" and ")}` : "no master was touched";
-    else this.clusterState = await describeState(cluster);
+    } else this.clusterState = await describeState(cluster);
   }
 
   /** Waits for the run to wind down, and says how it went. */

@@ -85,8 +85,9 @@ export function requireUsableOptions({ binaries, args, bugs }: LabOptions): void
 }
 
 function requireRunnable(subject: string, path: string): void {
-  if (!existsSync(path) || !statSync(path).isFile())
+  if (!existsSync(path) || !statSync(path).isFile()) {
     throw new RefusedError(`${subject}: no such file`, "Name the built binary.");
+  }
   const system = systemOf(path);
   if (system !== undefined && system !== `linux/${process.arch}`) {
     throw new RefusedError(

@@ -106,9 +106,9 @@ export class Gatherer {
       }
       for (const item of items) {
         const name = fileName(nameOf(item));
-        if (plural === "pods")
+        if (plural === "pods") {
           await this.writeYaml(join("namespaces", namespace ?? "", "pods", name, `${name}.yaml`), item);
-        else if (plural === "namespaces") await this.writeYaml(join("namespaces", name, `${name}.yaml`), item);
+        } else if (plural === "namespaces") await this.writeYaml(join("namespaces", name, `${name}.yaml`), item);
         else if (!asList) await this.writeObject(collection, item);
       }
     });

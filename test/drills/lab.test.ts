@@ -36,8 +36,9 @@ describe("lab up", () => {
     );
 
     await lab.on(master, own.map((path) => `touch ${path}/probe`).join(" && "));
-    for (const path of own)
+    for (const path of own) {
       expect(existsSync(join(labFolder(lab.name), "hosts", master.address, path, "probe")), path).to.equal(true);
+    }
     const denied = await lab.tryOn(
       master,
       `touch /usr/probe /opt/lab/probe /probe /dev/null; echo x >/proc/sys/kernel/domainname`,

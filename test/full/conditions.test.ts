@@ -20,8 +20,9 @@ for (const age of ["0s", "75s"]) {
       it(`${flags}: ${cause ?? "pass"}`, async () => {
         const { run } = await drill(cause ? 1 : 0, `${flags} --backup-age ${age}`);
         expect(causesOf(run)[0]).to.equal(cause);
-        if (flags.includes("gcp"))
+        if (flags.includes("gcp")) {
           expect(JSON.stringify(run.findings[0].evidence)).to.include("already exists, cannot approve");
+        }
       });
     }
   });

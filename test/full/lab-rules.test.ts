@@ -43,8 +43,9 @@ describe("the 4.14 lab holds a recovery to the documented procedure", () => {
     await stallsOn("network", "has not been restarted");
     await lab.kubectl("cordon", ...victims.map(({ name }) => name));
     await lab.kubectl("delete", "pods", "-n", "openshift-ovn-kubernetes", "--all", "--force");
-    if (approver.nodeName !== survivor.name)
+    if (approver.nodeName !== survivor.name) {
       await lab.kubectl("delete", "pods", "-n", "openshift-cluster-machine-approver", "--all", "--force");
+    }
     await until("the network", async () => (await degraded("network")) === "");
 
     // The disruption budget lets one dead master be drained at most.

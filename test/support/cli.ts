@@ -92,7 +92,8 @@ export function expectNoSecrets(folder: string, output = "") {
     return [name, (name.endsWith(".gz") ? gunzipSync(bytes) : bytes).toString("latin1")] as const;
   });
   for (const [name, text] of [["the output", output] as const, ...texts]) {
-    for (const [secret, pattern] of Object.entries(SECRETS))
+    for (const [secret, pattern] of Object.entries(SECRETS)) {
       expect(pattern.test(text), `${name} holds ${secret}`).to.equal(false);
+    }
   }
 }

@@ -140,8 +140,9 @@ export class Lab {
       Array(3).fill(["True", undefined]),
     );
     expect(of("Machine").map(({ status }) => status.phase)).to.deep.equal(Array(3).fill("Running"));
-    for (const operator of of("ClusterOperator"))
+    for (const operator of of("ClusterOperator")) {
       expect(condition(operator, "Degraded"), operator.metadata.name).to.equal("False");
+    }
     for (const set of of("ControlPlaneMachineSet")) expect(set.spec.state).to.equal("Active");
     expect(of("Etcd")[0].spec.unsupportedConfigOverrides).to.equal(undefined);
     expect(of("ClusterVersion")[0].spec.overrides).to.equal(undefined);

@@ -45,6 +45,7 @@ export async function enforceApprover(api: Api, shipped: Deployment): Promise<vo
     name: APPROVER.deployment,
     unmanaged: true,
   };
-  if (!overrides.some((override) => holds(override, wanted)))
+  if (!overrides.some((override) => holds(override, wanted))) {
     await api.patch(path, { spec: { template: { spec: { containers } } } });
+  }
 }

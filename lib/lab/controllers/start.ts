@@ -68,8 +68,9 @@ export function startControllers(world: World): void {
     if (flavor.guardsQuorum) await reconcileEtcdGuard(world, view, members);
     await enforceApprover(api, approver);
 
-    if (view.masters.length >= 3 && Object.values(states).some(({ progressing }) => progressing))
+    if (view.masters.length >= 3 && Object.values(states).some(({ progressing }) => progressing)) {
       operators.wakeAfter(BUSY_TICK_MS);
+    }
     if (await membership.reconcile(members, view, !withheld)) operators.wake();
   });
 

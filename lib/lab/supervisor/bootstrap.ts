@@ -100,8 +100,9 @@ async function isSettled(world: World): Promise<NotYet | undefined> {
   const process = approver.status?.containerStatuses?.find(({ name }) => name === APPROVER.container)?.containerID;
   if (!approverSeenAt.has(process)) approverSeenAt.set(process, Date.now());
   const isOwn = APPROVER.container in spec.options.binaries;
-  if (isOwn && Date.now() - (approverSeenAt.get(process) ?? 0) < APPROVER_SETTLE_MS)
+  if (isOwn && Date.now() - (approverSeenAt.get(process) ?? 0) < APPROVER_SETTLE_MS) {
     return notYet("the approver is starting");
+  }
 
   const operators = await api.list<ClusterOperator>(paths.clusterOperators);
   const unsettled = operators.filter(

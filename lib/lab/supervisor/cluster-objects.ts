@@ -61,8 +61,9 @@ function crdOf(
 
 function customResources(world: World): Manifest[] {
   const all = load(readManifest(world, "custom-resources.yaml")) as CustomResource[];
-  if (!world.flavor.hasControlPlaneMachineSet)
+  if (!world.flavor.hasControlPlaneMachineSet) {
     return all.filter(({ kind }) => kind !== "ControlPlaneMachineSet").map((one) => crdOf(one));
+  }
   // That kind makes v1 the group's preferred version. A newer approver looks for Machines there, unless it is given a
   // flag that older ones reject.
   return all.map((one) => crdOf(one, one.kind === "Machine" ? ["v1"] : []));

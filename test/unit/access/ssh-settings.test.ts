@@ -77,8 +77,9 @@ describe("loadSshSettings", () => {
 
   before(() => {
     mkdirSync(at(".ssh"));
-    for (const name of ["id_rsa", "kube_aws_rsa", "google_compute_engine", "other"])
+    for (const name of ["id_rsa", "kube_aws_rsa", "google_compute_engine", "other"]) {
       writeFileSync(at(".ssh", name), PEM);
+    }
     writeFileSync(at("id.pub"), "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 me\n");
     writeFileSync(at("locked"), encrypted(" sesame "));
     writeFileSync(at("agent"), "");

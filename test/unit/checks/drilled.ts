@@ -42,8 +42,9 @@ export async function restored(hosts: [number, number] = [3, 4]): Promise<Drille
   const cluster = await Cluster.healthy();
   cluster.extra[OPERATORS] = listOf(operator("etcd", "Available"));
   cluster.extra[DEPLOYMENTS] = listOf({ metadata: { name: "web", namespace: "shop", uid: "web-1" } });
-  for (const file of ["core/services", "apps/statefulsets", "apps/daemonsets"])
+  for (const file of ["core/services", "apps/statefulsets", "apps/daemonsets"]) {
     cluster.extra[`namespaces/shop/${file}.yaml`] = listOf();
+  }
   cluster.extra["namespaces/shop/shop.yaml"] = {
     apiVersion: "v1",
     kind: "Namespace",

@@ -143,6 +143,7 @@ describe("the CSRs that healing may approve", () => {
     "one for a foreign name": ["node-3", SERVING_SIGNER, "system:node:node-3", ["node-3", "api.example"]],
     "one older than the Machine": ["node-3", CLIENT_SIGNER, BOOTSTRAPPER, [], "2026-01-01T09:59:59Z"],
   };
-  for (const [name, request] of Object.entries(strangers))
+  for (const [name, request] of Object.entries(strangers)) {
     it(`are not ${name}`, async () => expect(await own(...request)).to.equal(false));
+  }
 });

@@ -31,8 +31,9 @@ describe("choosing the target", () => {
     ],
     ["CI without KUBECONFIG", {}, { CI: "true" }, "lab"],
   ];
-  for (const [given, flags, env, target] of cases)
+  for (const [given, flags, env, target] of cases) {
     it(`takes ${given} for a ${target}`, () => expect(read(flags, env).target).to.equal(target));
+  }
 
   for (const ci of ["CI", "OPENSHIFT_CI"]) {
     it(`does not guess with KUBECONFIG and ${ci}`, () => {
@@ -91,8 +92,9 @@ describe("reading flags and variables", () => {
     [{}, { QUORUM_DRILL_STRICT_WATCHES: "constructor" }, "neither true nor false"],
     [{ target: "cluster", timeout: "80m", outage: "10m" }, {}, "this plan needs 1h25m"],
   ];
-  for (const [flags, env, message] of mistakes)
+  for (const [flags, env, message] of mistakes) {
     it(`refuses with "${message}"`, () => expect(() => read(flags, env)).to.throw(RefusedError, message));
+  }
 
   it("has every flag in the reference, and no other", () => {
     const documented = readFileSync(packagePath("docs/configuration.md"), "utf8").matchAll(/^\| `--([a-z-]+)/gm);

@@ -69,8 +69,9 @@ describe("--lab-bin", () => {
     ["which --lab-bin replaces", () => withBinary(process.execPath, { bugs: ["stale-cache"] })],
     ["which the lab does not have", () => withBinary("", { binaries: { approver: process.execPath } })],
   ];
-  for (const [message, attempt] of refusals)
+  for (const [message, attempt] of refusals) {
     it(`is refused with "${message}"`, () => expect(attempt()).to.throw(RefusedError, message));
+  }
 
   it("takes a binary for this machine, or a script", () => {
     expect(withBinary(process.execPath)).not.to.throw();

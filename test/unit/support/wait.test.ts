@@ -29,8 +29,9 @@ describe("waiting", () => {
       waitFor({ what: "x", timeoutMs: 1e6, intervalMs: 1, signal: aborter.signal }, never),
     ];
     aborter.abort(reason);
-    for (const error of await Promise.all(waits.map((wait) => rejection(wait, RangeError))))
+    for (const error of await Promise.all(waits.map((wait) => rejection(wait, RangeError)))) {
       expect(error).to.equal(reason);
+    }
   });
 });
 
