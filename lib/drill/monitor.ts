@@ -48,9 +48,10 @@ export class Monitor {
     this.timeline.intervals.push({ kind, subject, state, level, from: at });
   }
 
-  leave(kind: Interval["kind"], subject: string): void {
+  /** Ends one lane, or every lane of a kind. */
+  leave(kind: Interval["kind"], subject?: string): void {
     for (const one of this.timeline.intervals) {
-      if (one.kind === kind && one.subject === subject) one.to ??= new Date().toISOString();
+      if (one.kind === kind && one.subject === (subject ?? one.subject)) one.to ??= new Date().toISOString();
     }
   }
 

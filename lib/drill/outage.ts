@@ -46,7 +46,7 @@ export class Outage {
     createdInGap: false,
     withoutQuorumMs: 0,
   };
-  private readonly rateFrom: Promise<{ revision: number; atMs: number }>;
+  private rateFrom = { revision: 0, atMs: 0 };
   private approver: ApproverProcess | undefined;
   private openedGap: RevisionGap | undefined;
   private killedAtMs = 0;
@@ -55,8 +55,6 @@ export class Outage {
   constructor(private readonly drill: Drill) {
     const { cluster, plan } = drill;
     this.effect = effectOf(plan.restore, cluster.journal.data.scripts);
-    this.rateFrom = currentRevision(cluster.kube).then((revision) => ({ revision, atMs: Date.now() }));
-    this.rateFrom.catch(() => undefined); // reported where it is awaited
   }
 
   private get gap(): RevisionGap {
@@ -78,6 +76,7 @@ export class Outage {
   }
 
   async backUp(): Promise<void> {
+    this.rateFrom = { revision: await currentRevision(this.drill.cluster.kube), atMs: Date.now() };
     const { revision, bytes } = await backUp(this.drill.cluster);
     this.revisions.backup = revision;
     this.drill.note(`revision ${revision}, ${Math.ceil(bytes / 1024)} KiB, verified`);
@@ -85,9 +84,10 @@ export class Outage {
 
   async openGap(): Promise<void> {
     const { cluster, plan, note, evidence } = this.drill;
-    const from = await this.rateFrom;
-    await sleep(Math.max(from.atMs + cluster.deadlines.rateSample - Date.now(), 0), cluster.signal);
-    const writesPerSecond = (((await currentRevision(cluster.kube)) - from.revision) * 1000) / (Date.now() - from.atMs);
+    // Measured since the backup, which leaves out the burst of writes that placing the approver caused.
+    await sleep(Math.max(this.rateFrom.atMs + cluster.deadlines.rateSample - Date.now(), 0), cluster.signal);
+    const written = (await currentRevision(cluster.kube)) - this.rateFrom.revision;
+    const writesPerSecond = (written * 1000) / (Date.now() - this.rateFrom.atMs);
     this.openedGap = new RevisionGap(cluster, writesPerSecond);
 
     await perform(cluster, marker, { runId: cluster.journal.data.runId });

@@ -194,6 +194,8 @@ export class Session {
     }
     if (config.onFailure === "keep" && !passed) return;
     if (passed || intact) return this.recorder.step("undo the drill's changes", () => tidy(cluster));
+    // Healing may restart the approver, and no later snapshot would show it.
+    this.monitor.leave("approver");
     await recoverCluster(cluster, this.recorder, { mayRestore: false, healing: this.healing });
   }
 
