@@ -1,6 +1,6 @@
 import { GUARD_OFF_OVERRIDE, OPERANDS, type Operand } from "../objects/names.js";
 import { paths } from "../objects/paths.js";
-import { conditionOf, isTrue, nameOf } from "../objects/read.js";
+import { conditionOf, isSettled, nameOf } from "../objects/read.js";
 import type { ClusterOperator, StaticPodOperator } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
@@ -81,9 +81,7 @@ export async function redeployControlPlane(cluster: Cluster): Promise<void> {
 
 export async function unsettledOperators({ kube }: Pick<Access, "kube">): Promise<string[]> {
   const operators = (await kube.listIfServed<ClusterOperator>(paths.clusterOperators))?.items ?? [];
-  return operators
-    .filter((one) => !isTrue(one, "Available") || isTrue(one, "Progressing") || isTrue(one, "Degraded"))
-    .map(nameOf);
+  return operators.filter((one) => !isSettled(one)).map(nameOf);
 }
 
 export function awaitOperators(cluster: Cluster): Promise<void> {

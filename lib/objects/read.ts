@@ -1,5 +1,5 @@
 import { MACHINE_ROLE_LABEL, MASTER_NODE_LABEL } from "./names.js";
-import type { Address, Condition, Csr, KubeObject, Machine, Node, Pod } from "./types.js";
+import type { Address, ClusterOperator, Condition, Csr, KubeObject, Machine, Node, Pod } from "./types.js";
 
 interface HasConditions {
   status?: { conditions?: Condition[] };
@@ -15,6 +15,8 @@ export function conditionOf(object: HasConditions, type: string): Condition | un
 
 export const isTrue = (object: HasConditions, type: string): boolean => conditionOf(object, type)?.status === "True";
 export const isReady = (object: Node | Pod): boolean => isTrue(object, "Ready");
+export const isSettled = (operator: ClusterOperator): boolean =>
+  isTrue(operator, "Available") && !isTrue(operator, "Progressing") && !isTrue(operator, "Degraded");
 export const isMasterNode = (node: Node): boolean => node.metadata.labels?.[MASTER_NODE_LABEL] !== undefined;
 export const isMasterMachine = (machine: Machine): boolean =>
   machine.metadata.labels?.[MACHINE_ROLE_LABEL] === "master";

@@ -2,7 +2,7 @@ import { approverPods } from "../controllers/cluster-operators.js";
 import { startControllers } from "../controllers/start.js";
 import { at, paths } from "../../objects/paths.js";
 import { APPROVER } from "../../objects/names.js";
-import { isIssued, isPending, isReady, isTrue, nameOf } from "../../objects/read.js";
+import { isIssued, isPending, isReady, isSettled, nameOf } from "../../objects/read.js";
 import type { ClusterOperator, Csr, Pod } from "../../objects/types.js";
 import { minutes } from "../../support/duration.js";
 import { DeadlineError, messageOf } from "../../support/errors.js";
@@ -73,7 +73,7 @@ export async function bootstrap(world: World, bastion: Host, onProgress: (text: 
       .then(() => startControllers(world)),
     stage("the Nodes to join", "kube-controller-manager", () => admitFirstNodes(world, masters.length)),
   ]);
-  await stage("the approver and the operators", APPROVER.container, () => isSettled(world));
+  await stage("the approver and the operators", APPROVER.container, () => becomesHealthy(world));
 }
 
 /** The bootstrap approver. It ends before the lab is ready, so it admits no replacement. */
@@ -93,7 +93,7 @@ async function admitFirstNodes({ api }: World, count: number): Promise<NotYet | 
 
 const approverSeenAt = new Map<string | undefined, number>();
 
-async function isSettled(world: World): Promise<NotYet | undefined> {
+async function becomesHealthy(world: World): Promise<NotYet | undefined> {
   const { api, spec } = world;
   const [approver] = (await approverPods(api)).filter(isReady);
   if (!approver) return notYet("the approver is not running");
@@ -105,9 +105,7 @@ async function isSettled(world: World): Promise<NotYet | undefined> {
   }
 
   const operators = await api.list<ClusterOperator>(paths.clusterOperators);
-  const unsettled = operators.filter(
-    (one) => !isTrue(one, "Available") || isTrue(one, "Progressing") || isTrue(one, "Degraded"),
-  );
+  const unsettled = operators.filter((one) => !isSettled(one));
   const waiting = [...unsettled, ...(await api.list<Pod>(paths.allPods)).filter((pod) => !isReady(pod))];
   return waiting.length === 0 ? undefined : notYet(`not ready: ${waiting.map(nameOf).join(", ")}`);
 }
