@@ -59,7 +59,7 @@ function reportMemory(pairs: Soaked[][], availableBefore: number): boolean {
   const peaks = `${inGigabytes(first)} in the first third, ${inGigabytes(last)} in the last`;
   const available = `${inGigabytes(availableBefore)} before, ${inGigabytes(availableAfter)} after`;
   console.log(`median peak       ${peaks}: ${grew ? "GREW" : "steady"}`);
-  console.log(`MemAvailable      ${available}: ${lost ? "FELL" : "steady"}`);
+  console.log(`available memory  ${available}: ${lost ? "FELL" : "steady"}`);
   return !grew && !lost;
 }
 

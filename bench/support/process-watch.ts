@@ -47,4 +47,12 @@ export function watchDescendants(root: number): { seen(): SeenProcess[]; stop():
   };
 }
 
-export const availableBytes = (): number => bytesOf("MemAvailable", readFileSync("/proc/meminfo", "utf8"));
+/**
+ * `MemAvailable` leaves out the free pages that wait in each core's own list. From Linux 6.7 those lists grow to
+ * hundreds of megabytes when a lab ends, and drain slowly.
+ */
+export function availableBytes(read = (path: string): string => readFileSync(path, "utf8")): number {
+  const counts = [...read("/proc/zoneinfo").matchAll(/^\s+count:\s+(\d+)$/gm)];
+  const pages = counts.reduce((sum, [, count]) => sum + Number(count), 0);
+  return bytesOf("MemAvailable", read("/proc/meminfo")) + pages * bytesOf("KernelPageSize", read("/proc/self/smaps"));
+}

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { expect } from "chai";
 import { endProcesses, leftoverFiles, survivorsOf } from "../../bench/support/leaks.js";
-import { watchDescendants } from "../../bench/support/process-watch.js";
+import { availableBytes, watchDescendants } from "../../bench/support/process-watch.js";
 import { labFolder } from "../../lib/lab/registry.js";
 import { suiteFolder, until } from "../support/loopback.js";
 
@@ -22,6 +22,15 @@ describe("the soak's search for leaks", () => {
     endProcesses(leaked);
     expect(leaked.map(({ command }) => command)).to.deep.equal([["sleep", "60"]]);
     expect(await survivorsOf(seen)).to.deep.equal([]);
+  });
+
+  it("counts the free pages in the cores' own lists as available", () => {
+    const files = {
+      "/proc/meminfo": "MemFree:   1 kB\nMemAvailable:   1000 kB\n",
+      "/proc/zoneinfo": "  pagesets\n    cpu: 0\n      count:  10\n      high:  99\n    cpu: 1\n      count:  5\n",
+      "/proc/self/smaps": "Size:   8 kB\nKernelPageSize:   16 kB\n",
+    };
+    expect(availableBytes((path) => files[path])).to.equal((1000 + 15 * 16) * 1024);
   });
 
   it("finds a temporary file and the drill's own lab, and no other lab", () => {
