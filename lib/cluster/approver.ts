@@ -5,10 +5,10 @@ import { containerIdOf, containerStatusOf, isDeleting, isReady, nameOf, revision
 import type { Csr, Lease, Pod } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
-import { inTime, runOn, waitOn, type Cluster } from "./cluster.js";
+import { inTime, waitOn, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
 import { deleteOperation, ignore, perform, revert, type Operation } from "./operation.js";
-import { awaitOnlyPod, describePods, place, podsOf, removePod, runsOn } from "./placement.js";
+import { awaitOnlyPod, describePods, place, podsOf, removePod, runningOnSurvivor, runsOn } from "./placement.js";
 
 const LEASE = at(paths.leases(APPROVER.namespace), APPROVER.lease);
 
@@ -96,12 +96,8 @@ export async function requireUnmoved(cluster: Cluster, placed: ApproverProcess):
   );
 }
 
-/** Asks the host, because just after a restore the pod's status is what it was at the backup. */
-export async function stillRuns(cluster: Cluster, process: ApproverProcess): Promise<boolean> {
-  const { survivor } = cluster.journal.outage;
-  if (process.node !== survivor.name) return false;
-  const running = await runOn(cluster, survivor, `sudo -n crictl ps --name '^${APPROVER.container}$' -q`);
-  return running.split("\n").includes(process.containerId);
+export async function stillRuns(cluster: Cluster, { node, containerId }: ApproverProcess): Promise<boolean> {
+  return node === cluster.journal.outage.survivor.name && (await runningOnSurvivor(cluster, [containerId])).length > 0;
 }
 
 export const deleteApproverLease = deleteOperation<{ uid: string }>("delete-approver-lease", () => ({ path: LEASE }));

@@ -3,14 +3,16 @@ import type { Kube } from "../access/kube.js";
 import { APPROVER, MASTER_TOLERATIONS } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import { isReady, nameOf } from "../objects/read.js";
-import type { Deployment, Node, Pod, PodSpec, Toleration } from "../objects/types.js";
+import type { Deployment, KubeObject, Node, Pod, PodSpec, Toleration } from "../objects/types.js";
 import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
 import type { Cluster } from "./cluster.js";
 import type { Pinned } from "./journal.js";
 import type { Master } from "./masters.js";
-import { patchOperation, perform, revert } from "./operation.js";
-import { awaitPods, cordon, describePods, podsOf, removePod, runsOn, type Workload } from "./placement.js";
+import { patchOperation, perform } from "./operation.js";
+import { describePods, movePods, podsOf, removePod, runsOn, type Workload } from "./placement.js";
+
+const PROJECT_SELECTOR = "openshift.io/node-selector";
 
 export const titleOfPinned = ({ namespace, deployment }: Workload): string => `${namespace}/${deployment}`;
 
@@ -42,11 +44,15 @@ export async function findPinned(kube: Kube, title: string, masters: Node[]): Pr
 
   const { replicas = 1, template } = spec;
   const { nodeSelector = {}, affinity, tolerations, serviceAccountName = "default" } = template?.spec ?? {};
-  const unmet = Object.entries(nodeSelector).find(([key, value]) =>
-    masters.some(({ metadata }) => metadata.labels?.[key] !== value),
-  );
-  if (unmet)
-    throw refusal(`selects Nodes with ${unmet.join("=")}, which is not every master`, "Drop that nodeSelector.");
+  const unmet = firstUnmet(Object.entries(nodeSelector), masters);
+  if (unmet) throw refusal(`selects Nodes with ${unmet}, which is not every master`, "Drop that nodeSelector.");
+  const imposed = firstUnmet(await projectSelectorOf(kube, namespace), masters);
+  if (imposed) {
+    throw refusal(
+      `is in a namespace that selects Nodes with ${imposed}, which is not every master`,
+      `Set the namespace's annotation ${PROJECT_SELECTOR} to "".`,
+    );
+  }
   if (!masters.every((master) => suitsAffinity(master, affinity))) {
     throw refusal("has a nodeAffinity that not every master meets", "Drop it, or make it a preferred one.");
   }
@@ -77,6 +83,17 @@ export async function findPinned(kube: Kube, title: string, masters: Node[]): Pr
   };
 }
 
+/** OpenShift adds these labels to the nodeSelector of every pod in the namespace. */
+async function projectSelectorOf(kube: Kube, namespace: string): Promise<string[][]> {
+  const selector = (await kube.get<KubeObject>(at(paths.namespaces, namespace)))?.metadata.annotations?.[
+    PROJECT_SELECTOR
+  ];
+  return selector?.match(/[^,\s][^,]*/g)?.map((term) => term.split("=").map((word) => word.trim())) ?? [];
+}
+
+const firstUnmet = (labels: string[][], masters: Node[]): string | undefined =>
+  labels.find(([key = "", value]) => masters.some(({ metadata }) => metadata.labels?.[key] !== value))?.join("=");
+
 function suitsAffinity({ metadata: { labels = {} } }: Node, affinity: PodSpec["affinity"]): boolean {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
   return terms.some(({ matchExpressions = [] }) =>
@@ -102,17 +119,14 @@ export async function nodesBesides(kube: Kube, hosts: Master[]): Promise<string[
     .map(nameOf);
 }
 
-/** Replaces every pod of the workload by one on `hosts`, as `place` does for a workload that runs only on masters. */
 export async function placePinned(cluster: Cluster, pinned: Pinned, hosts: Master[]): Promise<Pod[]> {
   const { namespace, deployment, replicas, tolerationsToExtend: previous } = pinned;
-  const old = await awaitPods(cluster, pinned, replicas, () => true);
-  for (const node of await nodesBesides(cluster.kube, hosts)) await perform(cluster, cordon, { node });
-  if (previous !== undefined) await perform(cluster, tolerateMasters, { namespace, deployment, previous });
-  for (const pod of old) await removePod(cluster, pod);
-  const isNew = ({ metadata }: Pod): boolean => !old.some((pod) => pod.metadata.uid === metadata.uid);
-  const placed = await awaitPods(cluster, pinned, replicas, (pod) => runsOn(pod, hosts) && isNew(pod));
-  await revert(cluster, cordon);
-  return placed;
+  return movePods(cluster, pinned, {
+    ...{ replicas, hosts, elsewhere: await nodesBesides(cluster.kube, hosts) },
+    prepare: async () => {
+      if (previous !== undefined) await perform(cluster, tolerateMasters, { namespace, deployment, previous });
+    },
+  });
 }
 
 /** Eviction from a dead master takes minutes. */

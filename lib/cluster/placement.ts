@@ -2,7 +2,7 @@ import { at, paths } from "../objects/paths.js";
 import { isDeleting, isReady, nameOf } from "../objects/read.js";
 import type { Deployment, Pod } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
-import { waitOn, type Access, type Cluster } from "./cluster.js";
+import { runOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
 import { deleteOperation, patchOperation, perform, revert } from "./operation.js";
 
@@ -75,23 +75,42 @@ export async function awaitOnlyPod(access: Access, workload: Workload, accept: (
   return (await awaitPods(access, workload, 1, accept))[0] as Pod;
 }
 
+interface Move {
+  replicas: number;
+  hosts: Master[];
+  /** The other Nodes that it could land on. */
+  elsewhere: string[];
+  /** A change to its template, made once no new pod can land elsewhere. */
+  prepare?: () => Promise<unknown>;
+}
+
 /**
- * Moves a one-pod workload onto one of `hosts`: cordon the other masters, delete the pod, uncordon.
+ * Replaces every pod of a workload by one on `hosts`: cordon the other Nodes, delete the pods, uncordon.
  * One that is there already is replaced too, since an earlier outage leaves its clients backing off for a minute.
  * A selector or an affinity would be in the backup, and could pin the pod to a dead master for good.
  */
-export async function place(cluster: Cluster, workload: Workload, hosts: Master[]): Promise<Pod> {
-  const { survivor, victims } = cluster.journal.outage;
-  const pod = await awaitOnlyPod(cluster, workload, () => true);
-  for (const { name } of [survivor, ...victims]) {
-    if (!hosts.some((host) => host.name === name)) await perform(cluster, cordon, { node: name });
-  }
-  await removePod(cluster, pod);
-  const placed = await awaitOnlyPod(
-    cluster,
-    workload,
-    (next) => runsOn(next, hosts) && next.metadata.uid !== pod.metadata.uid,
-  );
+export async function movePods(cluster: Cluster, workload: Workload, move: Move): Promise<Pod[]> {
+  const { replicas, hosts, elsewhere, prepare } = move;
+  const old = await awaitPods(cluster, workload, replicas, () => true);
+  for (const node of elsewhere) await perform(cluster, cordon, { node });
+  await prepare?.();
+  for (const pod of old) await removePod(cluster, pod);
+  const isNew = ({ metadata }: Pod): boolean => !old.some((pod) => pod.metadata.uid === metadata.uid);
+  const placed = await awaitPods(cluster, workload, replicas, (pod) => runsOn(pod, hosts) && isNew(pod));
   await revert(cluster, cordon);
   return placed;
+}
+
+/** Moves a workload of one pod, which runs only on masters. */
+export async function place(cluster: Cluster, workload: Workload, hosts: Master[]): Promise<Pod> {
+  const { survivor, victims } = cluster.journal.outage;
+  const others = [survivor, ...victims].filter(({ name }) => !hosts.some((host) => host.name === name));
+  const elsewhere = others.map(({ name }) => name);
+  return (await movePods(cluster, workload, { replicas: 1, hosts, elsewhere }))[0] as Pod;
+}
+
+/** Those of the containers that the survivor runs. It is asked, because after a restore a pod's status is the backup's. */
+export async function runningOnSurvivor(cluster: Cluster, containerIds: string[]): Promise<string[]> {
+  const running = (await runOn(cluster, cluster.journal.outage.survivor, "sudo -n crictl ps -q")).split("\n");
+  return containerIds.filter((id) => id !== "" && running.includes(id));
 }

@@ -1,10 +1,10 @@
 import { covers, scopeOf } from "../checks/selectors.js";
-import { inTime, runOn, waitOn, type Cluster } from "../cluster/cluster.js";
+import { inTime, waitOn, type Cluster } from "../cluster/cluster.js";
 import { watchesBy } from "../cluster/host-evidence.js";
 import type { Pinned } from "../cluster/journal.js";
 import type { Master } from "../cluster/masters.js";
 import { placePinned, titleOfPinned } from "../cluster/pinned.js";
-import { awaitPods, describePods, podsOf } from "../cluster/placement.js";
+import { awaitPods, describePods, podsOf, runningOnSurvivor } from "../cluster/placement.js";
 import { isTouchKind } from "../config/plan.js";
 import { fullNameOf, qualifiedName } from "../objects/discovery.js";
 import { containerIdOf } from "../objects/read.js";
@@ -108,14 +108,12 @@ export class Pin {
       );
     }
     await this.readWatches();
-    this.onSurvivor = (await this.runningOnSurvivor()).filter((id) => ids.includes(id));
+    this.onSurvivor = await runningOnSurvivor(this.cluster, ids);
   }
 
-  /** Asks the host, because just after a restore a pod's status is what it was at the backup. */
   async survived(): Promise<boolean> {
     if (this.onSurvivor.length === 0) return false;
-    const running = await this.runningOnSurvivor();
-    return this.onSurvivor.every((id) => running.includes(id));
+    return (await runningOnSurvivor(this.cluster, this.onSurvivor)).length === this.onSurvivor.length;
   }
 
   /** Waits for its pods, and for each of its watches to be back. `restoredAt` is by the survivor's clock. */
@@ -148,9 +146,5 @@ export class Pin {
     // What was seen before stays, since an audit log may have been rotated since.
     this.record.watched = [...new Set([...this.record.watched, ...resourcesOf(watches)])].sort();
     return watches;
-  }
-
-  private async runningOnSurvivor(): Promise<string[]> {
-    return (await runOn(this.cluster, this.cluster.journal.outage.survivor, "sudo -n crictl ps -q")).split("\n");
   }
 }
