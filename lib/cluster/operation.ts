@@ -2,14 +2,18 @@ import { hasStatus } from "../access/kube.js";
 import type { KubeObject } from "../objects/types.js";
 import type { Cluster } from "./cluster.js";
 
-/** A named change to a cluster. Applying or undoing it twice is the same as once, and `args` are plain data. */
-export interface Operation<Args extends object, Result = unknown> {
+/** What the journal and `recover` need of a change to a cluster. `args` are plain data. */
+export interface Change<Args extends object> {
   name: string;
   /** The command or API call, for `--dry-run`. */
   describe(args: Args): string;
-  apply(cluster: Cluster, args: Args): Promise<Result>;
   /** Absent where only going forward puts the cluster right, as with a kill. */
   undo?(cluster: Cluster, args: Args): Promise<unknown>;
+}
+
+/** A change, and how to make it. Applying or undoing it twice is the same as once. */
+export interface Operation<Args extends object, Result = unknown> extends Change<Args> {
+  apply(cluster: Cluster, args: Args): Promise<Result>;
 }
 
 export async function perform<Args extends object, Result>(
@@ -25,7 +29,7 @@ export async function perform<Args extends object, Result>(
 }
 
 /** Undoes every use of an operation that is still in effect, newest first. */
-export async function revert<Args extends object>(cluster: Cluster, operation: Operation<Args>): Promise<void> {
+export async function revert<Args extends object>(cluster: Cluster, operation: Change<Args>): Promise<void> {
   for (const entry of cluster.journal.entriesOf(operation).toReversed()) {
     if (entry.state === "undone") continue;
     await operation.undo?.(cluster, entry.args);

@@ -6,7 +6,7 @@ import type { KubeObject } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
-import { ignore, perform, type Operation } from "./operation.js";
+import { ignore, perform, type Change } from "./operation.js";
 
 const CREATED_BY = "quorum-drill/created-by";
 
@@ -19,10 +19,9 @@ const isOurs = (object: KubeObject | undefined, runId: string): object is KubeOb
   object?.metadata.annotations?.[CREATED_BY] === runId;
 
 /** The journal has only the path, since the object may be a Secret. The mark tells it from one that was there before. */
-export const ownObject: Operation<{ path: string; runId: string }> = {
+export const ownObject: Change<{ path: string; runId: string }> = {
   name: "create-object",
   describe: ({ path }) => `CREATE ${path}`,
-  apply: () => Promise.reject(new Error("an object is created with createObject")),
   async undo({ kube }, { path, runId }) {
     const object = await kube.get<KubeObject>(path);
     if (!isOurs(object, runId)) return;

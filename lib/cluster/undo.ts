@@ -8,7 +8,7 @@ import { renewalCsr } from "./csr-race.js";
 import { lock } from "./lock.js";
 import { pauseHealthCheck, skipDrain, suspendMachineSet } from "./machines.js";
 import { earlierData, emptyVolume, stopMember } from "./member-loss.js";
-import { revert, type Operation } from "./operation.js";
+import { revert, type Change } from "./operation.js";
 import { guardOff } from "./operators.js";
 import { ownObject } from "./own-objects.js";
 import { tolerateMasters } from "./pinned.js";
@@ -19,7 +19,7 @@ import { filler, marker, touch } from "./revisions.js";
 import { workerSet } from "./workers.js";
 
 /** In the order of undoing. Cordons go first, since putting the approver back needs a master to run on. */
-const TEMPORARY: Operation<never>[] = [
+const TEMPORARY: Change<never>[] = [
   ...[cordon, skipDrain, suspendMachineSet, guardOff, touch, marker, filler, probeCsr],
   ...[ownObject, tolerateMasters, swapApprover, unmanageApprover, pauseHealthCheck],
   ...[stopMember, emptyVolume, earlierData, renewalCsr],

@@ -5,7 +5,7 @@ import { FollowedLog } from "../cluster/followed-log.js";
 import { gatherAuditLog, gatherEtcdInfo } from "../cluster/host-evidence.js";
 import { podsOf } from "../cluster/placement.js";
 import { findResource } from "../cluster/resources.js";
-import type { Resource } from "../objects/discovery.js";
+import { fullNameOf, type Resource } from "../objects/discovery.js";
 import { APPROVER } from "../objects/names.js";
 import type { Csr, Pod } from "../objects/types.js";
 import type { DrillRecord } from "../snapshot/drill-record.js";
@@ -96,7 +96,10 @@ export class Evidence {
 
   private async gatherOwn(gatherer: Gatherer): Promise<void> {
     const { touches = [], pinned = [] } = this.cluster.journal.data;
-    for (const { resource } of touches) await gatherer.gatherResource(resource, false);
+    const included = this.included.map(fullNameOf);
+    for (const { resource } of touches) {
+      if (!included.includes(fullNameOf(resource))) await gatherer.gatherResource(resource, false);
+    }
     for (const resource of this.included) await gatherer.gatherResource(resource, true);
     for (const workload of pinned) {
       await gatherer.attempt(`the pods of ${workload.deployment}`, async () =>
