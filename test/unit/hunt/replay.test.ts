@@ -59,6 +59,15 @@ describe("--replay", () => {
     expect((await replay(first.folder, { suites: ["late-node"] })).started).to.have.length(1);
   });
 
+  it("asks for a suite file that has moved, and takes it by its name", async () => {
+    const folder = firstReleaseFolder(({ config }) => (config.suiteFile = "/elsewhere/own.ts"));
+    expect(await refusalOf(folder)).to.include("needs the suite /elsewhere/own.ts, which is not there");
+    const moved = join(newFolder(), "own.ts");
+    writeFileSync(moved, "");
+    const { started } = await replay(folder, { suites: [moved] });
+    expect(started.map(({ config }) => config.suiteFile)).to.deep.equal([moved]);
+  });
+
   it("takes only the last command's runs from a folder that was used twice", async () => {
     const { folder } = await record("--seed 1");
     const second = await hunt("--seed 2", () => PASS, { folder });

@@ -36,6 +36,14 @@ describe("a user's manifests in the lab", () => {
       "ValidatingWebhookConfiguration hook is left out: the lab cannot route to its Service",
     ]);
   });
+
+  it("have an empty folder for each claim of a StatefulSet", () => {
+    const spec = { volumeClaimTemplates: [{ metadata: { name: "store" } }], template: { spec: { containers: [] } } };
+    const object = { apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name: "db" }, spec };
+    const [set] = fitToLab([{ file: "a.yaml", object }], { binaries: {} }, () => undefined);
+    expect(set.object.spec.volumeClaimTemplates).to.deep.equal([]);
+    expect(set.object.spec.template.spec.volumes).to.deep.equal([{ name: "store", emptyDir: {} }]);
+  });
 });
 
 describe("a container's command", () => {

@@ -1,0 +1,82 @@
+import { inspect } from "node:util";
+import { expect } from "chai";
+import { Kube } from "../../lib/access/kube.js";
+import { loadKubeTarget } from "../../lib/access/kubeconfig.js";
+import { Journal } from "../../lib/cluster/journal.js";
+import { createObject } from "../../lib/cluster/own-objects.js";
+import { findPinned } from "../../lib/cluster/pinned.js";
+import { paths } from "../../lib/objects/paths.js";
+import { NoVerdictError, RefusedError } from "../../lib/support/errors.js";
+import { type ApiServer, base64, startApiServer, writeKubeconfig } from "../support/api-server.js";
+import { suiteFolder, until } from "../support/loopback.js";
+import { rejection } from "../support/rejection.js";
+
+describe("a team's own controller, against kube-apiserver", () => {
+  const inFolder = suiteFolder();
+  let api: ApiServer;
+  let kube: Kube;
+
+  before(async () => {
+    api = await startApiServer(inFolder());
+    const cluster = { server: api.url, "certificate-authority-data": base64(api.serving.cert) };
+    const KUBECONFIG = writeKubeconfig(inFolder("kubeconfig"), cluster, { token: api.adminToken });
+    kube = new Kube(await loadKubeTarget({ KUBECONFIG }), { requestTimeoutMs: 60_000, retryForMs: 60_000 });
+    await kube.text("/readyz");
+    await until("the default namespace", async () => (await kube.get(`${paths.namespaces}/default`)) !== undefined);
+  });
+  after(async () => {
+    kube?.close();
+    await api?.stop();
+  });
+
+  describe("--pin", () => {
+    const master = (...taints: object[]) => ({ metadata: { name: "m", labels: { zone: "a" } }, spec: { taints } });
+
+    /** A Deployment of one replica in a new namespace, with that many Ready pods under its selector. */
+    async function install(namespace: string, { pods = 1, selector = "" } = {}) {
+      const annotations = { "openshift.io/node-selector": selector };
+      await kube.create(paths.namespaces, { metadata: { name: namespace, annotations } });
+      await kube.create(paths.core(namespace, "serviceaccounts"), { metadata: { name: "default" } });
+      const [labels, spec] = [{ app: "web" }, { containers: [{ name: "web", image: "web" }] }];
+      await kube.create(paths.deployments(namespace), {
+        metadata: { name: "web" },
+        spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+      });
+      for (let index = 0; index < pods; index++) {
+        await kube.create(paths.pods(namespace), { metadata: { name: `web-${index}`, labels }, spec });
+        const status = { conditions: [{ type: "Ready", status: "True" }] };
+        await kube.patch(`${paths.pods(namespace)}/web-${index}/status`, { status });
+      }
+      return `${namespace}/web`;
+    }
+    const refusalOf = async (title: string, node = master()) =>
+      (await rejection(findPinned(kube, title, [node]), RefusedError)).message;
+
+    it("refuses a taint beside the role's", async () => {
+      const title = await install("tainted");
+      const role = { key: "node-role.kubernetes.io/master", effect: "NoSchedule" };
+      expect(await findPinned(kube, title, [master(role)])).to.include({ tolerationsToExtend: null });
+      expect(await refusalOf(title, master(role, { key: "infra", effect: "NoSchedule" }))).to.include("a taint");
+    });
+
+    it("refuses a selector that takes in another's pods", async () => {
+      expect(await refusalOf(await install("shared", { pods: 2 }))).to.include("selects more than its 1 pods");
+    });
+
+    it("refuses a namespace that keeps its pods off the masters, and no other", async () => {
+      const title = await install("workers", { selector: "zone=a, node-role.kubernetes.io/worker=" });
+      expect(await refusalOf(title)).to.include("namespace that selects Nodes with node-role.kubernetes.io/worker=,");
+      const zoned = await install("zoned", { selector: "zone=a" });
+      expect(await findPinned(kube, zoned, [master()])).to.include({ replicas: 1 });
+    });
+  });
+
+  it("keeps the data of a rejected Secret out of the error and the journal", async () => {
+    const journal = new Journal({ runId: "a1b2c3", copies: [], entries: [] } as never);
+    const cluster = { kube, journal, signal: new AbortController().signal } as never;
+    const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "key" }, stringData: { "sesame!": "a" } };
+    const error = await rejection(createObject(cluster, secret), NoVerdictError);
+    expect(error.message).to.include("rejects the Secret key");
+    expect(inspect([error, journal.data], { depth: null })).not.to.include("sesame");
+  });
+});
