@@ -36,18 +36,24 @@ const fencedInTime: Check<Isolation> = {
     }
     if (!log) return unknown("the snapshot has no followed log of the agent, to show why it rebooted");
     const ordinary = lastLineOf(log, "ordinary-reboot");
-    if (!ordinary) {
-      // A new pod has none of the routes, and would reboot the ordinary way with nothing in this log.
-      const heardPeers = lastLineOf(log, "agent-reboots") ?? lastLineOf(log, "peer-says-unhealthy");
-      return heardPeers
-        ? pass()
-        : unknown("the isolated agent's log does not show that it was the one to reboot the node");
+    if (ordinary) {
+      return unknown(
+        `the agent saw its remediation through the API, and needed no peer (${ordinary.file}:${ordinary.line})`,
+      );
     }
-    return unknown(
-      `the agent saw its remediation through the API, and needed no peer (${ordinary.file}:${ordinary.line})`,
-    );
+    return heededPeers(log)
+      ? pass()
+      : unknown("the isolated agent's log does not show that its peers' verdict made it reboot the node");
   },
 };
+
+/**
+ * A faulty agent's node reboots too, if the other masters fall silent or a new pod without the routes takes over.
+ * A reboot can cut the log off before the decision, so a verdict alone counts where none was ever ignored.
+ */
+function heededPeers(log: SignLog): boolean {
+  return log.heededVerdict ?? (!log.ignoredVerdict && lastLineOf(log, "peer-says-unhealthy") !== undefined);
+}
 
 const hostCameBack: Check<Isolation> = {
   id: "host-came-back",

@@ -1,5 +1,6 @@
 import { REMEDIATION } from "../objects/names.js";
-import { containerStatusOf, nameOf } from "../objects/read.js";
+import { containerStatusOf } from "../objects/read.js";
+import type { KubeObject } from "../objects/types.js";
 import type { SignLog, Snapshot } from "../snapshot/snapshot.js";
 import { parseTime } from "../snapshot/times.js";
 import { createdMs, evidenceOf, hasAll, quoted } from "./facts.js";
@@ -21,6 +22,9 @@ export function ignoredVerdictLines(log: SignLog | undefined): Evidence[] {
   return log?.ignoredVerdict ? [log.ignoredVerdict.answer, log.ignoredVerdict.ignored].map(quoted) : [];
 }
 
+const markedNodeOf = ({ metadata }: KubeObject): string =>
+  metadata.annotations?.[REMEDIATION.nodeAnnotation] ?? metadata.name;
+
 function sightingOf(log: SignLog, { cycles, ignored }: IgnoredVerdict, snapshot: Snapshot): Sighting {
   const pod = snapshot.agentPods?.find(
     ({ metadata }) => metadata.namespace === log.namespace && metadata.name === log.pod,
@@ -34,14 +38,14 @@ function sightingOf(log: SignLog, { cycles, ignored }: IgnoredVerdict, snapshot:
 
   const node = pod?.spec?.nodeName;
   const marks = (snapshot.remediations ?? []).filter((one) => createdMs(one) <= ignoredMs);
-  const mark = node ? marks.find((one) => nameOf(one) === node) : marks.length === 1 ? marks[0] : undefined;
+  const mark = node ? marks.find((one) => markedNodeOf(one) === node) : marks.length === 1 ? marks[0] : undefined;
   if (hasAll(snapshot, "remediations") && (node ? !mark : marks.length === 0)) return HARMLESS;
 
   const assumedAt = mark?.status?.timeAssumedRebooted;
   const isOverdue = (parseTime(assumedAt) ?? Infinity) < snapshot.capturedAtMs;
   // A peer that has not yet seen the remediation outweighs the others, for one cycle.
   if (cycles < 2 && !isOverdue) return HARMLESS;
-  const name = node ?? (mark && nameOf(mark));
+  const name = node ?? (mark && markedNodeOf(mark));
   return {
     is: "ongoing",
     saw: `${name ? `Node ${name}` : `the node of ${log.pod}`} stays up, though its peers tell it that it is unhealthy`,

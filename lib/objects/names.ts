@@ -41,6 +41,8 @@ export const REMEDIATION = {
   agentSelector: "app.kubernetes.io/name=self-node-remediation,app.kubernetes.io/component=agent",
   peerPort: 30001,
   rebootCapable: "is-reboot-capable.self-node-remediation.medik8s.io",
+  /** Names the Node of a remediation whose own name has a suffix, as NodeHealthCheck's do. */
+  nodeAnnotation: "remediation.medik8s.io/node-name",
   finalizer: "self-node-remediation.medik8s.io/snr-finalizer",
   taint: "remediation.medik8s.io/self-node-remediation",
 } as const;

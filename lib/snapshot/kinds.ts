@@ -166,7 +166,10 @@ export const KINDS: Record<KindName, Kind> = {
     kind: "SelfNodeRemediation",
     group: REMEDIATION.apiVersion.replace(/\/.*/, ""),
     plural: "selfnoderemediations",
-    fields: { status: { phase: "string", timeAssumedRebooted: "string" } },
+    fields: {
+      metadata: { ...METADATA, annotations: { [REMEDIATION.nodeAnnotation]: "string" } },
+      status: { phase: "string", timeAssumedRebooted: "string" },
+    },
   },
   agentPods: { kind: "Pod", group: "", plural: "pods", sampled: true, fields: podFields },
 };

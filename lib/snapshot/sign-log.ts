@@ -53,6 +53,7 @@ export class SignLogReader {
   #followCycle({ kind }: Sign, line: LogLine): void {
     if (kind === "peer-says-unhealthy") this.#verdict = line;
     else if (kind === "api-check-failed") this.#verdict = undefined;
+    else if (kind === "agent-reboots" && this.#verdict) this.#log.heededVerdict = true;
     else if (kind === "agent-stays-up" && this.#verdict) {
       const cycles = (this.#log.ignoredVerdict?.cycles ?? 0) + 1;
       this.#log.ignoredVerdict = { cycles, answer: this.#verdict, ignored: line };

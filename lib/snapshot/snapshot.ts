@@ -117,6 +117,8 @@ export interface SignLog extends LogOrigin {
   tallies: Tally[];
   /** The cycles in which a peer told an agent that it is unhealthy and it stayed up, and the lines of the last. */
   ignoredVerdict?: { cycles: number; answer: LogLine; ignored: LogLine };
+  /** In one cycle a peer called the agent's node unhealthy, and it decided to reboot. */
+  heededVerdict?: boolean;
   endsAtMs?: number;
 }
 

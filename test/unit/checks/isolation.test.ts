@@ -14,6 +14,7 @@ const MARKS = "namespaces/fencing/self-node-remediation.medik8s.io/selfnoderemed
 const NODE = nodeName(2);
 const CAUSE = "unfenced-node";
 const REBOOTING = zapConsole("we are unhealthy, triggering a reboot");
+const TOLD = agentCycle(2).slice(0, 2);
 const STAYED_UP = { lastSeenOnOldBootAt: at(3590), silentSince: undefined, newBoot: undefined };
 
 function setAgent(cluster: Cluster, startedAt: number, name = AGENT.pod): void {
@@ -25,13 +26,13 @@ function setAgent(cluster: Cluster, startedAt: number, name = AGENT.pod): void {
   };
 }
 
-function setMark(cluster: Cluster, assumedRebootedAt: number): void {
-  const metadata = { name: NODE, namespace: "fencing", creationTimestamp: stamp(3400) };
+function setMark(cluster: Cluster, assumedRebootedAt: number, naming = {}): void {
+  const metadata = { name: NODE, namespace: "fencing", creationTimestamp: stamp(3400), ...naming };
   cluster.extra[MARKS] = listOf({ metadata, status: { timeAssumedRebooted: stamp(assumedRebootedAt) } });
 }
 
 /** Marked at second 3400, and taken as rebooted from 3580. */
-async function isolated(changes: Partial<IsolationRecord> = {}, lines = [REBOOTING]): Promise<Cluster> {
+async function isolated(changes: Partial<IsolationRecord> = {}, lines = [...TOLD, REBOOTING]): Promise<Cluster> {
   const cluster = await drilled({
     isolation: {
       node: NODE,
@@ -92,9 +93,21 @@ describe("the verdict on an isolated master", () => {
     expect(judgeIsolation(await (await drilled({})).snapshot()).verdict).to.equal("unknown");
   });
 
-  it("is unknown if the isolated agent never heard its peers, as when a new pod rebooted the node", async () => {
-    await expectJudged(await isolated({}, [zapConsole("failed to check api server")]), judgeIsolation, unsure);
-  });
+  const logs: [string, string[], Expected][] = [
+    ["ends on its peers' verdict", TOLD, {}],
+    ["heeds the second verdict", [...agentCycle(2), ...TOLD, REBOOTING], {}],
+    ["never hears a peer", [zapConsole("failed to check api server")], unsure],
+    ["reboots because its peers are silent", [...agentCycle(1), TOLD[0]!, REBOOTING], unsure],
+    ["ignores its peers until they are silent", [...agentCycle(2), TOLD[0]!, REBOOTING], unsure],
+    ["ignores its peers until a new pod takes over", [...agentCycle(2), ...TOLD], unsure],
+  ];
+  for (const [name, lines, expected] of logs) {
+    it(`judges a timely reboot after a log that ${name}`, async () => {
+      const cluster = await isolated({}, lines);
+      setAgent(cluster, 3595);
+      await expectJudged(cluster, judgeIsolation, expected);
+    });
+  }
 
   it("fails a host that never came back", async () => {
     const cluster = await isolated({ newBoot: undefined });
@@ -127,6 +140,13 @@ describe("an unfenced node without a drill", () => {
     expect(await offline(cluster, CHECK)).to.eql(NO_ALARM);
   });
 
+  it("is known by a remediation that names its Node in an annotation", async () => {
+    const cluster = await isolated({}, TWICE);
+    setAgent(cluster, 0);
+    setMark(cluster, 3580, { name: `${NODE}-6lwkb`, annotations: { [REMEDIATION.nodeAnnotation]: NODE } });
+    expect((await offline(cluster, CHECK)).causes).to.eql([CAUSE]);
+  });
+
   it("is known by two ignored verdicts where remediations were not collected", async () => {
     const cluster = await isolated({}, TWICE);
     delete cluster.extra[MARKS];
@@ -134,7 +154,7 @@ describe("an unfenced node without a drill", () => {
   });
 
   it("is not seen in healthy answers, or across two cycles", async () => {
-    const across = [...agentCycle(2).slice(0, 2), zapConsole("failed to check api server"), zapConsole(IGNORING)];
+    const across = [...TOLD, zapConsole("failed to check api server"), zapConsole(IGNORING)];
     for (const lines of [agentCycle(1), across])
       expect(await offline(await isolated({}, lines), CHECK)).to.eql(NO_TRACE);
   });
