@@ -55,11 +55,14 @@ const loserStops: Check<Race> = {
     if (!isLoop(errors) && keepsTrying(race)) {
       return outcomeOf([`${deployment} took up the approved CSR ${name} ${countOf(attempts)} times in ${watched}`]);
     }
-    // An approver that merely names a CSR, say to ignore it, was not in the race.
-    if (errors.length === 0 && !sawApproval) {
-      return unknown(`the log of ${deployment} never shows that it lost CSR ${name}`);
-    }
     const [conflicts, duplicates] = [countIn(errors, "csr-conflict"), countIn(errors, "csr-duplicate-approval")];
+    if (!isLoop(errors) && !sawApproval) {
+      // An approver that merely names a CSR, say to ignore it, was not in the race.
+      if (conflicts === 0) return unknown(`the log of ${deployment} never shows that it lost CSR ${name}`);
+      // Slow failures, as of a lookup that times out, may be all that keeps it from approving again.
+      if (countIn(errors, "csr-error") > 0)
+        return unknown(`${deployment} failed on CSR ${name} for another reason too`);
+    }
     if (conflicts <= 1 && !isLoop(errors)) return outcomeOf([]);
     return outcomeOf([
       `${deployment} logged ${counted(countOf(errors), "error")} about CSR ${name} in ${watched}, ` +

@@ -48,6 +48,9 @@ describe("the verdict on racing approvers", () => {
     ["one conflict, and then attempt after attempt", [LOST, ...attempts(6)], loop],
     ["a few attempts, and no outcome", attempts(5), { checks: { "loser-stops": "unknown" } }],
     ["attempts that end on the approval", [...attempts(6), klog(`${CSR}: CSR is already approved`)], {}],
+    ["only other errors", [OTHER, OTHER], { checks: { "loser-stops": "unknown" } }],
+    ["a conflict, and then another error", [LOST, OTHER], { checks: { "loser-stops": "unknown" } }],
+    ["another error, and then the approval", [OTHER, klog(`${CSR}: CSR is already approved`)], {}],
     ["two conflicts", [LOST, LOST], { checks: { "loser-stops": "fail" } }],
     ["only a longer name", [klog(`Reconciling CSR: ${CSR}0`)], { checks: { "loser-stops": "unknown" } }],
   ];
