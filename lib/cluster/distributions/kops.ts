@@ -12,30 +12,30 @@ const SSH_USERS: [system: RegExp, user: string][] = [
   [/rocky/i, "rocky"],
 ];
 
-const ETCD_PROCESSES = `$(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f1-3)`;
+/** Opens a loop over the etcd that serves `$port`. A master runs one for each cluster, and they look alike. */
+const FOR_ITS_PROCESS = `port=$1; shift
+for process in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f1-3); do
+  grep -qszE "^ETCD_LISTEN_CLIENT_URLS=.*:$port(,|\\$)" $process/environ || continue`;
 
 /**
- * kops installs no crictl, and the pod may have no shell. So this runs the etcdctl that lies beside a running etcd,
- * among that one's mounts: the members' names are only in the pod's /etc/hosts, and the host is under /rootfs there.
+ * kops installs no crictl, and the pod may have no shell. So this runs the etcdctl that lies beside the running etcd,
+ * among that one's mounts: the members' names are only in its own pod's /etc/hosts, and the host is under /rootfs there.
  */
 const ETCDCTL = `
-port=$1; shift
 pki=${certificates}; [ -e $pki/etcd-ca.crt ] || pki=/etc/kubernetes/pki/kube-apiserver
-for process in ${ETCD_PROCESSES}; do
+${FOR_ITS_PROCESS}
   tool=$(dirname "$(readlink $process/exe)")/etcdctl
   [ -x "$process/root$tool" ] || continue
   ETCDCTL_API=3 exec nsenter -t \${process#/proc/} -m "$tool" --endpoints=https://127.0.0.1:$port \\
     --cacert=/rootfs$pki/etcd-ca.crt --cert=/rootfs$pki/etcd-client.crt --key=/rootfs$pki/etcd-client.key "$@"
 done
-echo "no etcd runs on this host" >&2; exit 1`;
+echo "no etcd serves port $port on this host" >&2; exit 1`;
 
-/** The two clusters' volumes look alike, so the etcd that serves the port is asked which one it has. */
 const LOCATE = `
-for process in ${ETCD_PROCESSES}; do
-  grep -qzE "^ETCD_LISTEN_CLIENT_URLS=.*:$1(,|\\$)" $process/environ || continue
+${FOR_ITS_PROCESS}
   grep -zE '^ETCD_(NAME|DATA_DIR)=' $process/environ | tr '\\0' '\\n'
 done
-for file in /etc/kubernetes/manifests/etcd-$2*.manifest /etc/kubernetes/manifests/$3.manifest; do
+for file in /etc/kubernetes/manifests/etcd-$1*.manifest /etc/kubernetes/manifests/$2.manifest; do
   [ ! -e "$file" ] || echo "MANIFEST=$file"
 done`;
 

@@ -54,10 +54,8 @@ export class Volume {
         ),
       ),
     };
-    // etcdctl may run beside either cluster's etcd, so each knows the names of both.
-    const lines = Object.entries(peers).flatMap(([peer, ip]) =>
-      ["etcd", "etcd-events"].map((cluster) => `${ip} ${cluster}-${peer.at(-1)}.${KOPS_DOMAIN}\n`),
-    );
+    // As in a real pod, only this cluster's members have names.
+    const lines = Object.entries(peers).map(([peer, ip]) => `${ip} ${peer}.${KOPS_DOMAIN}\n`);
     const hosts = `/run/hosts-${token}`;
     writeFileSync(hosts, ["127.0.0.1 localhost\n", ...lines].join(""));
     const withHosts = [
