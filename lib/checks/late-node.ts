@@ -1,3 +1,4 @@
+import { revisionOf } from "../objects/read.js";
 import type { BalancerRecord, LateNodeRecord } from "../snapshot/drill-record.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { formatDuration } from "../support/duration.js";
@@ -53,7 +54,13 @@ const bothBalancersSynced: Check<LateNode> = {
       const failure = failureOf(service, after);
       if (events.length === 0) missing.push(`the snapshot has no events about Service ${keyOf(service)}`);
       else if (failure.length > 0) faults.push(...failure);
-      else if (!events.some(isSuccess)) faults.push(`no sync of Service ${keyOf(service)} has succeeded`);
+      else if (!events.some((event) => isSuccess(event) && revisionOf(event) > (service.warmRevision ?? -1))) {
+        faults.push(`no sync of Service ${keyOf(service)} has succeeded since Node ${record.node} was made`);
+      }
+    }
+    // The snapshot is later than the deadline, and by then the cache may have expired.
+    if (faults.length + missing.length === 0 && record.delayMs === undefined) {
+      faults.push(`the Services were not both in sync within ${formatDuration(record.deadlineMs)}`);
     }
     return outcomeOf(faults, missing);
   },

@@ -9,7 +9,7 @@ import type { Evidence } from "./types.js";
 export const staleVmCache: Recogniser = {
   cause: "stale-vm-cache",
   id: "balancers-sync",
-  promise: "no LoadBalancer Service waits for its address on a stale list of VMs",
+  promise: "no LoadBalancer Service waits for its address or its backends on a stale list of VMs",
   sightings(snapshot) {
     const logged = latestLogs(snapshot).flatMap((log) => talliesOf(log, "vm-not-in-cache"));
     const reported = (snapshot.events ?? []).filter(blamesVmCache);
@@ -23,12 +23,11 @@ export const staleVmCache: Recogniser = {
 
 function sightingOf(key: string, snapshot: Snapshot): Sighting {
   const service = snapshot.services?.find(({ metadata }) => keyOf(metadata) === key);
-  if (
-    service ? ingressOf(service) || isDeleting(service) : hasAll(snapshot, "services") && isCollected(key, snapshot)
-  ) {
-    return HARMLESS;
-  }
+  if (service ? isDeleting(service) : hasAll(snapshot, "services") && isCollected(key, snapshot)) return HARMLESS;
   const failure = standingFailure(key, snapshot);
+  const hasAddress = service && ingressOf(service);
+  // The log does not say when a sync works again, so only an address can show that, and only an event the contrary.
+  if (hasAddress && !failure) return HARMLESS;
   if (failure && !blamesVmCache(failure)) return HARMLESS;
 
   const sinceMs = service ? createdMs(service) : 0;
@@ -45,7 +44,7 @@ function sightingOf(key: string, snapshot: Snapshot): Sighting {
   if (service.spec?.type !== "LoadBalancer") return HARMLESS;
   return {
     is: "ongoing",
-    saw: `Service ${key} has no address, and its sync fails on a VM that is not in the cache`,
+    saw: `Service ${key} ${hasAddress ? "gets no new backends" : "has no address"}, and its sync fails on a VM that is not in the cache`,
     subjects: [`service/${key}`, ...logged.map(({ pod }) => pod)],
     evidence: [...logged.map(({ line }) => line), ...vmCacheEvents(key, snapshot)],
   };

@@ -54,6 +54,7 @@ export const balancerService: Operation<{ name: string; type: Plan["balancer"] }
     const service = { metadata: { name, annotations }, spec: { type: "LoadBalancer", ports: [{ port: 80 }] } };
     return (await kube.create<Service>(SERVICES, service).catch(ignore(409))) ?? kube.get(at(SERVICES, name));
   },
+  beginUndo: ({ kube }, { name }) => kube.delete(at(SERVICES, name)),
   /** Its finalizer is never stripped: the balancer would leak. */
   async undo(cluster, { name }) {
     const { kube } = cluster;
@@ -106,7 +107,7 @@ export class Balancer {
     return new Balancer(cluster, service, region, createdAtMs);
   }
 
-  /** Says what it still lacks: an address, and then `instance` as a backend or, where none are read, a sync that worked. */
+  /** Says what it still lacks: an address, and then `instance` as a backend or, where none are read, a new sync. */
   async lack(instance?: string): Promise<string | undefined> {
     const { cluster, record, region } = this;
     const [service, events] = await Promise.all([
@@ -118,10 +119,14 @@ export class Balancer {
     const complaint = latest?.type === "Warning" ? `: ${latest.message}` : "";
     if (!dnsName) return `${record.name} has no address${complaint}`;
     record.addressMs ??= Date.now() - this.createdAtMs;
-    if (!region)
-      return /^(Ensured|Updated)LoadBalancer$/.test(latest?.reason ?? "")
-        ? undefined
-        : `${record.name} is not synced${complaint}`;
+    if (!region) {
+      if (!latest || !/^(Ensured|Updated)LoadBalancer$/.test(latest.reason ?? ""))
+        return `${record.name} is not synced${complaint}`;
+      if (instance === undefined) record.warmRevision = revisionOf(latest);
+      else if (revisionOf(latest) <= (record.warmRevision ?? 0))
+        return `${record.name} is not synced with the new Node`;
+      return undefined;
+    }
 
     const name = balancerNameOf(this.service.metadata.uid ?? "");
     record.backends = (await withElb(cluster, region, (elb) => elb.find({ name, dnsName })))?.backends;

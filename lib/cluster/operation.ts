@@ -9,6 +9,8 @@ export interface Change<Args extends object> {
   describe(args: Args): string;
   /** Absent where only going forward puts the cluster right, as with a kill. */
   undo?(cluster: Cluster, args: Args): Promise<unknown>;
+  /** The first call of a slow undo. All are sent before any wait, so that an interruption leaves nothing that is billed. */
+  beginUndo?(cluster: Cluster, args: Args): Promise<unknown>;
 }
 
 /** A change, and how to make it. Applying or undoing it twice is the same as once. */

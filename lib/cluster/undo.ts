@@ -23,7 +23,7 @@ const TEMPORARY: Change<never>[] = [
   ...[cordon, skipDrain, suspendMachineSet, guardOff, touch, marker, filler, probeCsr],
   ...[ownObject, tolerateMasters, swapApprover, unmanageApprover, pauseHealthCheck],
   ...[stopMember, emptyVolume, earlierData, renewalCsr],
-  // Balancers before the worker behind them. Routes before the remediation, whose end can take minutes.
+  // Routes before the remediation, whose end can take minutes.
   ...[balancerService, awsBalancer, workerSet, cutRoutes, markUnhealthy],
 ];
 
@@ -35,6 +35,15 @@ export function describeLeftovers({ journal }: Cluster): string {
 
 /** Takes back every temporary change. One that fails does not stop the others. */
 export async function undoChanges(cluster: Cluster): Promise<void> {
+  const beginnings = TEMPORARY.flatMap((change) =>
+    cluster.journal
+      .entriesOf(change)
+      .filter(({ state }) => state !== "undone")
+      .map(async ({ args }) => change.beginUndo?.(cluster, args)),
+  );
+  // One that fails is made again by its undo, which reports it.
+  await Promise.allSettled(beginnings);
+
   const failures: string[] = [];
   for (const operation of TEMPORARY) {
     await revert(cluster, operation).catch((error: unknown) => failures.push(`${operation.name}: ${messageOf(error)}`));

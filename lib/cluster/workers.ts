@@ -14,7 +14,9 @@ const SET_NAME_LABELS = [MACHINE_SET_LABEL, "cluster.x-k8s.io/deployment-name"];
 const collectionOf = ({ apiVersion, kind = "", metadata }: WorkerSet, plural = `${kind.toLowerCase()}s`): string =>
   `/apis/${apiVersion}/namespaces/${metadata.namespace}/${plural}`;
 
-/** The MachineSets and MachineDeployments that are known to make working Linux workers, since they have one. */
+const pathOf = (set: WorkerSet): string => at(collectionOf(set), nameOf(set));
+
+/** The MachineSets and MachineDeployments that should have Linux workers. */
 export async function findWorkerSets(kube: Kube): Promise<WorkerSet[]> {
   const version = (await kube.get<{ preferredVersion?: { version: string } }>(CLUSTER_API))?.preferredVersion?.version;
   const lists = await Promise.all([
@@ -26,7 +28,7 @@ export async function findWorkerSets(kube: Kube): Promise<WorkerSet[]> {
     .filter((set) => {
       const labels = set.spec?.template?.metadata?.labels ?? {};
       const isWorker = labels[MACHINE_ROLE_LABEL] !== "master" && labels["machine.openshift.io/os-id"] !== "Windows";
-      return isWorker && !isDeleting(set) && (set.status?.readyReplicas ?? 0) > 0;
+      return isWorker && !isDeleting(set) && (set.spec?.replicas ?? 1) > 0;
     });
 }
 
@@ -62,30 +64,33 @@ async function machinesOf({ kube }: Access, set: WorkerSet): Promise<Machine[]> 
     .items;
 }
 
+const scaleToNone = ({ kube }: Access, set: WorkerSet): Promise<unknown> =>
+  kube.patch(pathOf(set), { spec: { replicas: 0 } }).catch(ignore(404));
+
 type SetName = Pick<WorkerSet, "apiVersion" | "kind" | "metadata">;
 
 /** The journal names the original and does not hold it, since a provider's spec can hold user data. */
 export const workerSet: Operation<{ original: SetName; runId: string }> = {
   name: "worker-set",
   describe: ({ original, runId }) =>
-    `CREATE ${at(collectionOf(original), nameOf(copyOfSet(original, runId)))}, a copy of ${nameOf(original)} with one Machine`,
+    `CREATE ${pathOf(copyOfSet(original, runId))}, a copy of ${nameOf(original)} with one Machine`,
   async apply({ kube }, { original, runId }) {
-    const current = await kube.get<WorkerSet>(at(collectionOf(original), nameOf(original)));
+    const current = await kube.get<WorkerSet>(pathOf(original));
     if (!current) throw new NoVerdictError(`${original.kind} ${nameOf(original)} is gone`);
     await kube.create(collectionOf(original), copyOfSet(current, runId)).catch(ignore(409));
   },
+  beginUndo: (cluster, { original, runId }) => scaleToNone(cluster, copyOfSet(original, runId)),
   /** A Machine outlives its instance and its Node, so its end is theirs. */
   async undo(cluster, { original, runId }) {
     const set = copyOfSet(original, runId);
-    const path = at(collectionOf(set), nameOf(set));
     const awaitNone = (): Promise<void> =>
       waitOn(cluster, "the new worker to go", cluster.deadlines.machines, async () => {
         const [left] = await machinesOf(cluster, set);
         return left ? notYet(`Machine ${nameOf(left)} is ${left.status?.phase ?? "new"}`) : undefined;
       });
-    await cluster.kube.patch(path, { spec: { replicas: 0 } }).catch(ignore(404));
+    await scaleToNone(cluster, set);
     await awaitNone();
-    await cluster.kube.delete(path);
+    await cluster.kube.delete(pathOf(set));
     // The set may have made one more from what it had read before it was scaled.
     await awaitNone();
   },

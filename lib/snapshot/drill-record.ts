@@ -52,6 +52,8 @@ export interface BalancerRecord {
   addressMs?: number;
   /** Instance IDs, as the cloud lists them. Absent where the platform's are not read, or there is no balancer. */
   backends?: string[];
+  /** The revision of its last event before the worker was made, where it is judged by events. */
+  warmRevision?: number;
 }
 
 /** What `late-node` saw. The leader's log is in `followed-logs/`. */

@@ -4,7 +4,13 @@ import type { DrillRecord } from "./drill-record.js";
 import { isRecord, prune, type Shape } from "./shape.js";
 import { parseTime } from "./times.js";
 
-const BALANCER = { namespace: "string", name: "string", addressMs: "number", backends: ["string"] } as const;
+const BALANCER = {
+  namespace: "string",
+  name: "string",
+  addressMs: "number",
+  backends: ["string"],
+  warmRevision: "number",
+} as const;
 
 const SHAPES = {
   memberLoss: {
@@ -48,7 +54,7 @@ const SHAPES = {
 const OPTIONAL = new Set([
   ...Object.keys(SHAPES),
   ...["rejoinedAt", "readsEarlierData", "apiServerReady", "approvedBy"],
-  ...["addressMs", "backends", "delayMs", "silentSince", "newBoot"],
+  ...["addressMs", "backends", "warmRevision", "delayMs", "silentSince", "newBoot"],
 ]);
 const TIME_FIELD = /(At|Since)$/;
 

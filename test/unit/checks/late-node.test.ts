@@ -23,11 +23,18 @@ interface Run {
   second?: Partial<BalancerRecord>;
   readsBackends?: boolean;
   log?: string;
+  inTime?: boolean;
   /** All in the same second, so that only their revisions order them. */
   events?: Event[];
 }
 
-async function ran({ readsBackends = true, log = "started", events = [], ...changes }: Run): Promise<Cluster> {
+async function ran({
+  readsBackends = true,
+  log = "started",
+  inTime = true,
+  events = [],
+  ...changes
+}: Run): Promise<Cluster> {
   const balancer = (name: "first" | "second", addressMs: number): BalancerRecord => ({
     namespace: "shop",
     name,
@@ -46,7 +53,7 @@ async function ran({ readsBackends = true, log = "started", events = [], ...chan
       second,
       readsBackends,
       deadlineMs: 10_000,
-      delayMs: 2500,
+      delayMs: inTime ? 2500 : undefined,
     },
   });
   cluster.extra[followedLogFile(namespace, "leader", container)] = stamped(3590, klog(log));
@@ -137,6 +144,15 @@ describe("the verdict on a late node", () => {
       });
     }
   });
+
+  it("wants a sync of the first balancer that is newer than the Node, and in time", async () => {
+    const warm = { readsBackends: false, first: { warmRevision: 1 }, events: [synced("first"), synced("second")] };
+    const updated: Run = { ...warm, events: [...warm.events, ["first", "UpdatedLoadBalancer"]] };
+    await expectJudged(await ran(updated), judgeLateNode);
+    for (const run of [warm, { ...updated, inTime: false }]) {
+      await expectJudged(await ran(run), judgeLateNode, { checks: { "new-node-is-backend": "fail" } });
+    }
+  });
 });
 
 describe("a stale VM cache without a drill", () => {
@@ -150,6 +166,12 @@ describe("a stale VM cache without a drill", () => {
     });
     const reported = await ran({ second: NO_ADDRESS, events: [failed("second", FAULT)] });
     expect((await offline(reported, CHECK)).causes).to.eql([CAUSE]);
+  });
+
+  it("is known by a failed update of a Service that has its address, until one works", async () => {
+    const events: Event[] = [synced("second"), ["second", "UpdateLoadBalancerFailed", FAULT]];
+    expect((await offline(await ran({ events }), CHECK)).causes).to.eql([CAUSE]);
+    expect(await offline(await ran({ events: [...events, synced("second")] }), CHECK)).to.eql(NO_ALARM);
   });
 
   it("is not seen in the harmless line", async () => {
