@@ -2,8 +2,18 @@ import { expect } from "chai";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { etcdctlCommand } from "../../lib/cluster/etcd.js";
+import { isReady } from "../../lib/objects/read.js";
 import { packagePath } from "../../lib/support/package-root.js";
-import { causesOf, drill, expectSameDiagnosis, newFolder, opsOf, start, startDrill } from "../support/cli.js";
+import {
+  causesOf,
+  drill,
+  expectSameDiagnosis,
+  newFolder,
+  opsOf,
+  quorumDrill,
+  start,
+  startDrill,
+} from "../support/cli.js";
 import { crashAndRecover } from "../support/crash.js";
 import { useLab } from "../support/lab.js";
 import { until } from "../support/loopback.js";
@@ -107,6 +117,29 @@ describe("csr-race", () => {
   });
 });
 
+describe("a part that is there but unwell", () => {
+  const lab = useLab("--for csr-race,late-node");
+
+  it("is refused, and is no reason to skip", async () => {
+    const isMaster = ({ metadata }) => "node-role.kubernetes.io/master" in metadata.labels;
+    for (const { spec } of (await lab.items("nodes")).filter((node) => !isMaster(node))) {
+      await lab.ec2({ Action: "TerminateInstances", "InstanceId.1": spec.providerID.split("/").at(-1) });
+    }
+    await until("no worker to be ready", async () => {
+      const [nodes, sets] = [await lab.items("nodes"), await lab.items("machinesets", "-A")];
+      return nodes.filter(isReady).every(isMaster) && sets.every(({ status }) => !status.readyReplicas);
+    });
+    for (const [suite, problem] of [
+      ["csr-race", "is not Ready"],
+      ["late-node", "has no ready worker"],
+    ]) {
+      const { error } = (await drill(2, suite, lab.env)).result;
+      expect(error.message).to.include(problem);
+      expect(error.unmet).not.to.equal(true);
+    }
+  });
+});
+
 describe("run all", () => {
   const lab = useLab("--for all --lab-flavor openshift-4.14");
 
@@ -140,6 +173,32 @@ describe("late-node", () => {
       );
       await lab.kubectl("delete", "pods", "--all", "-n", "openshift-cloud-controller-manager");
       expect((await running.finishes(3)).result.error.message).to.include("voids the run");
+      await lab.expectWhole();
+    });
+
+    it("lets go of both balancers and the worker on Ctrl-C, although the cloud is slow", async () => {
+      const controller = ["-n", "openshift-cloud-controller-manager"];
+      const scale = (count: number) =>
+        lab.kubectl("scale", ...controller, "deployment", "--all", `--replicas=${count}`);
+      const [{ spec }] = await lab.items("deployments", ...controller);
+      const running = startDrill("late-node", lab.env);
+      const own = async (kind: string) =>
+        (await lab.items(kind, "-A")).filter(({ metadata }) => metadata.name.startsWith("quorum-drill"));
+      await until(
+        "both Services to have finalizers",
+        async () => (await own("services")).filter(({ metadata }) => metadata.finalizers).length === 2,
+      );
+      await scale(0);
+      await until("the controller to end", async () => (await lab.items("pods", ...controller)).length === 0);
+      running.child.kill("SIGINT");
+      await running.finishes(130);
+      const [services, sets] = [await own("services"), await own("machinesets")];
+      await scale(spec.replicas);
+      const { code, all } = await quorumDrill(["recover", running.folder], lab.env);
+
+      expect(services.map(({ metadata }) => "deletionTimestamp" in metadata)).to.deep.equal([true, true]);
+      expect(sets.map(({ spec }) => spec.replicas)).to.deep.equal([0]);
+      expect(code, all).to.equal(0);
       await lab.expectWhole();
     });
 

@@ -1,5 +1,5 @@
 import { renewalCsr, renewalOf, servingNamesOf, type Contestant, type Race } from "../../cluster/csr-race.js";
-import { describePods, podsOf } from "../../cluster/placement.js";
+import { describePods, podsOf, type Workload } from "../../cluster/placement.js";
 import { APPROVER, HARNESS_APPROVAL, WINDOWS_APPROVER } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
 import { containerStatusOf, isDeleting, isReady, nameOf } from "../../objects/read.js";
@@ -16,33 +16,20 @@ export const csrRace: Needs<Race> = {
   harm: "has short-lived certificates issued in the name of a node of",
 
   async survey(preflight) {
-    const { access, plan } = preflight;
+    const { plan } = preflight;
     const approver = await preflight.need("the approver under test is installed", () => findContestant(preflight));
     const rival = await preflight.need("it has a rival", () => findRival(preflight, approver));
-    const node = await preflight.need("there is a Node whose CSRs it handles", async () => {
-      const isWindows = approver.deployment === WINDOWS_APPROVER.deployment;
-      const query = { labelSelector: isWindows ? `${WINDOWS_APPROVER.hostLabel}=true` : "" };
-      const nodes = (await access.kube.list<Node>(paths.nodes, query)).items.filter(isReady);
-      const kind = isWindows ? `Ready and labelled ${WINDOWS_APPROVER.hostLabel}=true` : "a Ready Node";
-      return chooseVictim(
+    const label = approver.deployment === WINDOWS_APPROVER.deployment ? `${WINDOWS_APPROVER.hostLabel}=true` : "";
+    const { pods, nodes } = await preflight.settle("the approvers run, and so does a Node of theirs", () =>
+      readField(preflight, rival.name === "harness" ? [approver] : [approver, APPROVER], label),
+    );
+    const node = await preflight.need("there is a Node whose CSRs it handles", () =>
+      chooseVictim(
         plan,
         nodes.map((one) => ({ name: nameOf(one), names: servingNamesOf(one) })),
-        kind,
-      );
-    });
-    const pods = await preflight.settle("the approvers run", async () => {
-      const workloads = rival.name === "harness" ? [approver] : [approver, APPROVER];
-      const all = await Promise.all(workloads.map(async (workload) => (await podsOf(access, workload)) ?? []));
-      const readyNodes = (await access.kube.list<Node>(paths.nodes)).items.filter(isReady).map(nameOf);
-      const problems = all.flatMap((own, index) => {
-        const state = `${workloads[index]?.deployment} has ${describePods(own)}`;
-        if (!runs(own)) return state;
-        // A pod goes on saying that it is ready for up to a minute after its Node has gone.
-        const isStranded = own.some(({ spec }) => !readyNodes.includes(spec?.nodeName ?? ""));
-        return isStranded ? `${state}, but its Node is gone or not Ready` : [];
-      });
-      return { value: all[0] ?? [], problems };
-    });
+        label ? `Ready and labelled ${label}` : "a Ready Node",
+      ),
+    );
     const image = pods[0] && containerStatusOf(pods[0], approver.container)?.imageID;
     return {
       found: { approver, pods, rival, node: node.name, names: node.names },
@@ -58,6 +45,27 @@ export const csrRace: Needs<Race> = {
 };
 
 const runs = (pods: Pod[]): boolean => pods.length > 0 && pods.every((pod) => isReady(pod) && !isDeleting(pod));
+
+/** The pods of the first approver, and the Ready Nodes among those that `labelSelector` gives it. */
+async function readField(
+  { access }: Preflight,
+  approvers: Workload[],
+  labelSelector: string,
+): Promise<{ value: { pods: Pod[]; nodes: Node[] }; problems: string[] }> {
+  const all = await Promise.all(approvers.map(async (workload) => (await podsOf(access, workload)) ?? []));
+  const readyNodes = (await access.kube.list<Node>(paths.nodes)).items.filter(isReady).map(nameOf);
+  const problems = all.flatMap((own, index) => {
+    const state = `${approvers[index]?.deployment} has ${describePods(own)}`;
+    if (!runs(own)) return state;
+    // A pod goes on saying that it is ready for up to a minute after its Node has gone.
+    const isStranded = own.some(({ spec }) => !readyNodes.includes(spec?.nodeName ?? ""));
+    return isStranded ? `${state}, but its Node is gone or not Ready` : [];
+  });
+  const { items: handled } = await access.kube.list<Node>(paths.nodes, { labelSelector });
+  const nodes = handled.filter(isReady);
+  if (nodes.length === 0) problems.push(...handled.map((one) => `Node ${nameOf(one)} is not Ready`));
+  return { value: { pods: all[0] ?? [], nodes }, problems };
+}
 
 async function findContestant({ access, plan: { csrApprover = "wmco" } }: Preflight): Promise<Contestant> {
   const [namespace = "", deployment = "", named] = csrApprover.split("/");

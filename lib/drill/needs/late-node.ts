@@ -33,14 +33,18 @@ export const lateNode: Needs<LateNode> = {
         "A provider inside kube-controller-manager cannot be restarted through the API. Use a cluster with an external one.",
       );
     });
-    const set = await preflight.need("a worker can be added", () => chooseSet(preflight));
-    const leader = await preflight.settle("the cloud controller has a leader", async () => {
-      const value = await findCloudLeader(kube, namespace);
-      return {
-        value: value as CloudLeader,
-        problems: value ? [] : [`no Ready pod in ${namespace} holds the cloud controller's Lease`],
-      };
-    });
+    const { leader, sets } = await preflight.settle(
+      "the cloud controller has a leader, and a worker is ready",
+      async () => {
+        const [leader, all] = await Promise.all([findCloudLeader(kube, namespace), findWorkerSets(kube)]);
+        // Only a set with a ready worker is known to make working ones.
+        const sets = all.filter(({ status }) => status?.readyReplicas);
+        const problems = sets.length > 0 ? [] : all.map((one) => `${nameOf(one)} has no ready worker`);
+        if (!leader) problems.push(`no Ready pod in ${namespace} holds the cloud controller's Lease`);
+        return { value: { leader: leader as CloudLeader, sets }, problems };
+      },
+    );
+    const set = await preflight.need("a worker can be added", () => chooseSet(preflight, sets));
     await preflight.check("deleting its pod restarts it", () => {
       if (leader.pod.metadata.annotations?.["kubernetes.io/config.mirror"] === undefined) return;
       throw new UnmetNeedError(`${nameOf(leader.pod)} is a static pod, which the API cannot restart`);
@@ -65,14 +69,12 @@ export const lateNode: Needs<LateNode> = {
   },
 };
 
-async function chooseSet({ access, plan }: Preflight): Promise<WorkerSet> {
-  const sets = await findWorkerSets(access.kube);
+function chooseSet({ plan }: Preflight, sets: WorkerSet[]): WorkerSet {
   const named = plan.workerSet?.toLowerCase();
   const set =
     named === undefined ? draw(plan.seed, "worker set", sets, nameOf) : sets.find((one) => nameOf(one) === named);
   if (set) return set;
-  if (sets.length === 0)
-    throw new UnmetNeedError("the cluster has no MachineSet or MachineDeployment with a ready worker");
+  if (sets.length === 0) throw new UnmetNeedError("the cluster has no MachineSet or MachineDeployment with a worker");
   throw new RefusedError(
     `--worker-set ${plan.workerSet} is not a set with a ready worker`,
     `Use one of: ${sets.map(nameOf).join(", ")}.`,
