@@ -135,6 +135,18 @@ describe("a lab with a team's own manifests", () => {
       .and.not.match(/sesame|c2VzYW1l/);
   });
 
+  it("remembers what the pinned one watches when the audit logs are rotated before the kill", async () => {
+    const masters = await lab.masters();
+    const running = startDrill(`${PIN} --strict-watches --backup-age 10s --settle 1m`, lab.env);
+    await running.reaches("marker", "done");
+    await Promise.all(masters.map((master) => lab.on(master, ": >/var/log/kube-apiserver/audit.log")));
+    expect(opsOf(running.journal())).not.to.include("kill");
+    const { run, folder } = await running.finishes(1);
+    const { pinned } = JSON.parse(readFileSync(join(folder, run.snapshots.after, "drill.json"), "utf8"));
+    expect(pinned[0].watched).to.deep.equal(["greetings.example.com"]);
+    expect(causesOf(run)).to.deep.equal(["revision-rewound"]);
+  });
+
   it("recovers from SIGKILL in a suite of the user's own, and deletes what that made", async () => {
     const running = startDrill(`${example("greeter.suite.ts")} ${PIN} --settle 1m`, lab.env);
     await running.reaches("create-object", "done");
