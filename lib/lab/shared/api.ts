@@ -42,7 +42,12 @@ export function tolerate(...statuses: number[]): (error: unknown) => undefined {
  * They do not use the harness's client, whose library would cost every host most of a second to load.
  */
 export class Api {
-  private readonly agent: Agent;
+  private readonly pooled: Agent;
+  /**
+   * For watches. As the API goes away, an idle connection can be cut a moment after a watch's own. A watch resumed on it
+   * would see a reset and list afresh, where client-go, with one connection for everything, is refused and resumes.
+   */
+  private readonly unpooled: Agent;
 
   constructor(
     private readonly endpoint: Endpoint,
@@ -50,11 +55,13 @@ export class Api {
   ) {
     const { ca, cert, key } = endpoint;
     // Made once: for each connection it would cost more than the request.
-    this.agent = new Agent({ keepAlive: true, secureContext: createSecureContext({ ca, cert, key }) });
+    const secureContext = createSecureContext({ ca, cert, key });
+    this.pooled = new Agent({ keepAlive: true, secureContext });
+    this.unpooled = new Agent({ keepAlive: false, secureContext });
   }
 
   async send<T>(method: string, path: string, body?: unknown): Promise<T> {
-    const response = await this.open(method, path, body, this.timeoutMs);
+    const response = await this.open(this.pooled, method, path, body, this.timeoutMs);
     const content = await text(response);
     return (response.headers["content-type"]?.includes("json") ? JSON.parse(content) : content) as T;
   }
@@ -88,10 +95,17 @@ export class Api {
   async watch<T>(path: string, query: Record<string, string>): Promise<AsyncGenerator<WatchEvent<T>>> {
     const search = new URLSearchParams({ ...query, watch: "true" }).toString();
     const idleMs = (Number(query.timeoutSeconds) + 5) * 1000;
-    return eventsOf<T>(await this.open("GET", `${path}${path.includes("?") ? "&" : "?"}${search}`, undefined, idleMs));
+    const watchPath = `${path}${path.includes("?") ? "&" : "?"}${search}`;
+    return eventsOf<T>(await this.open(this.unpooled, "GET", watchPath, undefined, idleMs));
   }
 
-  private async open(method: string, path: string, body: unknown, idleMs: number): Promise<IncomingMessage> {
+  private async open(
+    agent: Agent,
+    method: string,
+    path: string,
+    body: unknown,
+    idleMs: number,
+  ): Promise<IncomingMessage> {
     const { host, port, token } = this.endpoint;
     const payload = body === undefined ? "" : JSON.stringify(body);
     const patchType = path.endsWith(APPLY_QUERY) ? "application/apply-patch+yaml" : "application/merge-patch+json";
@@ -101,7 +115,7 @@ export class Api {
       ...(token && { authorization: `Bearer ${token}` }),
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const call = request({ host, port, method, path, headers, agent: this.agent, timeout: idleMs }, resolve);
+      const call = request({ host, port, method, path, headers, agent, timeout: idleMs }, resolve);
       call.on("timeout", () => call.destroy(new Error(`${method} ${path} timed out`)));
       call.on("error", reject).end(payload);
     });
