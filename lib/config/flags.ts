@@ -1,4 +1,4 @@
-import { LAB_BUGS, LAB_FLAVORS, LAB_PLATFORMS } from "./lab-options.js";
+import { LAB_BUGS, LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS } from "./lab-options.js";
 import { BALANCERS, CSR_RIVALS, ETCD_CLUSTERS, KILLS, PLACEMENTS, RESTORES, TOUCH_KINDS } from "./plan.js";
 
 export interface Flag {
@@ -90,7 +90,13 @@ export const FLAGS = {
     value: "flavor",
     help: `${oneOf(LAB_FLAVORS)}. Default: kops for etcd-member-loss, else openshift-4.8`,
   },
-  "lab-platform": { value: "platform", help: `${oneOf(LAB_PLATFORMS)}. Default: aws` },
+  "lab-platform": { value: "platform", help: `${oneOf(LAB_PLATFORMS)}. Default: none for kubeadm, else aws` },
+  "lab-nodes": { value: "kind", help: `${oneOf(LAB_NODES)}. Default: simulated, unless another flag needs real ones` },
+  "lab-workers": { value: "count", help: "how many workers the lab has. Default: 0, or those that the suite needs" },
+  "lab-scripts": {
+    value: "dir",
+    help: "run the backup and restore scripts of this folder, laid out as cluster-etcd-operator's bindata/etcd",
+  },
   "lab-bug": {
     value: "cause",
     help: `run the reference component as it was before its fix: ${oneOf(LAB_BUGS)}, or none`,

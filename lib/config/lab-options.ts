@@ -2,13 +2,21 @@ import { APPROVER, CLOUD_CONTROLLER, ETCD_MANAGER, REMEDIATION, WINDOWS_APPROVER
 import type { OwnContainer } from "./manifests.js";
 import { SUITE_NAMES, SUITES, type SuiteName } from "./suites.js";
 
-export const LAB_FLAVORS = ["openshift-4.8", "openshift-4.14", "openshift-4.20", "kops"] as const;
-export const LAB_PLATFORMS = ["aws", "gcp"] as const;
+export const LAB_FLAVORS = ["openshift-4.8", "openshift-4.14", "openshift-4.20", "kops", "kubeadm"] as const;
+export const LAB_PLATFORMS = ["aws", "gcp", "none", "baremetal"] as const;
+export const LAB_NODES = ["simulated", "real"] as const;
+export const MAX_LAB_WORKERS = 10;
 export const LAB_BUGS = SUITE_NAMES.map((suite) => SUITES[suite].cause);
 
 export interface LabOptions {
   flavor: (typeof LAB_FLAVORS)[number];
   platform: (typeof LAB_PLATFORMS)[number];
+  /** Absent where the nodes are simulated. */
+  nodes?: "real";
+  /** The least number of workers. A suite's parts may need more. */
+  workers?: number;
+  /** A folder laid out as cluster-etcd-operator's `bindata/etcd`, whose scripts and restore pods replace the lab's. */
+  scripts?: string;
   /** The suites that it has the parts for. */
   suites: SuiteName[];
   bugs: (typeof LAB_BUGS)[number][];
@@ -24,6 +32,15 @@ export interface LabOptions {
 
 export const usualFlavor = (suites: SuiteName[]): LabOptions["flavor"] =>
   String(suites) === "etcd-member-loss" ? "kops" : "openshift-4.8";
+
+export const usualPlatform = (flavor: LabOptions["flavor"]): LabOptions["platform"] =>
+  flavor === "kubeadm" ? "none" : "aws";
+
+export const isOpenShiftLab = ({ flavor }: Pick<LabOptions, "flavor">): boolean => flavor.startsWith("openshift");
+
+/** Whether a new Machine gets a host there. */
+export const replacesHosts = (lab: Pick<LabOptions, "flavor" | "platform">): boolean =>
+  isOpenShiftLab(lab) && (lab.platform === "aws" || lab.platform === "gcp");
 
 type Shape = Pick<LabOptions, "flavor" | "suites" | "containers">;
 
@@ -44,7 +61,7 @@ const COMPONENTS: (LabComponent & { isIn: (lab: Shape) => boolean })[] = [
     ...APPROVER,
     program: "approver",
     bugs: { "stale-cache": "--cache-everything", "approval-loop": "--approve-again" },
-    isIn: ({ flavor }) => flavor !== "kops",
+    isIn: isOpenShiftLab,
   },
   {
     ...ETCD_MANAGER,

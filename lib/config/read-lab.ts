@@ -6,11 +6,15 @@ import {
   canHaveBug,
   componentsOf,
   goesBy,
+  isOpenShiftLab,
   LAB_BUGS,
   LAB_FLAVORS,
+  LAB_NODES,
   LAB_PLATFORMS,
+  MAX_LAB_WORKERS,
   namesOf,
   usualFlavor,
+  usualPlatform,
 } from "./lab-options.js";
 import type { LabComponent, LabOptions } from "./lab-options.js";
 import { containersIn, readManifests } from "./manifests.js";
@@ -56,7 +60,8 @@ export function readLabBuilds(settings: Settings, groups: SuiteName[][]): LabBui
     const fits = ([name]: readonly [string, unknown]): boolean => componentsOf(shape).some((one) => goesBy(one, name));
     return {
       ...shape,
-      platform: settings.choice("lab-platform", LAB_PLATFORMS) ?? "aws",
+      platform: settings.choice("lab-platform", LAB_PLATFORMS) ?? usualPlatform(shape.flavor),
+      ...readNodes(settings, shape.flavor),
       bugs: bugs.filter((bug) => canHaveBug(shape, bug)),
       binaries: {},
       args: Object.fromEntries([...args].filter(fits)),
@@ -75,6 +80,34 @@ export function readLabBuilds(settings: Settings, groups: SuiteName[][]): LabBui
   for (const [name] of binaries) requireOneContainer("--lab-bin", name, labs);
   for (const [name] of args) requireOneContainer("--lab-arg", name, labs);
   return labs.map((lab) => buildsOf(lab, binaries));
+}
+
+function readNodes(
+  settings: Settings,
+  flavor: LabOptions["flavor"],
+): Pick<LabOptions, "nodes" | "workers" | "scripts"> {
+  const chosen = settings.choice("lab-nodes", LAB_NODES);
+  const workers = settings.count("lab-workers", MAX_LAB_WORKERS);
+  const scripts = settings.text("lab-scripts");
+  if (scripts !== undefined && !isOpenShiftLab({ flavor })) {
+    settings.refuse(
+      "lab-scripts",
+      `holds OpenShift's scripts, and the lab is ${flavor}`,
+      "Use an OpenShift --lab-flavor.",
+    );
+  }
+  const impliedBy = flavor === "kubeadm" ? "--lab-flavor kubeadm" : scripts && "--lab-scripts";
+  if (impliedBy && chosen === "simulated") {
+    settings.refuse("lab-nodes", `cannot work with ${impliedBy}, which needs real nodes`, "Leave it out.");
+  }
+  if (flavor === "kops" && chosen === "real") {
+    settings.refuse("lab-nodes", "is not offered for the kops lab", "Use --lab-flavor kubeadm or an OpenShift one.");
+  }
+  return {
+    ...((impliedBy || chosen === "real") && { nodes: "real" }),
+    ...(workers && { workers }),
+    ...(scripts && { scripts: absolutePath(scripts) }),
+  };
 }
 
 function readBugs(settings: Settings): LabOptions["bugs"] {

@@ -2,7 +2,7 @@ import { formatDuration, parseDuration } from "../support/duration.js";
 import { commandLine } from "../support/shell.js";
 import type { Config } from "./config.js";
 import type { FlagName } from "./flags.js";
-import { usualFlavor } from "./lab-options.js";
+import { usualFlavor, usualPlatform } from "./lab-options.js";
 import type { Plan } from "./plan.js";
 
 export interface RunFlag {
@@ -64,9 +64,12 @@ export function flagsOfRun(config: RunConfig, plan: Plan): RunFlag[] {
   if (config.requireExposure) flags.push({ flag: "require-exposure", isDefault: false });
   if (config.target === "cluster") return flags;
 
-  const { flavor, platform, bugs, manifests = [], binaries, args, programs } = config.lab;
+  const { flavor, platform, nodes, workers, scripts, bugs, manifests = [], binaries, args, programs } = config.lab;
   add("lab-flavor", flavor, usualFlavor([config.suite]));
-  add("lab-platform", platform, "aws");
+  add("lab-platform", platform, usualPlatform(flavor));
+  add("lab-nodes", nodes, flavor === "kubeadm" || scripts ? "real" : "simulated");
+  add("lab-workers", workers);
+  add("lab-scripts", scripts);
   for (const bug of bugs) add("lab-bug", bug);
   for (const path of manifests) add("lab-apply", path);
   for (const [container, path] of Object.entries(binaries)) add("lab-bin", `${container}=${path}`);

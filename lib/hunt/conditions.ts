@@ -1,4 +1,4 @@
-import { usualFlavor, type LabOptions } from "../config/lab-options.js";
+import { isOpenShiftLab, usualFlavor, usualPlatform, type LabOptions } from "../config/lab-options.js";
 import type { Plan } from "../config/plan.js";
 import { exactDuration } from "../config/rerun.js";
 import { seconds } from "../support/duration.js";
@@ -54,12 +54,14 @@ export function conditionsOf(subject: Subject): Condition[] {
   add("restore", plan.restore, "snapshot", withPlan(subject, { restore: "snapshot" }));
   add("replace-names", plan.replaceNames, "new", withPlan(subject, { replaceNames: "new" }));
   if (config.target === "lab") {
-    const { flavor, platform, args } = config.lab;
+    const { flavor, platform, nodes, workers, scripts, args } = config.lab;
     const usual = usualFlavor([config.suite]);
     conditions.push(...Object.keys(args).flatMap((container) => argumentsOf(subject, container)));
-    add("lab-platform", platform, "aws", withLab(subject, { platform: "aws" }));
-    // kops has other containers than OpenShift, so the build under test would be gone.
-    if ((flavor === "kops") === (usual === "kops"))
+    add("lab-workers", workers, "0", withLab(subject, { workers: undefined }));
+    add("lab-platform", platform, usualPlatform(flavor), withLab(subject, { platform: usualPlatform(flavor) }));
+    if (flavor !== "kubeadm" && !scripts) add("lab-nodes", nodes, "simulated", withLab(subject, { nodes: undefined }));
+    // Another distribution has other containers, so the build under test would be gone. Scripts are of one version.
+    if (isOpenShiftLab({ flavor }) && isOpenShiftLab({ flavor: usual }) && !scripts)
       add("lab-flavor", flavor, usual, withLab(subject, { flavor: usual }));
   }
   for (const kind of plan.touch?.toReversed() ?? []) {

@@ -27,6 +27,9 @@ const planFile = z.object({
     lab: z.object({
       flavor: z.enum(LAB_FLAVORS),
       platform: z.enum(LAB_PLATFORMS),
+      nodes: z.literal("real").optional(),
+      workers: whole.optional(),
+      scripts: text.optional(),
       bugs: z.array(z.enum(LAB_BUGS)),
       manifests: z.array(text).optional(),
       binaries: byContainer,

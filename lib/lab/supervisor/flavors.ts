@@ -65,9 +65,21 @@ export const FLAVORS: Record<LabOptions["flavor"], Flavor> = {
     ovnBreaksOnRestore: false,
     redeployAfterRestore: [],
   },
+  kubeadm: {
+    version: "kubeadm-lab",
+    user: "ubuntu",
+    osImage: "Ubuntu (simulated)",
+    manifests: [],
+    guardsQuorum: false,
+    hasControlPlaneMachineSet: false,
+    ovnBreaksOnRestore: false,
+    redeployAfterRestore: [],
+  },
 };
 
 export const ZONES = {
   aws: ["us-east-1a", "us-east-1b", "us-east-1c"],
   gcp: ["us-east1-b", "us-east1-c", "us-east1-d"],
+  none: ["rack-a", "rack-b", "rack-c"],
+  baremetal: ["rack-a", "rack-b", "rack-c"],
 };
