@@ -13,14 +13,16 @@ const MIB = 2 ** 20;
 
 export interface DownloadOptions extends InstallOptions {
   env?: NodeJS.ProcessEnv;
+  /** By default, etcd and the Kubernetes control plane. */
+  files?: ReleaseFile[];
   timeoutMs?: number;
   silenceMs?: number;
 }
 
-/** Downloads etcd and Kubernetes into `<prefix>/bin`, each file verified by its published checksum. */
+/** Downloads programs into `<prefix>/bin`, each file verified by its published checksum. */
 export async function downloadReleases(prefix: string, options: DownloadOptions = {}): Promise<void> {
   const { env = process.env, timeoutMs = minutes(60), silenceMs = seconds(60), onProgress } = options;
-  const files = releaseFiles(env);
+  const files = options.files ?? releaseFiles(env);
   const bin = join(prefix, "bin");
 
   async function downloadAll(signal: AbortSignal): Promise<void> {
@@ -37,7 +39,7 @@ export async function downloadReleases(prefix: string, options: DownloadOptions 
         onProgress?.(
           total ? `${title}: ${10 * Math.floor((10 * received) / total)}% of ${Math.ceil(total / MIB)} MiB` : title,
         );
-      await saveVerified(file, checksum, join(bin, file.name), { ...optionsFor(file), onBytes });
+      await saveVerified(file, checksum, join(bin, file.program ?? file.name), { ...optionsFor(file), onBytes });
       if (file.members) await unpack(file, file.members, bin, signal);
     }
   }
@@ -53,7 +55,7 @@ export async function downloadReleases(prefix: string, options: DownloadOptions 
   }
 }
 
-/** Kubernetes publishes the bare digest, and etcd a list as `sha256sum` writes it. */
+/** Kubernetes publishes the bare digest, and the others a list as `sha256sum` writes it. */
 async function readChecksum({ name, checksumUrl, variable }: ReleaseFile, options: GetOptions): Promise<string> {
   let text = "";
   for await (const chunk of httpGet(checksumUrl, options)) if ((text += chunk.toString()).length > MIB) break;

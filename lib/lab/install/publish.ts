@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, rmSync } from "node:fs";
-import { symlink } from "node:fs/promises";
+import { chmod, lstat, readdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { codeOf, ExplainedError, messageOf, RefusedError } from "../../support/errors.js";
 import { beginAttempt, discardAttempt, sweepAttempts } from "./attempts.js";
@@ -25,6 +25,7 @@ export async function installOnce(prefix: string, fill: (folder: string) => Prom
     removeBrokenLink(prefix);
     attempt = await beginAttempt(prefix);
     await fill(join(attempt, "env"));
+    await makeReadable(attempt);
     await symlink(join(attempt, "env"), prefix);
   } catch (error) {
     if (attempt !== undefined) await discardAttempt(attempt);
@@ -41,4 +42,13 @@ export async function installOnce(prefix: string, fill: (folder: string) => Prom
 /** Before the install and not after it, when the link could be one that another process has just published. */
 function removeBrokenLink(prefix: string): void {
   if (lstatSync(prefix, { throwIfNoEntry: false }) && !existsSync(prefix)) rmSync(prefix, { force: true });
+}
+
+/** Whatever the umask: a lab that root starts runs its programs under an ordinary uid. */
+export async function makeReadable(path: string): Promise<void> {
+  const stats = await lstat(path);
+  if (stats.isSymbolicLink()) return;
+  const wanted = stats.mode & 0o100 ? 0o055 : 0o044;
+  if ((stats.mode & wanted) !== wanted) await chmod(path, stats.mode | wanted);
+  if (stats.isDirectory()) await Promise.all((await readdir(path)).map((name) => makeReadable(join(path, name))));
 }

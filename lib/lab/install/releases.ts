@@ -1,4 +1,4 @@
-// What the makers of Kubernetes and etcd publish, and where.
+// What the makers of the lab's programs publish, and where.
 import { readSetting } from "../../access/environment.js";
 import { RefusedError } from "../../support/errors.js";
 
@@ -18,41 +18,51 @@ export interface ReleaseFile {
   variable: string;
   /** For a .tar.gz: the paths of the programs in it. Any other file is itself a program. */
   members?: string[];
+  /** For a program that is published under another name than its own. */
+  program?: string;
 }
 
 export const namesMirror = (env: NodeJS.ProcessEnv): boolean =>
   readSetting(env, KUBERNETES.variable, ETCD.variable) !== undefined;
 
-/** `arch` is as Node.js names it. */
-export function releaseFiles(env: NodeJS.ProcessEnv, arch: string = process.arch): ReleaseFile[] {
-  const goArch = ARCHITECTURES[arch];
-  if (goArch === undefined) {
-    throw new RefusedError(
-      `the lab's programs are downloaded only for amd64 and arm64, and this is ${arch}`,
-      "Name a folder that has them with --programs.",
-    );
-  }
-  const kubernetes = `${siteOf(env, KUBERNETES)}/release/v${KUBERNETES_VERSION}/bin/linux/${goArch}`;
-  const etcd = `${siteOf(env, ETCD)}/v${ETCD_VERSION}`;
-  const stem = `etcd-v${ETCD_VERSION}-linux-${goArch}`;
-  return [
-    {
-      name: `${stem}.tar.gz`,
-      url: new URL(`${etcd}/${stem}.tar.gz`),
-      checksumUrl: new URL(`${etcd}/SHA256SUMS`),
-      variable: ETCD.variable,
-      members: ["etcd", "etcdctl", "etcdutl"].map((program) => `${stem}/${program}`),
-    },
-    ...KUBERNETES_PROGRAMS.map((name) => ({
-      name,
-      url: new URL(`${kubernetes}/${name}`),
-      checksumUrl: new URL(`${kubernetes}/${name}.sha256`),
-      variable: KUBERNETES.variable,
-    })),
-  ];
+/** Those that every lab needs. `arch` is as Node.js names it. */
+export const releaseFiles = (env: NodeJS.ProcessEnv, arch: string = process.arch): ReleaseFile[] => [
+  etcdFile(env, arch),
+  ...kubernetesFiles(KUBERNETES_PROGRAMS, env, arch),
+];
+
+export function etcdFile(env: NodeJS.ProcessEnv, arch: string): ReleaseFile {
+  const folder = `${siteOf(env, ETCD)}/v${ETCD_VERSION}`;
+  const stem = `etcd-v${ETCD_VERSION}-linux-${goArchOf(arch)}`;
+  return {
+    name: `${stem}.tar.gz`,
+    url: new URL(`${folder}/${stem}.tar.gz`),
+    checksumUrl: new URL(`${folder}/SHA256SUMS`),
+    variable: ETCD.variable,
+    members: ["etcd", "etcdctl", "etcdutl"].map((program) => `${stem}/${program}`),
+  };
 }
 
-function siteOf(env: NodeJS.ProcessEnv, { variable, home }: typeof ETCD): string {
+export function kubernetesFiles(names: readonly string[], env: NodeJS.ProcessEnv, arch: string): ReleaseFile[] {
+  const folder = `${siteOf(env, KUBERNETES)}/release/v${KUBERNETES_VERSION}/bin/linux/${goArchOf(arch)}`;
+  return names.map((name) => ({
+    name,
+    url: new URL(`${folder}/${name}`),
+    checksumUrl: new URL(`${folder}/${name}.sha256`),
+    variable: KUBERNETES.variable,
+  }));
+}
+
+export function goArchOf(arch: string): string {
+  const goArch = ARCHITECTURES[arch];
+  if (goArch !== undefined) return goArch;
+  throw new RefusedError(
+    `the lab's programs are downloaded only for amd64 and arm64, and this is ${arch}`,
+    "Name a folder that has them with --programs.",
+  );
+}
+
+export function siteOf(env: NodeJS.ProcessEnv, { variable, home }: typeof ETCD): string {
   const url = URL.parse(readSetting(env, variable)?.value ?? home);
   if (url && ["http:", "https:"].includes(url.protocol) && !/[?#]/.test(url.href)) return url.href.replace(/\/+$/, "");
   // The value is left out because it may hold a password.

@@ -20,7 +20,7 @@ export async function unpackPrograms(
   }).catch(() => undefined);
   for await (const entry of tar) {
     const { name, type } = entry.header;
-    if (type === "file" && missing.delete(name)) {
+    if (type === "file" && missing.delete(name.replace(/^\.\//, ""))) {
       await writeFile(join(folder, basename(name)), entry as AsyncIterable<Buffer>, { mode: 0o755, flush: true });
     } else entry.resume();
   }

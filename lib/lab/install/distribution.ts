@@ -1,0 +1,30 @@
+// Which of the programs for real nodes this machine's distribution packages in a version that the lab can use.
+import { existsSync, readFileSync } from "node:fs";
+import type { AptRequest } from "./apt.js";
+
+const DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
+const ETCD = ["etcd-server", "etcd-client"];
+
+export interface Distribution {
+  /** Such as "debian 12". It keeps apart the installs of machines that share a cache. */
+  name: string;
+  packages: { containerd?: AptRequest; etcd?: AptRequest; nft?: AptRequest };
+}
+
+export const readOsRelease = (): string =>
+  existsSync("/etc/os-release") ? readFileSync("/etc/os-release", "utf8") : "";
+
+/** Judged by the release alone, so that `doctor` can tell with no network and no package lists. */
+export function distributionOf(osRelease: string): Distribution {
+  const field = (name: string): string => new RegExp(`^${name}=["']?([^"'\\n]*)`, "m").exec(osRelease)?.[1] ?? "";
+  const [id, versionId] = [field("ID"), field("VERSION_ID")];
+  // Debian's testing and unstable have no number.
+  const version = versionId === "" ? Infinity : Number.parseFloat(versionId);
+  const packages: Distribution["packages"] = { nft: { packages: ["nftables"], withLibraries: true } };
+  if (id !== "debian" || version >= 12) packages.containerd = { packages: ["containerd"] };
+  if ((id === "debian" && version >= 13) || (id === "ubuntu" && version >= 25)) packages.etcd = { packages: ETCD };
+  if (id === "debian" && version === 12) {
+    packages.etcd = { packages: ETCD, borrow: { ownRelease: "bookworm", release: "trixie", keyring: DEBIAN_KEYRING } };
+  }
+  return { name: `${id} ${versionId}`.trim(), packages };
+}

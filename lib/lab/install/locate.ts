@@ -1,0 +1,113 @@
+// Finds one part of a real node's programs, or installs it.
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { RefusedError } from "../../support/errors.js";
+import { findExecutable } from "./executables.js";
+import type { Machine, Part } from "./node-parts.js";
+import type { Source } from "./node-sources.js";
+import type { InstallOptions } from "./publish.js";
+
+const PROGRAM_FOLDERS = ["bin", "sbin", ".", "lib/cni", "usr/bin", "usr/sbin"];
+
+export interface Located {
+  /** Real paths, by name. */
+  paths: Record<string, string>;
+  /** Absent for the system's programs. */
+  prefix?: string;
+}
+
+export interface Search extends InstallOptions {
+  /** Where the lab's other programs are. Absent before they are installed. */
+  prefix: string | undefined;
+  /** `--programs`, with which nothing is installed. */
+  folder: string | undefined;
+  machine: Machine;
+}
+
+export const findUnder = (prefix: string, name: string): string | undefined =>
+  findExecutable(
+    name,
+    PROGRAM_FOLDERS.map((folder) => join(prefix, folder)),
+  );
+
+/** Looks beside the lab's other programs, then in the system, then in the cache. It changes nothing. */
+export async function findPart(part: Part, { prefix, folder, machine, signal }: Search): Promise<Located | undefined> {
+  const beside = prefix === undefined ? undefined : await inPrefix(part, prefix, signal);
+  if (beside) return beside;
+  // With a folder of one's own, the system is the only other place.
+  if (part.systemPackage !== undefined || (folder !== undefined && part.programs.includes("jq"))) {
+    const paths = await usablePaths(part, machine.findSystemTool, signal);
+    if (paths) return { paths };
+  }
+  for (const source of folder === undefined ? part.sources() : []) {
+    const cached = await inPrefix(part, source.prefix, signal);
+    if (cached) return cached;
+  }
+  return undefined;
+}
+
+/** The sources from which a part that was not found can be installed, in order. Refuses if there is none. */
+export function sourcesFor(part: Part, { folder }: Search): Source[] {
+  const system = part.systemPackage === undefined ? "" : `, or install the system package ${part.systemPackage}`;
+  if (folder !== undefined) {
+    throw new RefusedError(
+      `--programs ${folder} lacks ${describe(part)}, which real nodes need`,
+      `Put ${part.programs.join(", ")} in that folder or its bin/${system}. Or leave out --programs to install them.`,
+    );
+  }
+  const sources = part.sources().filter(({ install }) => install !== undefined);
+  if (sources.length > 0) return sources.toSorted((a, b) => Number(!a.isPreferred) - Number(!b.isPreferred));
+  throw new RefusedError(
+    `real nodes need ${describe(part)}, which this machine lacks, and it has no apt-get to fetch it`,
+    `Install the system package ${part.systemPackage ?? part.name}.`,
+  );
+}
+
+/** From the first source that works. If none does, the refusal gives each one's reason. */
+export async function installPart(part: Part, sources: Source[], options: InstallOptions): Promise<Located> {
+  const { signal, onProgress } = options;
+  const refusals: RefusedError[] = [];
+  for (const source of sources) {
+    try {
+      if (refusals.length > 0) onProgress?.(`that failed; trying ${source.name} for ${part.name}`);
+      await source.install?.({ signal, onProgress });
+      const located = await inPrefix(part, source.prefix, signal);
+      if (located) return located;
+      throw new RefusedError(
+        `${source.prefix}, from ${source.name}, has no ${describe(part)} that runs here`,
+        `Delete ${source.prefix} to have it installed again.`,
+      );
+    } catch (error) {
+      if (!(error instanceof RefusedError) || signal?.aborted) throw error;
+      refusals.push(error);
+    }
+  }
+  throw new RefusedError(
+    [`could not install ${part.name} for real nodes:`, ...refusals.map(({ message }) => message)].join("\n"),
+    refusals.map(({ remedy }) => remedy).join(" "),
+  );
+}
+
+const describe = ({ name, version }: Part): string => (version ? `${name} ${version.wanted}` : name);
+
+async function inPrefix(part: Part, prefix: string, signal?: AbortSignal): Promise<Located | undefined> {
+  if (!existsSync(prefix)) return undefined;
+  const paths = await usablePaths(part, (name) => findUnder(prefix, name), signal);
+  return paths && { paths, prefix: realpathSync(prefix) };
+}
+
+async function usablePaths(
+  { programs, version }: Part,
+  find: (name: string) => string | undefined,
+  signal?: AbortSignal,
+): Promise<Located["paths"] | undefined> {
+  const paths: Located["paths"] = {};
+  for (const name of programs) {
+    const path = find(name);
+    if (path === undefined) return undefined;
+    paths[name] = realpathSync(path);
+  }
+  if (version === undefined) return paths;
+  const found = await version.ask(paths[version.program] ?? "", signal);
+  return found && version.fits(found) ? paths : undefined;
+}

@@ -1,0 +1,107 @@
+// A part is a set of programs that must come from one place, such as containerd with its shim and its client.
+import { findCondaClient } from "./conda.js";
+import { distributionOf, readOsRelease, type Distribution } from "./distribution.js";
+import { findSystemTool } from "./executables.js";
+import {
+  CNI_PLUGINS,
+  CNI_VERSION,
+  CONTAINERD_PROGRAMS,
+  CONTAINERD_VERSION,
+  COREDNS_VERSION,
+  JQ_VERSION,
+  nodeReleaseFile,
+  RUNC_VERSION,
+} from "./node-releases.js";
+import { aptSource, condaSource, releaseSource, type Source } from "./node-sources.js";
+import { ETCD_VERSION, etcdFile, KUBERNETES_VERSION, kubernetesFiles } from "./releases.js";
+import { containerdVersionOf, etcdVersionOf, isAtLeast, type Version } from "./versions.js";
+
+export const KUBERNETES_NODE_PROGRAMS = ["kubeadm", "kubelet", "kube-proxy"] as const;
+
+export interface Part {
+  name: string;
+  programs: readonly string[];
+  /** The system's copy serves, where it has one. */
+  systemPackage?: string;
+  /** What the lab needs of its version. `program` is the one to ask. */
+  version?: {
+    wanted: string;
+    program: string;
+    ask: (path: string, signal?: AbortSignal) => Promise<Version | undefined>;
+    fits: (version: Version) => boolean;
+  };
+  /** In the order in which to try them. */
+  sources(): Source[];
+}
+
+/** What decides where the programs come from. */
+export interface Machine {
+  env: NodeJS.ProcessEnv;
+  findSystemTool: (name: string) => string | undefined;
+  condaClient: string | undefined;
+  distribution: Distribution;
+}
+
+export const thisMachine = (): Machine => ({
+  env: process.env,
+  findSystemTool,
+  condaClient: findCondaClient(),
+  distribution: distributionOf(readOsRelease()),
+});
+
+export function nodeParts(machine: Machine): Part[] {
+  const { env, distribution } = machine;
+  const conda = condaSource(machine.condaClient);
+  const apt = (name: keyof Distribution["packages"]): Source[] => {
+    const request = distribution.packages[name];
+    return request && machine.findSystemTool("apt-get") ? [aptSource(request, distribution.name, env)] : [];
+  };
+  const release = (maker: Parameters<typeof nodeReleaseFile>[0], version: string): Source =>
+    releaseSource([nodeReleaseFile(maker, env, process.arch)], version, env);
+
+  return [
+    {
+      name: "kubeadm, kubelet and kube-proxy",
+      programs: KUBERNETES_NODE_PROGRAMS,
+      // conda's control plane comes with them.
+      sources: () => [
+        releaseSource(kubernetesFiles(KUBERNETES_NODE_PROGRAMS, env, process.arch), KUBERNETES_VERSION, env),
+      ],
+    },
+    { name: "runc", programs: ["runc"], sources: () => [conda, release("RUNC", RUNC_VERSION)] },
+    { name: "the CNI plugins", programs: CNI_PLUGINS, sources: () => [conda, release("CNI", CNI_VERSION)] },
+    { name: "CoreDNS", programs: ["coredns"], sources: () => [conda, release("COREDNS", COREDNS_VERSION)] },
+    { name: "jq", programs: ["jq"], sources: () => [conda, release("JQ", JQ_VERSION)] },
+    {
+      name: "containerd",
+      programs: CONTAINERD_PROGRAMS,
+      systemPackage: "containerd",
+      version: {
+        wanted: "1.6 or later",
+        program: "ctr",
+        ask: containerdVersionOf,
+        fits: (found) => isAtLeast(found, 1, 6),
+      },
+      sources: () => [...apt("containerd"), release("CONTAINERD", CONTAINERD_VERSION)],
+    },
+    {
+      name: "etcd",
+      programs: ["etcd", "etcdctl", "etcdutl"],
+      systemPackage: "etcd",
+      version: {
+        wanted: "3.5 or 3.6",
+        program: "etcd",
+        ask: etcdVersionOf,
+        fits: (found) => isAtLeast(found, 3, 5) && !isAtLeast(found, 3, 7),
+      },
+      sources: () => [...apt("etcd"), releaseSource([etcdFile(env, process.arch)], ETCD_VERSION, env)],
+    },
+    {
+      name: "nft",
+      programs: ["nft"],
+      systemPackage: "nftables",
+      // Its makers publish only source code.
+      sources: () => apt("nft"),
+    },
+  ];
+}

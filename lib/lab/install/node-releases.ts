@@ -1,0 +1,51 @@
+// What the makers of a real node's programs publish on GitHub.
+import { goArchOf, siteOf, type ReleaseFile } from "./releases.js";
+
+export const RUNC_VERSION = "1.4.0";
+export const CNI_VERSION = "1.3.0";
+export const COREDNS_VERSION = "1.12.1";
+export const JQ_VERSION = "1.8.1";
+export const CONTAINERD_VERSION = "1.7.24";
+
+export const CONTAINERD_PROGRAMS = ["containerd", "containerd-shim-runc-v2", "ctr"] as const;
+export const CNI_PLUGINS = ["ptp", "host-local", "loopback"] as const;
+
+const REPOSITORIES = {
+  CONTAINERD: "containerd/containerd",
+  RUNC: "opencontainers/runc",
+  CNI: "containernetworking/plugins",
+  COREDNS: "coredns/coredns",
+  JQ: "jqlang/jq",
+};
+
+interface Asset extends Pick<ReleaseFile, "name" | "members" | "program"> {
+  tag: string;
+  checksums: string;
+}
+
+export function nodeReleaseFile(maker: keyof typeof REPOSITORIES, env: NodeJS.ProcessEnv, arch: string): ReleaseFile {
+  const variable = `QUORUM_DRILL_${maker}_MIRROR`;
+  const site = siteOf(env, { variable, home: `https://github.com/${REPOSITORIES[maker]}/releases/download` });
+  const { tag, checksums, ...file } = assetsFor(goArchOf(arch))[maker];
+  const urlOf = (name: string): URL => new URL(`${site}/${tag}/${name}`);
+  return { ...file, variable, url: urlOf(file.name), checksumUrl: urlOf(checksums) };
+}
+
+function assetsFor(arch: string): Record<keyof typeof REPOSITORIES, Asset> {
+  // The static build, since the other needs a recent C library.
+  const containerd = `containerd-static-${CONTAINERD_VERSION}-linux-${arch}.tar.gz`;
+  const cni = `cni-plugins-linux-${arch}-v${CNI_VERSION}.tgz`;
+  const coredns = `coredns_${COREDNS_VERSION}_linux_${arch}.tgz`;
+  return {
+    CONTAINERD: {
+      tag: `v${CONTAINERD_VERSION}`,
+      name: containerd,
+      checksums: `${containerd}.sha256sum`,
+      members: CONTAINERD_PROGRAMS.map((name) => `bin/${name}`),
+    },
+    RUNC: { tag: `v${RUNC_VERSION}`, name: `runc.${arch}`, checksums: "runc.sha256sum", program: "runc" },
+    CNI: { tag: `v${CNI_VERSION}`, name: cni, checksums: `${cni}.sha256`, members: [...CNI_PLUGINS] },
+    COREDNS: { tag: `v${COREDNS_VERSION}`, name: coredns, checksums: `${coredns}.sha256`, members: ["coredns"] },
+    JQ: { tag: `jq-${JQ_VERSION}`, name: `jq-linux-${arch}`, checksums: "sha256sum.txt", program: "jq" },
+  };
+}
