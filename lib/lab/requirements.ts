@@ -73,6 +73,16 @@ export function requireUsableOptions(options: LabOptions): void {
       "Use an OpenShift --lab-flavor, or the suite etcd-member-loss.",
     );
   }
+  const hasCloud = ["aws", "gcp"].includes(options.platform);
+  if (flavor === "kops" && !hasCloud) {
+    throw new RefusedError(`the kops lab does not run on --lab-platform ${options.platform}`, "Use aws or gcp.");
+  }
+  if (suites.includes("late-node") && !hasCloud) {
+    throw new UnmetNeedError(
+      `late-node needs a cloud, which --lab-platform ${options.platform} does not have`,
+      "Use aws or gcp, with an OpenShift --lab-flavor.",
+    );
+  }
   for (const bug of bugs) {
     const faulty = componentsOf(options).filter((component) => bug in component.bugs);
     if (!faulty.every((component) => ownBinaryOf(component, options))) continue;

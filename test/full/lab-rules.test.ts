@@ -36,7 +36,6 @@ describe("the 4.14 lab holds a recovery to the documented procedure", () => {
     );
     await lab.on(survivor, "sudo cluster-restore.sh /home/core/backup");
 
-    await stallsOn("network", "kubelet");
     await lab.on(survivor, "sudo systemctl restart kubelet.service");
     await stallsOn("network", "OVN database");
     await lab.on(survivor, "sudo rm /var/lib/ovn-ic/etc/*.db; sudo systemctl restart ovs-vswitchd ovsdb-server");

@@ -78,7 +78,7 @@ export class Lab {
     return (await this.items("nodes")).filter(isMaster).map(({ metadata, spec, status }) => ({
       name: metadata.name,
       address: status.addresses[0].address,
-      instanceId: spec.providerID.split("/").at(-1),
+      instanceId: spec.providerID?.split("/").at(-1),
     }));
   }
 

@@ -4,6 +4,7 @@ import { Api } from "../shared/api.js";
 import { ControlLoop } from "../shared/control-loop.js";
 import { Relay } from "../shared/relay.js";
 import { API_CERTS, API_PORT, API_READY_FLAG, GATEWAY, KUBE_CA, MANIFESTS, SERVICE_ADDRESS } from "../shared/spec.js";
+import { Latch } from "./latch.js";
 
 const STARTING_POLL_MS = 100;
 const READY_POLL_MS = 1000;
@@ -24,20 +25,19 @@ export class ApiGate {
   private readonly loop = new ControlLoop("api gate", READY_POLL_MS, () => this.probe());
   private local: Api | undefined;
   private hasApiServer = false;
-  private open = false;
+  private readonly latch = new Latch();
   private closings = 0;
-  private waiters: (() => void)[] = [];
 
   constructor(private readonly apiServerRuns: () => boolean) {
     this.relay = new Relay(
       () => ({ host: this.hasApiServer ? "127.0.0.1" : GATEWAY, port: API_PORT }),
-      () => this.relay.refuse(),
+      (failed) => failed && this.relay.refuse(),
     );
     this.loop.start();
   }
 
   whenOpen(): Promise<void> {
-    return this.open ? Promise.resolve() : new Promise((resolve) => this.waiters.push(resolve));
+    return this.latch.whenOpen();
   }
 
   wake(): void {
@@ -45,7 +45,7 @@ export class ApiGate {
   }
 
   close(): void {
-    this.open = false;
+    this.latch.close();
     this.closings += 1;
     rmSync(API_READY_FLAG, { force: true });
     this.relay.refuse();
@@ -66,10 +66,9 @@ export class ApiGate {
       return this.loop.wakeAfter(STARTING_POLL_MS);
     }
     if (closings !== this.closings) return;
-    this.open = true;
     this.relay.listen(SERVICE_ADDRESS, 443);
     writeFileSync(API_READY_FLAG, "");
-    for (const resolve of this.waiters.splice(0)) resolve();
+    this.latch.open();
   }
 
   private async isReady(): Promise<boolean> {
@@ -83,7 +82,7 @@ export class ApiGate {
     }));
     try {
       await api.send("GET", "/readyz");
-      if (!this.open) await Promise.all((await api.list<Crd>(paths.crds)).map((crd) => warmCache(api, crd)));
+      if (!this.latch.isOpen) await Promise.all((await api.list<Crd>(paths.crds)).map((crd) => warmCache(api, crd)));
       return true;
     } catch {
       return false;

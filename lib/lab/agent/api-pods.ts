@@ -5,6 +5,7 @@ import type { Container, Node, Pod } from "../../objects/types.js";
 import { tolerate, type Api } from "../shared/api.js";
 import { imageKey, WORKLOAD_ANNOTATION, type HostConfig, type Image } from "../shared/spec.js";
 import { CAPACITY, ownerReferenceTo } from "./heartbeat.js";
+import { Latch } from "./latch.js";
 import { processOf, type Process } from "./launch.js";
 import { POD_SLOTS, PodNetwork } from "./pod-network.js";
 import { MissingInput, PodSources } from "./pod-sources.js";
@@ -20,12 +21,18 @@ const volumesOf = (pod: Pod): string => `/var/lib/kubelet/pods/${pod.metadata.ui
 export class ApiPods {
   private readonly byUid = new Map<string | undefined, RunningPod>();
   private readonly networks = new Map<string | undefined, PodNetwork>();
+  /** Open once this start of the kubelet has heard which pods it should run. */
+  private readonly informed = new Latch();
+  /** The last write for each pod. A cache that lags, or is stale, would have it sent again and again. */
+  private readonly written = new Map<string | undefined, string>();
+  private readonly starting = new Set<string | undefined>();
   private nextSlot = 0;
 
   constructor(
     private readonly api: Api,
     private readonly host: HostConfig,
     private readonly onChange: () => void,
+    private readonly onStart: (pod: Pod) => void,
   ) {}
 
   get path(): string {
@@ -36,15 +43,20 @@ export class ApiPods {
     return [...this.byUid.values()];
   }
 
-  async sync(node: Node, staticPods: RunningPod[]): Promise<void> {
-    const bound = await this.api.list<Pod>(this.path);
+  pause(): void {
+    this.informed.close();
+    this.written.clear();
+  }
+
+  /** `bound` is what the kubelet believes to be bound to its Node. */
+  async sync(bound: Pod[], node: Node, staticPods: RunningPod[]): Promise<void> {
     for (const [uid, running] of this.byUid) {
       const pod = bound.find(({ metadata }) => metadata.uid === uid);
       if (!running.stopping && (pod === undefined || isDeleting(pod))) void this.retire(running);
     }
+    this.informed.open();
     const mirrorOf = ({ pod }: RunningPod): Pod | undefined =>
       bound.find(({ metadata }) => metadata.name === pod.metadata.name && metadata.annotations?.[MIRROR]);
-    // Every one is awaited, so that the next pass does not start a pod that this one is still starting.
     const outcomes = await Promise.allSettled([
       ...bound.map((pod) => (pod.metadata.annotations?.[MIRROR] ? this.syncMirror(pod, staticPods) : this.run(pod))),
       ...staticPods.filter((running) => !mirrorOf(running)).map(({ pod }) => this.createMirror(pod, node)),
@@ -54,17 +66,23 @@ export class ApiPods {
   }
 
   private async run(pod: Pod): Promise<void> {
-    const running = this.byUid.get(pod.metadata.uid);
+    const { uid } = pod.metadata;
+    if (this.starting.has(uid)) return;
+    const running = this.byUid.get(uid);
     if (isDeleting(pod)) return running ? undefined : this.remove(pod);
     if (running) return this.report(pod, running);
 
-    await this.start(pod).catch(async (error: unknown) => {
+    this.starting.add(uid);
+    try {
+      await this.start(pod);
+    } catch (error) {
       this.release(pod);
       if (!(error instanceof MissingInput)) throw error;
       if (pod.status?.message === error.message) return;
-      const status = { reason: "CreateContainerConfigError", message: error.message };
-      await this.api.patch(pathOf(pod, "status"), { status });
-    });
+      await this.writeStatus(pod, { reason: "CreateContainerConfigError", message: error.message });
+    } finally {
+      this.starting.delete(uid);
+    }
   }
 
   private async start(pod: Pod): Promise<void> {
@@ -84,9 +102,11 @@ export class ApiPods {
     const running = new RunningPod(pod, addresses, (container) => ({
       ...(processes.get(container) ?? { command: [], env: {} }),
       imageID: imageOf(container)?.digest ?? "",
+      precondition: () => this.informed.whenOpen(),
       onChange: this.onChange,
     }));
     this.byUid.set(uid, running);
+    this.onStart(pod);
   }
 
   private async connect({ metadata }: Pod): Promise<PodNetwork> {
@@ -123,24 +143,39 @@ export class ApiPods {
   private async createMirror({ metadata, spec }: Pod, node: Node): Promise<void> {
     const { name, namespace = "", labels, uid } = metadata;
     const ownerReferences = [{ ...ownerReferenceTo(node), controller: true }];
-    await this.api.create(paths.pods(namespace), {
-      metadata: { name, labels, annotations: { [MIRROR]: uid }, ownerReferences },
-      spec: { ...spec, nodeName: this.host.nodeName, tolerations: [{ operator: "Exists" }] },
-    });
+    await this.api
+      .create(paths.pods(namespace), {
+        metadata: { name, labels, annotations: { [MIRROR]: uid }, ownerReferences },
+        spec: { ...spec, nodeName: this.host.nodeName, tolerations: [{ operator: "Exists" }] },
+      })
+      .catch(tolerate(409));
   }
 
-  /** Compares with what the API holds, not with what was last sent, since a restore rolls that back. */
+  /** Compares with what the API is known to hold, since a restore rolls back what was sent. */
   private async report(pod: Pod, running: RunningPod): Promise<void> {
     const current = running.containers.every(({ status }) => {
       const held = containerStatusOf(pod, status.name);
       return held?.containerID === status.containerID && held?.ready === status.ready;
     });
     if (current && isReady(pod) === running.containers.every((container) => container.running)) return;
-    await this.api.patch(pathOf(pod, "status"), { status: running.status() });
+    await this.writeStatus(pod, running.status());
   }
 
-  private async remove(pod: Pod): Promise<void> {
+  private writeStatus(pod: Pod, status: object): Promise<void> {
+    const change = { metadata: { uid: pod.metadata.uid }, status };
+    // 409 and 422: the name is another pod's by now.
+    return this.once(pod, change, () => this.api.patch(pathOf(pod, "status"), change).catch(tolerate(404, 409, 422)));
+  }
+
+  private remove(pod: Pod): Promise<void> {
     const options = { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } };
-    await this.api.delete(pathOf(pod), options).catch(tolerate(409));
+    return this.once(pod, options, () => this.api.delete(pathOf(pod), options).catch(tolerate(409)));
+  }
+
+  private async once({ metadata }: Pod, body: object, write: () => Promise<unknown>): Promise<void> {
+    const mark = JSON.stringify([metadata.resourceVersion, body]);
+    if (this.written.get(metadata.uid) === mark) return;
+    await write();
+    this.written.set(metadata.uid, mark);
   }
 }

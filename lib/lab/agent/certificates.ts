@@ -14,9 +14,14 @@ const SLOW_POLL_MS = 500;
 
 /**
  * The kubelet's TLS bootstrap: returns its certificate and key as one PEM text, from disk or through a CSR.
- * Like a kubelet it waits for as long as the host runs; whoever wants the Node has the deadline.
+ * Like a kubelet it waits for as long as it runs; whoever wants the Node has the deadline.
  */
-export async function obtainCertificate(api: Api, host: HostConfig, purpose: "client" | "server"): Promise<string> {
+export async function obtainCertificate(
+  api: Api,
+  host: HostConfig,
+  purpose: "client" | "server",
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const file = `${PKI}/kubelet-${purpose}-current.pem`;
   if (existsSync(file)) return readFileSync(file, "utf8");
 
@@ -30,7 +35,7 @@ export async function obtainCertificate(api: Api, host: HostConfig, purpose: "cl
     },
   };
   let name: string | undefined;
-  for (let polls = 0; ; polls++) {
+  for (let polls = 0; !signal.aborted; polls++) {
     try {
       const csr =
         name === undefined ? await api.create<Csr>(paths.csrs, body) : await api.get<Csr>(at(paths.csrs, name));
@@ -47,4 +52,5 @@ export async function obtainCertificate(api: Api, host: HostConfig, purpose: "cl
     }
     await sleep(name === undefined ? API_AWAY_MS : polls < 300 ? POLL_MS : SLOW_POLL_MS);
   }
+  return undefined;
 }

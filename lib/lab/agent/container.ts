@@ -37,7 +37,9 @@ export class Container {
   private stopping = false;
   private backoffMs = FIRST_BACKOFF_MS;
   private attempt: number;
-  private id = "";
+  private readonly ids: string[] = [];
+  /** Ends a container that has no process. */
+  private endIdle: ((exitCode: number) => void) | undefined;
   private state: ContainerState = { waiting: { reason: "ContainerCreating" } };
   private lastState: ContainerState = {};
 
@@ -46,6 +48,14 @@ export class Container {
     // The logs from before a reboot are those of earlier attempts.
     this.attempt = readdirSync(spec.logFolder).length - 1;
     void this.start();
+  }
+
+  get id(): string {
+    return this.ids.at(-1) ?? "";
+  }
+
+  hasHadId(id: string): boolean {
+    return this.ids.includes(id);
   }
 
   get running(): boolean {
@@ -75,16 +85,17 @@ export class Container {
 
   async stop(graceSeconds: number): Promise<void> {
     this.stopping = true;
+    await this.interrupt(graceSeconds);
+  }
+
+  /** It is started again, as after any exit. */
+  async interrupt(graceSeconds: number): Promise<void> {
     this.spec.onDown?.();
+    this.endIdle?.(0);
     this.signal("SIGTERM");
     const timer = setTimeout(() => this.signal("SIGKILL"), graceSeconds * 1000);
     await this.exited;
     clearTimeout(timer);
-  }
-
-  /** It is started again, as after any exit. */
-  kill(): void {
-    this.signal("SIGKILL");
   }
 
   private signal(signal: NodeJS.Signals): void {
@@ -99,17 +110,15 @@ export class Container {
     await this.spec.precondition?.();
     if (this.stopping) return;
     this.attempt += 1;
-    this.id = randomBytes(16).toString("hex");
+    this.ids.push(randomBytes(16).toString("hex"));
     this.state = { running: { startedAt: now() } };
     const logFile = join(this.spec.logFolder, `${this.attempt}.log`);
     writeFileSync(logFile, "");
-    const [program, ...args] = this.spec.command;
-    if (program !== undefined) this.exited = this.supervise(program, args, logFile);
+    this.exited = this.supervise(logFile);
     this.spec.onChange();
   }
 
-  private async supervise(program: string, args: string[], logFile: string): Promise<void> {
-    const startedMs = Date.now();
+  private async runProcess(program: string, args: string[], logFile: string, entry: string): Promise<number> {
     const env = { PATH: process.env.PATH, HOME: "/tmp", ...this.spec.env };
     const child = (this.process = spawn(program, args, { env, detached: true, stdio: ["ignore", "pipe", "pipe"] }));
     const log = createWriteStream(logFile, { flags: "a" }).on("error", () => undefined);
@@ -119,8 +128,6 @@ export class Container {
     child.on("error", (error) => record(error.message));
     child.on("exit", () => this.signal("SIGKILL")); // what it left behind would keep the log open
 
-    const entry = join(RUNNING, this.id);
-    mkdirSync(entry, { recursive: true });
     writeFileSync(
       join(entry, "env"),
       Object.entries(env)
@@ -128,12 +135,26 @@ export class Container {
         .join(""),
     );
     writeFileSync(join(entry, "pid"), `${child.pid}\n`);
-    writeFileSync(join(entry, "pod"), `${this.spec.podUid}\n`);
-    writeFileSync(join(entry, "name"), `${this.spec.name}\n`);
 
     const exitCode = await new Promise<number>((resolve) => child.on("close", (code) => resolve(code ?? 137)));
     this.process = undefined;
     log.end();
+    return exitCode;
+  }
+
+  private async supervise(logFile: string): Promise<void> {
+    const startedMs = Date.now();
+    const entry = join(RUNNING, this.id);
+    mkdirSync(entry, { recursive: true });
+    const [program, ...args] = this.spec.command;
+    const exit =
+      program === undefined
+        ? new Promise<number>((resolve) => (this.endIdle = resolve))
+        : this.runProcess(program, args, logFile, entry);
+    writeFileSync(join(entry, "pod"), `${this.spec.podUid}\n`);
+    writeFileSync(join(entry, "name"), `${this.spec.name}\n`);
+
+    const exitCode = await exit;
     this.spec.onDown?.();
     rmSync(entry, { recursive: true, force: true });
     const { startedAt } = this.state.running ?? {};

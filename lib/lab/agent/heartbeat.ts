@@ -20,10 +20,12 @@ export const ownerReferenceTo = (node: Node): object => ({
   uid: node.metadata.uid,
 });
 
-/** Registers the Node if need be and renews its Lease. Status is written only when it is wrong. */
-export async function heartbeat(api: Api, host: HostConfig): Promise<Node> {
-  const bootID = readLine("/proc/sys/kernel/random/boot_id");
-  const node = (await api.get<Node>(at(paths.nodes, host.nodeName))) ?? (await register(api, host, bootID));
+const readBootId = (): string => readLine("/proc/sys/kernel/random/boot_id");
+
+/** Renews the Node's Lease. Status is written only when it is wrong. */
+export async function heartbeat(api: Api, host: HostConfig): Promise<void> {
+  const bootID = readBootId();
+  const node = await api.send<Node>("GET", at(paths.nodes, host.nodeName));
   if (!isReady(node) || node.status?.nodeInfo?.bootID !== bootID) {
     await api.patch(at(paths.nodes, host.nodeName, "status"), { status: statusOf(host, bootID) });
   }
@@ -33,10 +35,11 @@ export async function heartbeat(api: Api, host: HostConfig): Promise<Node> {
     spec: { holderIdentity: host.nodeName, leaseDurationSeconds: 40, renewTime },
   };
   if (!(await api.patch(at(LEASES, host.nodeName), lease).catch(tolerate(404)))) await api.create(LEASES, lease);
-  return node;
 }
 
-function register(api: Api, host: HostConfig, bootID: string): Promise<Node> {
+export async function register(api: Api, host: HostConfig): Promise<Node> {
+  const known = await api.get<Node>(at(paths.nodes, host.nodeName));
+  if (known) return known;
   return api.create(paths.nodes, {
     // NodeRestriction lets no kubelet name its own role, so the machine controller adds that label.
     metadata: {
@@ -49,7 +52,7 @@ function register(api: Api, host: HostConfig, bootID: string): Promise<Node> {
       },
     },
     spec: { providerID: host.providerID, taints: host.taints },
-    status: statusOf(host, bootID),
+    status: statusOf(host, readBootId()),
   });
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { ControlLoop } from "../shared/control-loop.js";
 import { accepts } from "../shared/relay.js";
-import { API_READY_FLAG } from "../shared/spec.js";
+import { API_READY_FLAG, KUBELET_STOPPED_FLAG } from "../shared/spec.js";
 import type { Container } from "./container.js";
 
 /** By now its etcd client retries so seldom that a new process is quicker. */
@@ -12,9 +12,10 @@ export function keepAlive(etcdPorts: number[], apiServer: () => Container | unde
   let readyAtMs: number | undefined;
   new ControlLoop("liveness", 500, async () => {
     if (existsSync(API_READY_FLAG)) readyAtMs = Date.now();
+    if (existsSync(KUBELET_STOPPED_FLAG)) return;
     if (readyAtMs === undefined || Date.now() - readyAtMs < UNREADY_MS) return;
     if ((await Promise.all(etcdPorts.map((port) => accepts({ host: "127.0.0.1", port })))).includes(false)) return;
     readyAtMs = undefined;
-    apiServer()?.kill();
+    await apiServer()?.interrupt(0);
   }).start();
 }

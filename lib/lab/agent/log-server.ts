@@ -6,9 +6,9 @@ import { KUBELET_PORT } from "../../objects/names.js";
 import type { RunningPod } from "./running-pod.js";
 
 /** The kubelet's port, as far as `kubectl logs` needs it. Only the API server's certificate may read. */
-export function serveLogs(pem: string, ca: string, pods: () => RunningPod[]): void {
+export function serveLogs(pem: string, ca: string, pods: () => RunningPod[], signal: AbortSignal): void {
   const tls = { cert: pem, key: pem, ca, requestCert: true, rejectUnauthorized: false };
-  createServer(tls, (request, response) => {
+  const server = createServer(tls, (request, response) => {
     const socket = request.socket as TLSSocket;
     if (!socket.authorized) return void response.writeHead(401).end("Unauthorized");
 
@@ -25,6 +25,7 @@ export function serveLogs(pem: string, ca: string, pods: () => RunningPod[]): vo
     }
     sendLog(file, url.searchParams, response);
   }).listen(KUBELET_PORT);
+  signal.addEventListener("abort", () => server.close().closeAllConnections());
 }
 
 function sendLog(file: string, query: URLSearchParams, response: ServerResponse): void {

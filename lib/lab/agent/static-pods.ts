@@ -3,10 +3,12 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
 import type { Pod } from "../../objects/types.js";
-import { ControlLoop } from "../shared/control-loop.js";
+import { messageOf } from "../../support/errors.js";
+import { ControlLoop, log } from "../shared/control-loop.js";
 import { imageKey, MANIFESTS, type HostConfig } from "../shared/spec.js";
 import { ApiGate } from "./api-gate.js";
 import type { Container } from "./container.js";
+import { Latch } from "./latch.js";
 import { keepAlive } from "./liveness.js";
 import { RunningPod } from "./running-pod.js";
 
@@ -17,7 +19,10 @@ const API_CLIENTS = ["kube-controller-manager", "kube-scheduler"];
 /** Runs what the manifest folder holds, with or without an API. */
 export class StaticPods {
   private readonly byFile = new Map<string, RunningPod>();
-  private readonly loop = new ControlLoop("static pods", 1000, () => this.sync());
+  private readonly kubeletRuns = new Latch();
+  private readonly loop = new ControlLoop("static pods", 1000, () => {
+    if (this.kubeletRuns.isOpen) this.sync();
+  });
   private readonly gate = new ApiGate(() => this.apiServer !== undefined);
 
   constructor(
@@ -31,6 +36,20 @@ export class StaticPods {
 
   get pods(): RunningPod[] {
     return [...this.byFile.values()];
+  }
+
+  /** It reads the folder first, so that it restarts no container of a manifest that has gone meanwhile. */
+  resume(): void {
+    try {
+      this.sync();
+    } catch (error) {
+      log(`static pods: ${messageOf(error)}`);
+    }
+    this.kubeletRuns.open();
+  }
+
+  pause(): void {
+    this.kubeletRuns.close();
   }
 
   private get apiServer(): Container | undefined {
@@ -65,7 +84,10 @@ export class StaticPods {
         command: [...(image?.command ?? command), ...args, ...(image?.args ?? [])],
         imageID: image?.digest ?? "",
         env: Object.fromEntries(env.map(({ name, value = "" }) => [name, value])),
-        precondition: API_CLIENTS.includes(name) ? () => this.gate.whenOpen() : undefined,
+        precondition: async () => {
+          if (API_CLIENTS.includes(name)) await this.gate.whenOpen();
+          await this.kubeletRuns.whenOpen();
+        },
         onDown: name === API_SERVER ? () => this.gate.close() : undefined,
         onChange: () => {
           this.gate.wake();

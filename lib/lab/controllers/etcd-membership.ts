@@ -2,10 +2,10 @@ import { addressesOf } from "../../objects/read.js";
 import { notYet, waitFor } from "../../support/wait.js";
 import { Api, ApiError } from "../shared/api.js";
 import { log } from "../shared/control-loop.js";
-import { MANIFESTS } from "../shared/spec.js";
-import { ETCD_MANIFEST, installEtcd, installKubernetes, peerUrlOf } from "../supervisor/control-plane.js";
+import { ETCD_MANIFEST, installEtcd, peerUrlOf } from "../supervisor/control-plane.js";
 import type { Host } from "../supervisor/host.js";
 import type { World } from "../supervisor/world.js";
+import type { Aftermath } from "./aftermath.js";
 import type { View } from "./view.js";
 
 /** A member that has caught up announces its name within moments, unless that announcement was lost. */
@@ -29,32 +29,32 @@ const initialCluster = (members: Member[], newcomer: Host): string[] =>
 export class EtcdMembership {
   private readonly clients = new Map<string, Api>();
 
-  constructor(private readonly world: World) {}
+  constructor(
+    private readonly world: World,
+    private readonly aftermath: Aftermath,
+  ) {}
 
   async members(): Promise<Member[]> {
     return (await this.call<{ members: Member[] }>("cluster/member/list")).members;
   }
 
   /** Makes at most one change. Returns whether more are due. */
-  async reconcile(members: Member[], { masters, machines }: View, mayChange: boolean): Promise<boolean> {
-    const { cloud, flavor } = this.world;
+  async reconcile(members: Member[], { masters, machines, nodes }: View, mayChange: boolean): Promise<boolean> {
+    const { cloud, flavor, spec } = this.world;
     const hostOf = (member: Member): Host | undefined =>
       cloud.runningMasters.find(({ address }) => address === addressOf(member));
     const machineAddresses = machines.flatMap((machine) => addressesOf(machine, "InternalIP"));
-    const orphan = members.find((member) => !hostOf(member) && !machineAddresses.includes(addressOf(member)));
+    const nodeAddresses = nodes.flatMap((node) => addressesOf(node, "InternalIP"));
+    const known = spec.options.platform === "none" ? nodeAddresses : machineAddresses;
+    const orphan = members.find((member) => !hostOf(member) && !known.includes(addressOf(member)));
     const learner = members.find(({ isLearner }) => isLearner);
-    const newcomer = masters.find((host) => !members.some((member) => hostOf(member) === host));
+    // A host that still has the member of an earlier cluster cannot join this one.
+    const isClean = (host: Host): boolean => !host.has(ETCD_MANIFEST) && !host.has("/var/lib/etcd/member");
+    const newcomer = masters.find(
+      (host) =>
+        !members.some((member) => hostOf(member) === host) && isClean(host) && !this.aftermath.holdsBack(host, "etcd"),
+    );
 
-    // As on OpenShift, an API server may use another master's member, and so need not wait for its own.
-    const voters = members.filter(({ isLearner }) => !isLearner).flatMap((member) => hostOf(member) ?? []);
-    for (const host of voters.length >= 2 ? masters : []) {
-      const isBare = !host.has(`${MANIFESTS}/kube-scheduler-pod.yaml`) && !host.has("home/core/assets");
-      if (isBare)
-        installKubernetes(
-          host,
-          voters.includes(host) ? [] : masters.filter((master) => voters.includes(master)).slice(-1),
-        );
-    }
     if (orphan && flavor.guardsQuorum) await this.call("cluster/member/remove", { ID: orphan.ID });
     else if (learner) await this.promote(learner, hostOf(learner), members);
     else if (newcomer && mayChange && members.every(hostOf)) {

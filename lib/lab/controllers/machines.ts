@@ -1,3 +1,4 @@
+import { replacesHosts } from "../../config/lab-options.js";
 import { ETCD_NAMESPACE, MACHINE_ROLE_LABEL, SKIP_DRAIN_ANNOTATION } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
 import { isDeleting, isMasterMachine, nameOf } from "../../objects/read.js";
@@ -31,6 +32,10 @@ async function update({ api }: World, machine: Machine, changes: object, subreso
 
 async function provide(world: World, machine: Machine, nodes: Node[]): Promise<void> {
   if (machine.status?.phase === "Failed") return;
+  if (!machine.spec?.providerID && !replacesHosts(world.spec.options)) {
+    // It waits for a spare host, and there is none.
+    return update(world, machine, { status: { phase: "Provisioning" } }, "status");
+  }
   const instance = machine.spec?.providerID
     ? world.cloud.byProviderId(machine.spec.providerID)
     : await launch(world, machine);

@@ -2,7 +2,7 @@ import type { Operand } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
 import { isMasterNode, nameOf } from "../../objects/read.js";
 import { API_READY_FLAG } from "../shared/spec.js";
-import { ETCD_MANIFEST, installEtcd } from "../supervisor/control-plane.js";
+import { ETCD_MANIFEST, installEtcd, manifestOf } from "../supervisor/control-plane.js";
 import type { Host } from "../supervisor/host.js";
 import type { World } from "../supervisor/world.js";
 import { runsRestorePod, type Aftermath } from "./aftermath.js";
@@ -52,7 +52,7 @@ export async function reconcileRollout(
   const isCurrent = (host: Host): boolean =>
     operand === "etcd"
       ? voters.some((member) => addressOf(member) === host.address) && host.has(ETCD_MANIFEST) && !runsRestorePod(host)
-      : host.has(API_READY_FLAG);
+      : host.has(API_READY_FLAG) && host.has(manifestOf(operand));
   const current = view.masters.filter(isCurrent).map(({ name }) => name);
   const nodeStatuses = view.nodes
     .filter(isMasterNode)

@@ -1,3 +1,4 @@
+import { replacesHosts } from "../../config/lab-options.js";
 import { GUARD_OFF_OVERRIDE, OPERAND_NAMES } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
 import type { Deployment } from "../../objects/types.js";
@@ -9,6 +10,7 @@ import { Aftermath } from "./aftermath.js";
 import { enforceApprover, reportOperators, type OperatorState } from "./cluster-operators.js";
 import { reconcileEtcdGuard } from "./etcd-guard.js";
 import { EtcdMembership } from "./etcd-membership.js";
+import { installKubernetes } from "./installer.js";
 import { releaseExpiredLeases } from "./leases.js";
 import { reconcileMachineSet } from "./machine-set.js";
 import { reconcileMachines } from "./machines.js";
@@ -26,7 +28,7 @@ export function startControllers(world: World): void {
   const { api, flavor, spec } = world;
   const hasWorkers = countOf(spec, "workers") > 0;
   const aftermath = new Aftermath(world);
-  const membership = new EtcdMembership(world);
+  const membership = new EtcdMembership(world, aftermath);
   const approver = loadManifests(world, "approver.yaml").find(({ kind }) => kind === "Deployment") as Deployment;
 
   const machineApi: ControlLoop = new ControlLoop("machine api", TICK_MS, async () => {
@@ -34,16 +36,16 @@ export function startControllers(world: World): void {
     if (await aftermath.obstacle()) return machineApi.wakeAfter(BUSY_TICK_MS);
     const view = await look(world);
     await reconcileMachines(world, view);
-    if (flavor.hasControlPlaneMachineSet) await reconcileMachineSet(world, view);
+    if (flavor.hasControlPlaneMachineSet && replacesHosts(spec.options)) await reconcileMachineSet(world, view);
     if (hasWorkers) await reconcileWorkerSets(world, view);
   });
 
   const operators = new ControlLoop("operators", TICK_MS, async () => {
     aftermath.observe();
-    const [view, members, obstacle, ...objects] = await Promise.all([
+    const [view, members, networkProblem, ...objects] = await Promise.all([
       look(world),
       membership.members(),
-      aftermath.obstacle(),
+      aftermath.networkProblem(),
       ...OPERAND_NAMES.map((operand) => api.send<Operator>("GET", paths.operator(operand))),
     ]);
     const healthy = view.masters.filter((host) =>
@@ -52,7 +54,7 @@ export function startControllers(world: World): void {
     const guardOff = objects[0]?.spec?.unsupportedConfigOverrides?.[GUARD_OFF_OVERRIDE] === true;
     const withheld = flavor.guardsQuorum && healthy.length < 3 && !guardOff;
 
-    const states: Record<string, OperatorState> = { network: { degraded: obstacle }, "machine-api": {} };
+    const states: Record<string, OperatorState> = { network: { degraded: networkProblem }, "machine-api": {} };
     for (const [index, operand] of OPERAND_NAMES.entries()) {
       const complete = await reconcileRollout(world, operand, objects[index] as Operator, {
         view,
@@ -78,10 +80,13 @@ export function startControllers(world: World): void {
     if (view.masters.length >= 3 && Object.values(states).some(({ progressing }) => progressing)) {
       operators.wakeAfter(BUSY_TICK_MS);
     }
+    installKubernetes(view, members, aftermath);
     if (await membership.reconcile(members, view, !withheld)) operators.wake();
   });
 
-  machineApi.wakeOn(api, paths.machines, paths.nodes, ...(hasWorkers ? [workerSetsPath(world)] : [])).start();
+  if (spec.options.platform !== "none") {
+    machineApi.wakeOn(api, paths.machines, paths.nodes, ...(hasWorkers ? [workerSetsPath(world)] : [])).start();
+  }
   if (spec.options.suites.includes("isolated-master")) {
     new ControlLoop("remediations", BUSY_TICK_MS, () => reconcileRemediations(api)).wakeOn(api, REMEDIATIONS).start();
   }

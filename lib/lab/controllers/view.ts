@@ -1,6 +1,7 @@
 import { paths } from "../../objects/paths.js";
-import { isMasterNode, isReady } from "../../objects/read.js";
+import { addressesOf, isMasterNode, isReady } from "../../objects/read.js";
 import type { Machine, Node, StaticPodOperator } from "../../objects/types.js";
+import { KUBELET_STOPPED_FLAG } from "../shared/spec.js";
 import type { Host } from "../supervisor/host.js";
 import type { World } from "../supervisor/world.js";
 
@@ -10,15 +11,16 @@ export type Operator = StaticPodOperator & { status?: { deployedReason?: string 
 export interface View {
   nodes: Node[];
   machines: Machine[];
-  /** Hosts that run and whose Node is a Ready master. */
+  /** Hosts whose kubelet runs and whose Node is a Ready master. */
   masters: Host[];
 }
 
 export async function look({ api, cloud }: World): Promise<View> {
   const [nodes, machines] = await Promise.all([api.list<Node>(paths.nodes), api.list<Machine>(paths.machines)]);
   const joined = nodes.filter((node) => isMasterNode(node) && isReady(node));
-  const masters = cloud.runningMasters.filter((host) =>
-    joined.some(({ spec }) => cloud.byProviderId(spec?.providerID)?.host === host),
+  const masters = cloud.runningMasters.filter(
+    (host) =>
+      !host.has(KUBELET_STOPPED_FLAG) && joined.some((node) => addressesOf(node, "InternalIP").includes(host.address)),
   );
   return { nodes, machines, masters };
 }

@@ -92,11 +92,15 @@ export class Api {
   }
 
   /** Rejects if the watch is not accepted. The events simply end when the connection does. */
-  async watch<T>(path: string, query: Record<string, string>): Promise<AsyncGenerator<WatchEvent<T>>> {
+  async watch<T>(
+    path: string,
+    query: Record<string, string>,
+    signal?: AbortSignal,
+  ): Promise<AsyncGenerator<WatchEvent<T>>> {
     const search = new URLSearchParams({ ...query, watch: "true" }).toString();
     const idleMs = (Number(query.timeoutSeconds) + 5) * 1000;
     const watchPath = `${path}${path.includes("?") ? "&" : "?"}${search}`;
-    return eventsOf<T>(await this.open(this.unpooled, "GET", watchPath, undefined, idleMs));
+    return eventsOf<T>(await this.open(this.unpooled, "GET", watchPath, undefined, idleMs, signal));
   }
 
   private async open(
@@ -105,6 +109,7 @@ export class Api {
     path: string,
     body: unknown,
     idleMs: number,
+    signal?: AbortSignal,
   ): Promise<IncomingMessage> {
     const { host, port, token } = this.endpoint;
     const payload = body === undefined ? "" : JSON.stringify(body);
@@ -115,7 +120,7 @@ export class Api {
       ...(token && { authorization: `Bearer ${token}` }),
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const call = request({ host, port, method, path, headers, agent, timeout: idleMs }, resolve);
+      const call = request({ host, port, method, path, headers, agent, timeout: idleMs, signal }, resolve);
       call.on("timeout", () => call.destroy(new Error(`${method} ${path} timed out`)));
       call.on("error", reject).end(payload);
     });

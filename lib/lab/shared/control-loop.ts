@@ -11,7 +11,7 @@ export function log(text: string): void {
 }
 
 /**
- * Runs a pass at every tick and whenever it is woken, for as long as the process lives.
+ * Runs a pass at every tick and whenever it is woken.
  * Watches only wake it: a pass reads what it needs afresh, so a rewind never blinds a simulated controller.
  */
 export class ControlLoop {
@@ -39,13 +39,14 @@ export class ControlLoop {
     return this;
   }
 
-  start(): this {
-    void this.run();
+  /** It ends with `signal`, or else with the process. */
+  start(signal?: AbortSignal): this {
+    void this.run(signal);
     return this;
   }
 
-  private async run(): Promise<never> {
-    for (;;) {
+  private async run(signal?: AbortSignal): Promise<void> {
+    while (!signal?.aborted) {
       this.woken = new AbortController();
       try {
         await this.pass();

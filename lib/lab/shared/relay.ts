@@ -26,8 +26,8 @@ export class Relay {
 
   constructor(
     private readonly choose: () => Backend | undefined,
-    /** Called before the client learns that its backend is gone. */
-    private readonly onBackendLost: () => void = () => undefined,
+    /** Called before the client learns that its backend has closed the connection, or has failed. */
+    private readonly onBackendEnd: (failed: boolean) => void = () => undefined,
   ) {}
 
   readonly accept = (client: Socket): void => {
@@ -39,8 +39,9 @@ export class Relay {
     }
     const upstream = connect({ ...backend, noDelay: true });
     this.clients.set(client.setNoDelay(), backend.host);
+    upstream.on("end", () => this.onBackendEnd(false));
     upstream.on("error", () => {
-      this.onBackendLost();
+      this.onBackendEnd(true);
       client.destroy();
     });
     client.on("close", () => {
@@ -50,8 +51,8 @@ export class Relay {
     client.pipe(upstream).pipe(client);
   };
 
-  listen(host: string, port: number): void {
-    this.listener ??= createServer(this.accept)
+  listen(host: string, port: number, accept = this.accept): void {
+    this.listener ??= createServer(accept)
       .on("error", (error) => log(`cannot listen on ${host}:${port}: ${error.message}`))
       .listen(port, host);
   }

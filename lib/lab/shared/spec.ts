@@ -31,7 +31,7 @@ export interface HostConfig {
   nodeName: string;
   address: string;
   dnsNames: string[];
-  providerID: string;
+  providerID?: string;
   /** What the kubelet may say of its own Node. */
   labels: Record<string, string>;
   taints: { key: string; effect: string }[];
@@ -39,6 +39,8 @@ export interface HostConfig {
   bootstrapToken: string;
   /** Made with its disk, so that no host has to load the library that makes them. */
   certificateRequests: Record<"client" | "server", { key: string; request: string }>;
+  /** On OpenShift: the service proxy's certificate. */
+  proxyIdentity?: { cert: string; key: string };
   /** On kops: its etcd members' ports. Its API server is restarted if it stays unready while these are open. */
   livenessPorts?: number[];
   /** By `imageKey`. Any other container of an API pod runs no process. */
@@ -93,8 +95,8 @@ export const POD_NETWORK_FLAG = "/etc/kubernetes/pod-network";
 export const POD_LOGS = "/var/log/pods";
 /** Exists while this host's API server is ready; the load balancer reads it. */
 export const API_READY_FLAG = "/run/apiserver-ready";
-/** While this exists the kubelet does nothing, as one that outlived a restore can. Restarting it removes the flag. */
-export const KUBELET_STALE_FLAG = "/run/kubelet-stale";
+/** Exists from `systemctl stop kubelet` until the kubelet starts again. */
+export const KUBELET_STOPPED_FLAG = "/run/kubelet-stopped";
 
 export const clusterNameOf = (labName: string): string => `lab-${labName}`;
 /** On the pods of the user's own workloads, whose containers may share a name. */

@@ -63,4 +63,4 @@ const ADD_ONS: Partial<Record<SuiteName, AddOn>> = {
 export const addOnsOf = ({ options }: LabSpec): AddOn[] => options.suites.flatMap((suite) => ADD_ONS[suite] ?? []);
 
 export const countOf = (spec: LabSpec, hosts: "workers" | "windowsHosts"): number =>
-  Math.max(0, ...addOnsOf(spec).map((addOn) => addOn[hosts] ?? 0));
+  Math.max(hosts === "workers" ? (spec.options.workers ?? 0) : 0, ...addOnsOf(spec).map((addOn) => addOn[hosts] ?? 0));

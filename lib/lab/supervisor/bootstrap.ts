@@ -14,7 +14,7 @@ import { API_READY_FLAG } from "../shared/spec.js";
 import { addOnsOf, countOf } from "./add-ons.js";
 import type { Instance, InstanceRequest } from "./cloud.js";
 import { createObject, installation, type Manifest } from "./cluster-objects.js";
-import { installEtcd, installKubernetes, peerUrlOf } from "./control-plane.js";
+import { installEtcd, installOperand, KUBERNETES_OPERANDS, peerUrlOf } from "./control-plane.js";
 import { ZONES } from "./flavors.js";
 import type { Host } from "./host.js";
 import { installKops, labelKopsNodes } from "./kops.js";
@@ -89,9 +89,11 @@ export async function bootstrap(
   await Promise.all([
     install(foundation)
       .then(() => install(contents))
-      .then(() =>
-        isKops ? stage("the Nodes", "kube-apiserver", () => labelKopsNodes(world)) : startControllers(world),
-      ),
+      .then(async () => {
+        if (isKops) return stage("the Nodes", "kube-apiserver", () => labelKopsNodes(world));
+        if (spec.options.platform === "none") await stage("the Nodes", "kube-apiserver", () => labelRoles(world));
+        startControllers(world);
+      }),
     stage("the Nodes to join", "kube-controller-manager", () => admitFirstNodes(world, instances.length)),
   ]);
   await stage("the pods and the operators", APPROVER.container, () => becomesHealthy(world, contents));
@@ -110,7 +112,11 @@ export async function bootstrap(
 function firstHosts({ spec }: World): InstanceRequest[] {
   const zones = ZONES[spec.options.platform];
   const some = (role: string, length: number): InstanceRequest[] =>
-    Array.from({ length }, (_, index) => ({ machineName: `${role}-${index}`, role, zone: zones[index] ?? "" }));
+    Array.from({ length }, (_, index) => ({
+      machineName: `${role}-${index}`,
+      role,
+      zone: zones[index % zones.length] ?? "",
+    }));
   return [
     ...some("master", zones.length),
     ...some("worker", countOf(spec, "workers")),
@@ -122,7 +128,14 @@ function installOpenShift(masters: Instance[]): void {
   const members = masters.map(({ host }) => `${host.name}=${peerUrlOf(host)}`);
   for (const { host } of masters) {
     installEtcd(host, members, "new");
-    installKubernetes(host);
+    for (const operand of KUBERNETES_OPERANDS) installOperand(host, operand);
+  }
+}
+
+/** Where there are Machines, their controller does this. */
+async function labelRoles({ api, cloud }: World): Promise<void> {
+  for (const { host, role } of cloud.instances.filter((instance) => instance.role !== "windows")) {
+    await api.patch(at(paths.nodes, host.name), { metadata: { labels: { [`node-role.kubernetes.io/${role}`]: "" } } });
   }
 }
 

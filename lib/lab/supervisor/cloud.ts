@@ -1,4 +1,5 @@
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
+import { MACHINE_NAMESPACE } from "../../objects/names.js";
 import { messageOf } from "../../support/errors.js";
 import { sleep } from "../../support/wait.js";
 import { log } from "../shared/control-loop.js";
@@ -31,7 +32,8 @@ export class Instance {
   readonly role: string;
   readonly zone: string;
   readonly machineName: string;
-  readonly providerID: string;
+  /** Undefined on the platform `none`. */
+  readonly providerID: string | undefined;
   readonly dnsNames: string[];
   readonly host: Host;
   /** The UID of the Machine that asked for it, so that a repeated request finds it. */
@@ -42,14 +44,19 @@ export class Instance {
   terminated = false;
 
   constructor(spec: LabSpec, { machineName, role, zone }: InstanceRequest, address: string, onPowerOff: () => void) {
-    const onAws = spec.options.platform === "aws";
-    const nodeName = onAws ? `ip-${address.replaceAll(".", "-")}.ec2.internal` : machineName;
+    const { platform } = spec.options;
+    const nodeName = platform === "aws" ? `ip-${address.replaceAll(".", "-")}.ec2.internal` : machineName;
     const gcpNames = [`${machineName}.c.${PROJECT}.internal`, `${machineName}.${zone}.c.${PROJECT}.internal`];
     this.machineName = machineName;
     this.role = role;
     this.zone = zone;
-    this.providerID = onAws ? `aws:///${zone}/${this.id}` : `gce://${PROJECT}/${zone}/${machineName}`;
-    this.dnsNames = onAws ? [nodeName] : [nodeName, ...gcpNames];
+    this.providerID = {
+      aws: `aws:///${zone}/${this.id}`,
+      gcp: `gce://${PROJECT}/${zone}/${machineName}`,
+      baremetal: `baremetalhost:///${MACHINE_NAMESPACE}/${machineName}/${randomUUID()}`,
+      none: undefined,
+    }[platform];
+    this.dnsNames = platform === "gcp" ? [nodeName, ...gcpNames] : [nodeName];
     this.host = new Host(spec, nodeName, address, onPowerOff);
   }
 
@@ -73,7 +80,7 @@ export class Cloud {
   constructor(
     private readonly spec: LabSpec,
     private readonly ignite: (instance: Instance) => Promise<void>,
-    private readonly onPowerOff: (address: string) => void,
+    private readonly onPowerOff: () => void,
   ) {}
 
   get runningMasters(): Host[] {
@@ -81,6 +88,7 @@ export class Cloud {
   }
 
   byProviderId(providerID: string | undefined): Instance | undefined {
+    if (providerID === undefined) return undefined;
     return this.instances.find((instance) => instance.providerID === providerID && !instance.terminated);
   }
 
@@ -88,7 +96,7 @@ export class Cloud {
   async create(request: InstanceRequest): Promise<Instance> {
     const count = this.instances.length;
     const address = `10.0.${130 + Math.floor(count / 200)}.${10 + (count % 200)}`;
-    const instance = new Instance(this.spec, request, address, () => this.onPowerOff(address));
+    const instance = new Instance(this.spec, request, address, this.onPowerOff);
     this.instances.push(instance);
     await this.ignite(instance);
     return instance;

@@ -9,6 +9,7 @@ import {
   OPERAND_NAMES,
   OVN_NAMESPACE,
 } from "../../objects/names.js";
+import { replacesHosts } from "../../config/lab-options.js";
 import { collectionOf } from "../../objects/discovery.js";
 import { at } from "../../objects/paths.js";
 import type { KubeObject } from "../../objects/types.js";
@@ -108,7 +109,7 @@ export function machineObject(
 
 const workerSetOf = ({ zone }: InstanceRequest): string => `worker-${zone}`;
 
-function workerSet(world: World, worker: InstanceRequest): Manifest {
+function workerSet(world: World, worker: InstanceRequest, replicas: number): Manifest {
   const name = workerSetOf(worker);
   const type = world.flavor.workersFromClusterApi
     ? { apiVersion: "cluster.x-k8s.io/v1beta1", kind: "MachineDeployment" }
@@ -124,7 +125,7 @@ function workerSet(world: World, worker: InstanceRequest): Manifest {
   return {
     ...type,
     metadata: { name, namespace: MACHINE_NAMESPACE },
-    spec: { replicas: 1, selector: { matchLabels }, template: { metadata: { labels: metadata.labels }, spec } },
+    spec: { replicas, selector: { matchLabels }, template: { metadata: { labels: metadata.labels }, spec } },
   };
 }
 
@@ -138,7 +139,7 @@ export function controlPlaneMachineSet(state: "Active" | "Inactive"): Manifest {
 }
 
 function configuration({ spec, flavor, clusterName, pki }: World): Manifest[] {
-  const platform = spec.options.platform.toUpperCase();
+  const platform = { aws: "AWS", gcp: "GCP", none: "None", baremetal: "BareMetal" }[spec.options.platform];
   const config = (kind: string, name: string, status: object): Manifest => {
     return { apiVersion: "config.openshift.io/v1", kind, metadata: { name }, spec: {}, status };
   };
@@ -182,9 +183,9 @@ export async function createObject(api: Api, manifest: Manifest): Promise<void> 
 export function installation(world: World): Record<"foundation" | "contents", Manifest[]> {
   const { flavor, spec, cloud } = world;
   const addOns = addOnsOf(spec);
-  const workloads = [...flavor.manifests, ...addOns.map(({ manifest }) => manifest)].flatMap((file) =>
-    loadManifests(world, file),
-  );
+  const hasMachines = spec.options.platform !== "none";
+  const files = flavor.manifests.filter((file) => hasMachines || file !== "machine-api.yaml");
+  const workloads = [...files, ...addOns.map(({ manifest }) => manifest)].flatMap((file) => loadManifests(world, file));
   const forNodes = loadManifests(world, "bootstrap.yaml");
   if (spec.options.flavor === "kops") return { foundation: forNodes, contents: workloads };
 
@@ -201,11 +202,14 @@ export function installation(world: World): Record<"foundation" | "contents", Ma
   });
   // No controller runs before these are all there, so none makes a second Machine for a set.
   const sets = [
-    ...(flavor.hasControlPlaneMachineSet ? [controlPlaneMachineSet("Active")] : []),
-    ...workers.map((worker) => workerSet(world, worker)),
+    ...(flavor.hasControlPlaneMachineSet && replacesHosts(spec.options) ? [controlPlaneMachineSet("Active")] : []),
+    ...workers.flatMap((worker) => {
+      const peers = workers.filter(({ zone }) => zone === worker.zone);
+      return worker === peers[0] ? [workerSet(world, worker, peers.length)] : [];
+    }),
   ];
   return {
     foundation: [...forNodes, ...customResources(world), ...namespaces],
-    contents: [...workloads, ...configuration(world), ...machines, ...operators, ...sets],
+    contents: [...workloads, ...configuration(world), ...operators, ...(hasMachines ? [...machines, ...sets] : [])],
   };
 }

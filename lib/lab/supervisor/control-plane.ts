@@ -1,8 +1,12 @@
-import { ETCD_NAMESPACE } from "../../objects/names.js";
+import { ETCD_NAMESPACE, OPERAND_NAMES, type Operand } from "../../objects/names.js";
 import { API_CERTS, API_PORT, ETCD_CERTS, KUBE_CA, MANIFESTS, RESOURCES, SERVICE_ADDRESS } from "../shared/spec.js";
 import type { Host } from "./host.js";
 
-export const ETCD_MANIFEST = `${MANIFESTS}/etcd-pod.yaml`;
+export const manifestOf = (operand: Operand): string => `${MANIFESTS}/${operand}-pod.yaml`;
+export const ETCD_MANIFEST = manifestOf("etcd");
+export const KUBERNETES_OPERANDS = OPERAND_NAMES.filter((operand) => operand !== "etcd");
+/** Where a host keeps the copy of a manifest that a backup takes. */
+export const resourcesOf = (operand: Operand): string => `${RESOURCES}/${operand}-pod-1`;
 /** Short, because a dead master may hold one. */
 export const LEADER_LEASE_MS = 4000;
 export const RESTORE_COMMAND = "/opt/lab/libexec/restore-etcd";
@@ -143,7 +147,8 @@ export function kubernetesCommands(host: Host, etcd: Record<string, string>): Re
   };
 }
 
-export function installKubernetes(host: Host, otherMembers: Host[] = []): void {
+/** One of `KUBERNETES_OPERANDS`. An API server uses its own host's etcd, and `otherMembers`. */
+export function installOperand(host: Host, name: Operand, otherMembers: Host[] = []): void {
   const etcd = {
     "etcd-servers": ["127.0.0.1", ...otherMembers.map(({ address }) => address)]
       .map((one) => `https://${one}:2379`)
@@ -152,7 +157,7 @@ export function installKubernetes(host: Host, otherMembers: Host[] = []): void {
     "etcd-certfile": `${ETCD_CERTS}/etcd.crt`,
     "etcd-keyfile": `${ETCD_CERTS}/etcd.key`,
   };
-  for (const [name, command] of Object.entries(kubernetesCommands(host, etcd))) {
-    host.write(`${MANIFESTS}/${name}-pod.yaml`, staticPod({ name, namespace: `openshift-${name}`, command }));
-  }
+  const manifest = staticPod({ name, namespace: `openshift-${name}`, command: kubernetesCommands(host, etcd)[name] });
+  host.write(`${resourcesOf(name)}/${name}-pod.yaml`, manifest);
+  host.write(manifestOf(name), manifest);
 }

@@ -50,12 +50,13 @@ export async function ignite(spec: LabSpec, pki: Pki, images: HostConfig["images
     osImage: FLAVORS[flavor].osImage,
     bootstrapToken: pki.bootstrapToken,
     certificateRequests: { client, server },
+    proxyIdentity: flavor === "kops" ? undefined : await pki.kube.issue("system:kube-proxy"),
     livenessPorts: flavor === "kops" ? Object.values(ETCD_MANAGER.ports).map((ports) => ports.client) : undefined,
     images,
   };
   host.write(HOST_CONFIG, JSON.stringify(config));
   host.write(KUBE_CA, pki.kube.pair.cert);
-  host.write(OVN_DATABASE, "fresh\n");
+  host.write(OVN_DATABASE, "");
   mkdirSync(host.path(MANIFESTS));
   if (spec.options.manifests || addOnsOf(spec).some(({ podNetwork }) => podNetwork)) host.write(POD_NETWORK_FLAG, "");
   // kops installs no crictl unless it is asked to.

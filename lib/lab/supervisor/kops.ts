@@ -66,10 +66,13 @@ function installEtcdCluster(cluster: (typeof ETCD_CLUSTERS)[number], masters: In
   }
 }
 
-/** kops-controller's part, since no kubelet may name its own role. Fails until every master has its Node. */
+/** kops-controller's part, since no kubelet may name its own role. Fails until every host has its Node. */
 export async function labelKopsNodes({ api, cloud }: World): Promise<void> {
   for (const instance of cloud.instances) {
-    const labels = { [CONTROL_PLANE_NODE_LABEL]: "", "kops.k8s.io/instancegroup": groupOf(instance) };
+    const labels =
+      instance.role === "master"
+        ? { [CONTROL_PLANE_NODE_LABEL]: "", "kops.k8s.io/instancegroup": groupOf(instance) }
+        : { "node-role.kubernetes.io/node": "", "kops.k8s.io/instancegroup": `nodes-${instance.zone}` };
     await api.patch(at(paths.nodes, instance.host.name), { metadata: { labels } });
   }
 }

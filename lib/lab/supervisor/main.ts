@@ -8,6 +8,7 @@ import { imagesFor } from "../shared/images.js";
 import { Relay } from "../shared/relay.js";
 import { API_PORT, API_READY_FLAG, clusterNameOf, GATEWAY } from "../shared/spec.js";
 import type { Door, FromSupervisor, LabSpec, ToSupervisor } from "../shared/spec.js";
+import { ApiBalancer } from "./api-balancer.js";
 import { createAwsEndpoint } from "./aws-endpoint.js";
 import { bootstrap } from "./bootstrap.js";
 import { Cloud } from "./cloud.js";
@@ -19,7 +20,6 @@ import { prepareNamespaces } from "./network.js";
 import { createPki, kubeconfigFor } from "./pki.js";
 
 const BASTION_ADDRESS = "10.0.0.10";
-const HEALTH_CHECK_MS = 200;
 
 if (process.pid !== 1) throw new Error("The supervisor runs only as the first process of its own namespaces.");
 
@@ -50,19 +50,11 @@ async function boot(spec: LabSpec): Promise<void> {
   const cloud: Cloud = new Cloud(
     spec,
     (instance) => ignite(spec, pki, images, instance),
-    (address) => balancer.drop(address),
+    () => balancer.check(),
   );
-  let turn = 0;
-  const balancer = new Relay(() => {
-    const ready = cloud.runningMasters.filter((host) => host.has(API_READY_FLAG));
-    const host = ready[turn++ % ready.length];
-    return host && { host: host.address, port: API_PORT };
-  });
-  balancer.listen(GATEWAY, API_PORT);
-  // As a load balancer's health check does. A kept connection would otherwise hang on an API server without its etcd.
-  setInterval(() => {
-    for (const host of cloud.runningMasters) if (!host.has(API_READY_FLAG)) balancer.drop(host.address);
-  }, HEALTH_CHECK_MS);
+  const balancer = new ApiBalancer(() =>
+    cloud.runningMasters.filter((host) => host.has(API_READY_FLAG)).map(({ address }) => address),
+  );
   serveCloud(cloud, spec);
   const aws = createAwsEndpoint(cloud, clusterName);
   doors.get("api")?.on("connection", balancer.accept);
