@@ -1,4 +1,5 @@
 # quorum-drill with the lab's programs, for amd64 or arm64. docs/install.md says how to run it.
+# It has what simulated nodes need. That page also says what to add for real nodes.
 FROM node:20-trixie-slim AS base
 
 FROM base AS build

@@ -14,6 +14,7 @@ import { printable } from "../report/printable.js";
 import type { Target } from "../report/result.js";
 import { everySuiteSkipped, ExplainedError, RefusedError, UnmetNeedError } from "../support/errors.js";
 import type { Command } from "./command.js";
+import { examineRealNodes } from "./doctor-real-nodes.js";
 import { lookAt } from "./look.js";
 
 interface Finding {
@@ -31,6 +32,7 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
   const suites = [...new Set(configs.map(({ suite }) => suite))];
   const checks: Finding[] = [];
   const notes = new Set<string>();
+  let nodeNotes: string[] | undefined;
   let target: Target | undefined;
   let canExposeStaleWatch: boolean | undefined;
 
@@ -55,6 +57,7 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
     };
     if (config.target === "lab") {
       await examineMachine(config, observe);
+      if (config.lab.nodes === "real") nodeNotes ??= await examineRealNodes(config.lab.programs, observe, signal);
       continue;
     }
     try {
@@ -84,6 +87,7 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
   if (kind === "lab") {
     notes.add(error ? "This machine cannot run a lab as it is." : "This machine can run a lab.");
     if (!error && !hasPrograms(lab)) notes.add(`The first run ${chooseRoute().plan()}.`);
+    for (const note of nodeNotes ?? []) notes.add(note);
   }
 
   if (target) output.progress.handle({ type: "target", target });

@@ -2,6 +2,7 @@ import leven from "leven";
 import { FLAG_NAMES, variableOf } from "../config/flags.js";
 import { ASSIGNMENT_VARIABLE } from "../drill/assignment.js";
 import { headline, paragraphs } from "../report/layout.js";
+import { NODE_MIRROR_VARIABLES } from "../lab/install/node-releases.js";
 import { RefusedError } from "../support/errors.js";
 import { nearest, offer } from "../support/suggest.js";
 import { styleFor } from "./output.js";
@@ -9,7 +10,12 @@ import { styleFor } from "./output.js";
 const PREFIX = "QUORUM_DRILL_";
 
 /** Those that users may set. */
-export const VARIABLES = [...FLAG_NAMES.map(variableOf), "QUORUM_DRILL_KUBERNETES_MIRROR", "QUORUM_DRILL_ETCD_MIRROR"];
+export const VARIABLES = [
+  ...FLAG_NAMES.map(variableOf),
+  "QUORUM_DRILL_KUBERNETES_MIRROR",
+  "QUORUM_DRILL_ETCD_MIRROR",
+  ...NODE_MIRROR_VARIABLES,
+];
 
 /** The real variables that a stranger may be a slip for, or undefined if it is none of our business. */
 function meantBy(name: string): string[] | undefined {

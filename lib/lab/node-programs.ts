@@ -3,9 +3,10 @@ import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { RefusedError } from "../support/errors.js";
 import { findPart, findUnder, installPart, sourcesFor, type Located, type Search } from "./install/locate.js";
-import { nodeParts, thisMachine, type KUBERNETES_NODE_PROGRAMS, type Machine } from "./install/node-parts.js";
-import type { CNI_PLUGINS, CONTAINERD_PROGRAMS } from "./install/node-releases.js";
+import { nodeParts, thisMachine, type Machine } from "./install/node-parts.js";
+import type { CNI_PLUGINS, CONTAINERD_PROGRAMS, KUBERNETES_NODE_PROGRAMS } from "./install/node-releases.js";
 import type { InstallOptions } from "./install/publish.js";
+import { KUBERNETES_VERSION } from "./install/releases.js";
 import { corednsVersionOf, etcdVersionOf, kubernetesVersionOf } from "./install/versions.js";
 import type { Programs } from "./programs.js";
 
@@ -35,6 +36,7 @@ export async function ensureNodePrograms(
   options: InstallOptions = {},
   machine: Machine = thisMachine(),
 ): Promise<NodePrograms> {
+  const { signal } = options;
   const search: Search = { ...options, prefix: base.prefix, folder, machine };
   const parts = await Promise.all(
     nodeParts(machine).map(async (part) => ({ part, found: await findPart(part, search) })),
@@ -59,16 +61,24 @@ export async function ensureNodePrograms(
   }
   const link = findUnder(base.prefix, "crictl") ?? machine.findSystemTool("crictl");
   const crictl = link && realpathSync(link);
-  const nftPrefix = located.find((part) => "nft" in part.paths)?.prefix;
-  const libraryFolders = nftPrefix === undefined ? [] : unpackedLibraryFolders(nftPrefix);
-  const folders = [...Object.values(all), ...(crictl ? [crictl] : [])].map(rootOf);
+  const partWith = (program: string): Located | undefined => located.find((part) => program in part.paths);
+  const nftPrefix = partWith("nft")?.prefix;
+  const libraryFolders =
+    nftPrefix === undefined || isWithin(paths.nft, "/usr") ? [] : unpackedLibraryFolders(nftPrefix);
+  const folders = [...Object.values(all), ...(crictl ? [crictl] : [])]
+    .filter((path) => !isWithin(path, "/usr"))
+    .map(rootOf);
   return {
     paths,
     crictl,
     cniFolder: dirname(ptp),
     roots: outermost([...folders, ...libraryFolders]),
     libraryFolders,
-    versions: await versionsOf(paths, options.signal),
+    versions: {
+      kubernetes: folder === undefined ? KUBERNETES_VERSION : await ask(paths.kubeadm, kubernetesVersionOf, signal),
+      etcd: await ask(paths.etcd, etcdVersionOf, signal),
+      coredns: partWith("coredns")?.version ?? (await ask(paths.coredns, corednsVersionOf, signal)),
+    },
   };
 }
 
@@ -95,23 +105,15 @@ function rootOf(program: string): string {
 const isWithin = (path: string, folder: string): boolean => relative(folder, path).split("/")[0] !== "..";
 
 function outermost(folders: string[]): string[] {
-  const distinct = [...new Set(folders)].filter((folder) => !isWithin(folder, "/usr"));
+  const distinct = [...new Set(folders)];
   return distinct.filter((folder) => !distinct.some((other) => other !== folder && isWithin(folder, other)));
 }
 
-async function versionsOf(paths: NodePrograms["paths"], signal?: AbortSignal): Promise<NodePrograms["versions"]> {
-  const read = async (path: string, ask: typeof etcdVersionOf): Promise<string> => {
-    const version = await ask(path, signal);
-    if (version) return version.text;
-    throw new RefusedError(
-      `${path} does not say its version`,
-      `Check that it is the real program, built for linux/${process.arch}.`,
-    );
-  };
-  const [kubernetes, etcd, coredns] = await Promise.all([
-    read(paths.kubeadm, kubernetesVersionOf),
-    read(paths.etcd, etcdVersionOf),
-    read(paths.coredns, corednsVersionOf),
-  ]);
-  return { kubernetes, etcd, coredns };
+async function ask(path: string, versionOf: typeof etcdVersionOf, signal?: AbortSignal): Promise<string> {
+  const version = await versionOf(path, signal);
+  if (version) return version.text;
+  throw new RefusedError(
+    `${path} does not say its version`,
+    `Check that it is the real program, built for linux/${process.arch}.`,
+  );
 }

@@ -4,6 +4,15 @@ import https from "node:https";
 import { buffer } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
+import {
+  CNI_VERSION,
+  CONTAINERD_VERSION,
+  COREDNS_VERSION,
+  JQ_VERSION,
+  KUBERNETES_NODE_PROGRAMS,
+  NODE_MIRROR_VARIABLES,
+  RUNC_VERSION,
+} from "../../lib/lab/install/node-releases.js";
 import { ETCD_VERSION, KUBERNETES_PROGRAMS, KUBERNETES_VERSION } from "../../lib/lab/install/releases.js";
 import { listen } from "./loopback.js";
 
@@ -60,6 +69,37 @@ export class ReleaseSite {
       `${"f".repeat(64)}  etcd-v${ETCD_VERSION}-linux-s390x.tar.gz`,
     ];
     this.files.set(ETCD_ARCHIVE, archive).set(ETCD_SUMS, `${sums.join("\n")}\n`);
+  }
+
+  /** Adds what real nodes need, under /github, with each maker's own names and form of checksum. */
+  async publishNodePrograms(contentOf: (program: string) => Buffer): Promise<void> {
+    for (const name of KUBERNETES_NODE_PROGRAMS) {
+      const content = contentOf(name);
+      this.files.set(kubernetesPath(name), content).set(kubernetesPath(`${name}.sha256`), sha256(content));
+    }
+    const archive = (folder: string, ...names: string[]) =>
+      tarGz(Object.fromEntries(names.map((name) => [folder + name, contentOf(name)])));
+    const publish = (tag: string, name: string, content: Buffer, checksums: string, preamble = "") =>
+      this.files
+        .set(`/github/${tag}/${name}`, content)
+        .set(`/github/${tag}/${checksums}`, `${preamble}${sha256(content)}  ${name}\n`);
+
+    const containerd = `containerd-static-${CONTAINERD_VERSION}-linux-${ARCH}.tar.gz`;
+    const runtime = await archive("bin/", "containerd", "containerd-shim-runc-v2", "ctr");
+    publish(`v${CONTAINERD_VERSION}`, containerd, runtime, `${containerd}.sha256sum`);
+    const cni = `cni-plugins-linux-${ARCH}-v${CNI_VERSION}.tgz`;
+    publish(`v${CNI_VERSION}`, cni, await archive("./", "bridge", "ptp", "host-local", "loopback"), `${cni}.sha256`);
+    const coredns = `coredns_${COREDNS_VERSION}_linux_${ARCH}.tgz`;
+    publish(`v${COREDNS_VERSION}`, coredns, await archive("", "coredns"), `${coredns}.sha256`);
+    const signed = `-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n${"0".repeat(64)}  runc.s390x\n`;
+    publish(`v${RUNC_VERSION}`, `runc.${ARCH}`, contentOf("runc"), "runc.sha256sum", signed);
+    publish(`jq-${JQ_VERSION}`, `jq-linux-${ARCH}`, contentOf("jq"), "sha256sum.txt");
+  }
+
+  /** All seven, for a test of real nodes. */
+  nodeMirrors(): Record<string, string> {
+    const github = `http://127.0.0.1:${this.port}/github`;
+    return { ...this.mirrors(), ...Object.fromEntries(NODE_MIRROR_VARIABLES.map((name) => [name, github])) };
   }
 
   /** Always both, so that no test can reach a maker's own site. */

@@ -27,6 +27,9 @@ export interface AptOptions extends InstallOptions {
   timeoutMs?: number;
 }
 
+/** apt ended with an error, as opposed to a missed deadline. */
+class AptFailure extends RefusedError {}
+
 type Run = (program: string, args: string[]) => Promise<string>;
 
 export async function unpackPackages(folder: string, request: AptRequest, options: AptOptions = {}): Promise<void> {
@@ -44,7 +47,7 @@ export async function unpackPackages(folder: string, request: AptRequest, option
       signal,
     });
     if (succeeded) return output;
-    throw new RefusedError(`${basename(program)} could not get ${names}:\n${problemsIn(output)}`, REMEDY);
+    throw new AptFailure(`${basename(program)} could not get ${names}:\n${problemsIn(output)}`, REMEDY);
   };
 
   for (const path of [downloads, join(state, "lists/partial"), join(state, "cache/archives/partial")]) {
@@ -57,7 +60,7 @@ export async function unpackPackages(folder: string, request: AptRequest, option
   onProgress?.(`reading apt's package lists for ${names}`);
   // A broken source of some other vendor fails the update, and yet the packages may be there.
   const updated = await apt("update").catch((error: unknown) => {
-    if (!(error instanceof RefusedError) || signal?.aborted) throw error;
+    if (!(error instanceof AptFailure)) throw error;
     return error.message;
   });
   onProgress?.(`downloading ${names} with apt-get, once`);
@@ -65,7 +68,7 @@ export async function unpackPackages(folder: string, request: AptRequest, option
     const libraries = request.withLibraries ? await librariesOf(request.packages, apt) : [];
     await apt("download", ...request.packages, ...libraries);
   } catch (error) {
-    if (!(error instanceof RefusedError) || signal?.aborted || !/^[EW]: /m.test(updated)) throw error;
+    if (!(error instanceof AptFailure) || !/^[EW]: (?!.*unsandboxed)/m.test(updated)) throw error;
     throw new RefusedError(`${error.message}\n${problemsIn(updated)}`, REMEDY);
   }
   for (const file of await readdir(downloads)) await run("dpkg-deb", ["--extract", join(downloads, file), folder]);

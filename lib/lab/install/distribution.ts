@@ -16,15 +16,18 @@ export const readOsRelease = (): string =>
 
 /** Judged by the release alone, so that `doctor` can tell with no network and no package lists. */
 export function distributionOf(osRelease: string): Distribution {
-  const field = (name: string): string => new RegExp(`^${name}=["']?([^"'\\n]*)`, "m").exec(osRelease)?.[1] ?? "";
+  const field = (key: string): string => new RegExp(`^${key}=["']?([^"'\\n]*)`, "m").exec(osRelease)?.[1] ?? "";
   const [id, versionId] = [field("ID"), field("VERSION_ID")];
+  const name = `${id} ${versionId}`.trim();
   // Debian's testing and unstable have no number.
   const version = versionId === "" ? Infinity : Number.parseFloat(versionId);
-  const packages: Distribution["packages"] = { nft: { packages: ["nftables"], withLibraries: true } };
-  if (id !== "debian" || version >= 12) packages.containerd = { packages: ["containerd"] };
+  const packages: Distribution["packages"] = {};
+  if ((id === "debian" && version < 12) || (id === "ubuntu" && version < 22)) return { name, packages };
+  packages.nft = { packages: ["nftables"], withLibraries: true };
+  packages.containerd = { packages: ["containerd"] };
   if ((id === "debian" && version >= 13) || (id === "ubuntu" && version >= 25)) packages.etcd = { packages: ETCD };
   if (id === "debian" && version === 12) {
     packages.etcd = { packages: ETCD, borrow: { ownRelease: "bookworm", release: "trixie", keyring: DEBIAN_KEYRING } };
   }
-  return { name: `${id} ${versionId}`.trim(), packages };
+  return { name, packages };
 }

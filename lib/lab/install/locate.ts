@@ -1,5 +1,5 @@
 // Finds one part of a real node's programs, or installs it.
-import { existsSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { RefusedError } from "../../support/errors.js";
 import { findExecutable } from "./executables.js";
@@ -14,6 +14,8 @@ export interface Located {
   paths: Record<string, string>;
   /** Absent for the system's programs. */
   prefix?: string;
+  /** Absent where the lab did not choose it. */
+  version?: string;
 }
 
 export interface Search extends InstallOptions {
@@ -32,15 +34,14 @@ export const findUnder = (prefix: string, name: string): string | undefined =>
 
 /** Looks beside the lab's other programs, then in the system, then in the cache. It changes nothing. */
 export async function findPart(part: Part, { prefix, folder, machine, signal }: Search): Promise<Located | undefined> {
-  const beside = prefix === undefined ? undefined : await inPrefix(part, prefix, signal);
-  if (beside) return beside;
-  // With a folder of one's own, the system is the only other place.
-  if (part.systemPackage !== undefined || (folder !== undefined && part.programs.includes("jq"))) {
+  const beside = prefix === undefined ? undefined : await usablePaths(part, (name) => findUnder(prefix, name), signal);
+  if (beside) return { paths: beside, prefix };
+  if (part.systemPackage !== undefined && (!part.isPinned || folder !== undefined)) {
     const paths = await usablePaths(part, machine.findSystemTool, signal);
     if (paths) return { paths };
   }
   for (const source of folder === undefined ? part.sources() : []) {
-    const cached = await inPrefix(part, source.prefix, signal);
+    const cached = installedFrom(part, source);
     if (cached) return cached;
   }
   return undefined;
@@ -48,18 +49,18 @@ export async function findPart(part: Part, { prefix, folder, machine, signal }: 
 
 /** The sources from which a part that was not found can be installed, in order. Refuses if there is none. */
 export function sourcesFor(part: Part, { folder }: Search): Source[] {
-  const system = part.systemPackage === undefined ? "" : `, or install the system package ${part.systemPackage}`;
+  const system = part.systemPackage === undefined ? "" : `, or install the system's ${part.systemPackage}`;
   if (folder !== undefined) {
     throw new RefusedError(
-      `--programs ${folder} lacks ${describe(part)}, which real nodes need`,
+      `--programs ${folder} does not have ${describe(part)}, which real nodes need`,
       `Put ${part.programs.join(", ")} in that folder or its bin/${system}. Or leave out --programs to install them.`,
     );
   }
   const sources = part.sources().filter(({ install }) => install !== undefined);
   if (sources.length > 0) return sources.toSorted((a, b) => Number(!a.isPreferred) - Number(!b.isPreferred));
   throw new RefusedError(
-    `real nodes need ${describe(part)}, which this machine lacks, and it has no apt-get to fetch it`,
-    `Install the system package ${part.systemPackage ?? part.name}.`,
+    `real nodes need ${describe(part)}, which this machine lacks and the lab cannot fetch for it`,
+    `Install ${part.systemPackage ?? part.name} with the system's package manager.`,
   );
 }
 
@@ -71,10 +72,10 @@ export async function installPart(part: Part, sources: Source[], options: Instal
     try {
       if (refusals.length > 0) onProgress?.(`that failed; trying ${source.name} for ${part.name}`);
       await source.install?.({ signal, onProgress });
-      const located = await inPrefix(part, source.prefix, signal);
+      const located = installedFrom(part, source);
       if (located) return located;
       throw new RefusedError(
-        `${source.prefix}, from ${source.name}, has no ${describe(part)} that runs here`,
+        `${source.prefix}, from ${source.name}, lacks one of ${part.programs.join(", ")}`,
         `Delete ${source.prefix} to have it installed again.`,
       );
     } catch (error) {
@@ -90,24 +91,26 @@ export async function installPart(part: Part, sources: Source[], options: Instal
 
 const describe = ({ name, version }: Part): string => (version ? `${name} ${version.wanted}` : name);
 
-async function inPrefix(part: Part, prefix: string, signal?: AbortSignal): Promise<Located | undefined> {
-  if (!existsSync(prefix)) return undefined;
-  const paths = await usablePaths(part, (name) => findUnder(prefix, name), signal);
-  return paths && { paths, prefix: realpathSync(prefix) };
+function installedFrom(part: Part, { prefix, version }: Source): Located | undefined {
+  const paths = pathsOf(part, (name) => findUnder(prefix, name));
+  return paths && { paths, prefix: realpathSync(prefix), version };
 }
 
-async function usablePaths(
-  { programs, version }: Part,
-  find: (name: string) => string | undefined,
-  signal?: AbortSignal,
-): Promise<Located["paths"] | undefined> {
+type Find = (name: string) => string | undefined;
+
+function pathsOf({ programs }: Part, find: Find): Located["paths"] | undefined {
   const paths: Located["paths"] = {};
   for (const name of programs) {
     const path = find(name);
     if (path === undefined) return undefined;
     paths[name] = realpathSync(path);
   }
-  if (version === undefined) return paths;
-  const found = await version.ask(paths[version.program] ?? "", signal);
-  return found && version.fits(found) ? paths : undefined;
+  return paths;
+}
+
+async function usablePaths(part: Part, find: Find, signal?: AbortSignal): Promise<Located["paths"] | undefined> {
+  const paths = pathsOf(part, find);
+  if (paths === undefined || part.version === undefined) return paths;
+  const found = await part.version.ask(paths[part.version.program] ?? "", signal);
+  return found && part.version.fits(found) ? paths : undefined;
 }

@@ -1,7 +1,7 @@
 // A part is a set of programs that must come from one place, such as containerd with its shim and its client.
 import { findCondaClient } from "./conda.js";
 import { distributionOf, readOsRelease, type Distribution } from "./distribution.js";
-import { findSystemTool } from "./executables.js";
+import { findExecutable, findSystemTool } from "./executables.js";
 import {
   CNI_PLUGINS,
   CNI_VERSION,
@@ -9,21 +9,23 @@ import {
   CONTAINERD_VERSION,
   COREDNS_VERSION,
   JQ_VERSION,
+  KUBERNETES_NODE_PROGRAMS,
   nodeReleaseFile,
   RUNC_VERSION,
+  type Maker,
 } from "./node-releases.js";
-import { aptSource, condaSource, releaseSource, type Source } from "./node-sources.js";
+import { aptSource, condaSource, releaseSource, type CondaPackage, type Source } from "./node-sources.js";
 import { ETCD_VERSION, etcdFile, KUBERNETES_VERSION, kubernetesFiles } from "./releases.js";
-import { containerdVersionOf, etcdVersionOf, isAtLeast, type Version } from "./versions.js";
-
-export const KUBERNETES_NODE_PROGRAMS = ["kubeadm", "kubelet", "kube-proxy"] as const;
+import { containerdVersionOf, etcdVersionOf, isAtLeast, nftVersionOf, type Version } from "./versions.js";
 
 export interface Part {
   name: string;
   programs: readonly string[];
-  /** The system's copy serves, where it has one. */
+  /** Absent where the system's copy never serves. */
   systemPackage?: string;
-  /** What the lab needs of its version. `program` is the one to ask. */
+  /** The system's copy serves only with --programs, since any other run can install a known version. */
+  isPinned?: boolean;
+  /** What the lab needs of a copy that it did not install itself. `program` is the one to ask. */
   version?: {
     wanted: string;
     program: string;
@@ -44,19 +46,19 @@ export interface Machine {
 
 export const thisMachine = (): Machine => ({
   env: process.env,
-  findSystemTool,
+  findSystemTool: (name) => findSystemTool(name) ?? findExecutable(name, ["/usr/local/bin", "/usr/local/sbin"]),
   condaClient: findCondaClient(),
   distribution: distributionOf(readOsRelease()),
 });
 
 export function nodeParts(machine: Machine): Part[] {
   const { env, distribution } = machine;
-  const conda = condaSource(machine.condaClient);
+  const conda = (name: CondaPackage): Source => condaSource(name, machine.condaClient);
   const apt = (name: keyof Distribution["packages"]): Source[] => {
     const request = distribution.packages[name];
     return request && machine.findSystemTool("apt-get") ? [aptSource(request, distribution.name, env)] : [];
   };
-  const release = (maker: Parameters<typeof nodeReleaseFile>[0], version: string): Source =>
+  const release = (maker: Maker, version: string): Source =>
     releaseSource([nodeReleaseFile(maker, env, process.arch)], version, env);
 
   return [
@@ -68,10 +70,26 @@ export function nodeParts(machine: Machine): Part[] {
         releaseSource(kubernetesFiles(KUBERNETES_NODE_PROGRAMS, env, process.arch), KUBERNETES_VERSION, env),
       ],
     },
-    { name: "runc", programs: ["runc"], sources: () => [conda, release("RUNC", RUNC_VERSION)] },
-    { name: "the CNI plugins", programs: CNI_PLUGINS, sources: () => [conda, release("CNI", CNI_VERSION)] },
-    { name: "CoreDNS", programs: ["coredns"], sources: () => [conda, release("COREDNS", COREDNS_VERSION)] },
-    { name: "jq", programs: ["jq"], sources: () => [conda, release("JQ", JQ_VERSION)] },
+    {
+      name: "runc",
+      programs: ["runc"],
+      systemPackage: "runc",
+      isPinned: true,
+      sources: () => [conda("runc"), release("RUNC", RUNC_VERSION)],
+    },
+    {
+      name: "the CNI plugins",
+      programs: CNI_PLUGINS,
+      sources: () => [conda("cni-plugins"), release("CNI", CNI_VERSION)],
+    },
+    { name: "CoreDNS", programs: ["coredns"], sources: () => [conda("coredns"), release("COREDNS", COREDNS_VERSION)] },
+    {
+      name: "jq",
+      programs: ["jq"],
+      systemPackage: "jq",
+      isPinned: true,
+      sources: () => [conda("jq"), release("JQ", JQ_VERSION)],
+    },
     {
       name: "containerd",
       programs: CONTAINERD_PROGRAMS,
@@ -87,7 +105,7 @@ export function nodeParts(machine: Machine): Part[] {
     {
       name: "etcd",
       programs: ["etcd", "etcdctl", "etcdutl"],
-      systemPackage: "etcd",
+      systemPackage: "etcd-server and etcd-client",
       version: {
         wanted: "3.5 or 3.6",
         program: "etcd",
@@ -100,6 +118,13 @@ export function nodeParts(machine: Machine): Part[] {
       name: "nft",
       programs: ["nft"],
       systemPackage: "nftables",
+      // kube-proxy refuses an older one.
+      version: {
+        wanted: "1.0.1 or later",
+        program: "nft",
+        ask: nftVersionOf,
+        fits: (found) => found.major >= 1 && found.text !== "1.0.0",
+      },
       // Its makers publish only source code.
       sources: () => apt("nft"),
     },

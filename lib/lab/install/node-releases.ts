@@ -1,12 +1,13 @@
-// What the makers of a real node's programs publish on GitHub.
-import { goArchOf, siteOf, type ReleaseFile } from "./releases.js";
+// What the makers of a real node's programs publish, and where.
+import { goArchOf, kubernetesFiles, siteOf, type ReleaseFile } from "./releases.js";
 
 export const RUNC_VERSION = "1.4.0";
 export const CNI_VERSION = "1.3.0";
 export const COREDNS_VERSION = "1.12.1";
 export const JQ_VERSION = "1.8.1";
-export const CONTAINERD_VERSION = "1.7.24";
+export const CONTAINERD_VERSION = "1.7.27";
 
+export const KUBERNETES_NODE_PROGRAMS = ["kubeadm", "kubelet", "kube-proxy"] as const;
 export const CONTAINERD_PROGRAMS = ["containerd", "containerd-shim-runc-v2", "ctr"] as const;
 export const CNI_PLUGINS = ["ptp", "host-local", "loopback"] as const;
 
@@ -18,20 +19,31 @@ const REPOSITORIES = {
   JQ: "jqlang/jq",
 };
 
+export type Maker = keyof typeof REPOSITORIES;
+
+const variableOf = (maker: string): string => `QUORUM_DRILL_${maker}_MIRROR`;
+export const NODE_MIRROR_VARIABLES = Object.keys(REPOSITORIES).map(variableOf);
+
 interface Asset extends Pick<ReleaseFile, "name" | "members" | "program"> {
   tag: string;
   checksums: string;
 }
 
-export function nodeReleaseFile(maker: keyof typeof REPOSITORIES, env: NodeJS.ProcessEnv, arch: string): ReleaseFile {
-  const variable = `QUORUM_DRILL_${maker}_MIRROR`;
+export function nodeReleaseFile(maker: Maker, env: NodeJS.ProcessEnv, arch: string): ReleaseFile {
+  const variable = variableOf(maker);
   const site = siteOf(env, { variable, home: `https://github.com/${REPOSITORIES[maker]}/releases/download` });
   const { tag, checksums, ...file } = assetsFor(goArchOf(arch))[maker];
   const urlOf = (name: string): URL => new URL(`${site}/${tag}/${name}`);
   return { ...file, variable, url: urlOf(file.name), checksumUrl: urlOf(checksums) };
 }
 
-function assetsFor(arch: string): Record<keyof typeof REPOSITORIES, Asset> {
+/** All that real nodes need beyond `releaseFiles`, but for nft. */
+export const nodeReleaseFiles = (env: NodeJS.ProcessEnv, arch: string = process.arch): ReleaseFile[] => [
+  ...kubernetesFiles(KUBERNETES_NODE_PROGRAMS, env, arch),
+  ...(Object.keys(REPOSITORIES) as Maker[]).map((maker) => nodeReleaseFile(maker, env, arch)),
+];
+
+function assetsFor(arch: string): Record<Maker, Asset> {
   // The static build, since the other needs a recent C library.
   const containerd = `containerd-static-${CONTAINERD_VERSION}-linux-${arch}.tar.gz`;
   const cni = `cni-plugins-linux-${arch}-v${CNI_VERSION}.tgz`;

@@ -33,7 +33,7 @@ export async function installOnce(prefix: string, fill: (folder: string) => Prom
     if (error instanceof ExplainedError || !DISK_PROBLEMS.includes(codeOf(error) ?? "")) throw error;
     throw new RefusedError(
       `nothing can be installed in ${dirname(prefix)}: ${messageOf(error)}`,
-      "Set XDG_CACHE_HOME to a folder that you can write to, with 1 GB free.",
+      "Set XDG_CACHE_HOME to a folder that you can write to, with 2 GB free.",
     );
   }
   return prefix;
@@ -45,7 +45,7 @@ function removeBrokenLink(prefix: string): void {
 }
 
 /** Whatever the umask: a lab that root starts runs its programs under an ordinary uid. */
-export async function makeReadable(path: string): Promise<void> {
+async function makeReadable(path: string): Promise<void> {
   const stats = await lstat(path);
   if (stats.isSymbolicLink()) return;
   const wanted = stats.mode & 0o100 ? 0o055 : 0o044;

@@ -23,6 +23,8 @@ export interface Route {
   source: string;
   /** Exists once they are installed. */
   prefix: string;
+  /** Whether kubeadm, the kubelet and kube-proxy come with them. */
+  hasNodePrograms: boolean;
   /** Says how a first run would install them, or refuses if it could not. It contacts nothing. */
   plan(): string;
   /** Does nothing if they are there. Returns `prefix`. */
@@ -32,6 +34,7 @@ export interface Route {
 export const condaRoute = (): Route => ({
   source: "conda-forge",
   prefix: cachedPrefix("programs", PACKAGES),
+  hasNodePrograms: true,
   plan: () => `installs its programs from conda-forge, with ${basename(findCondaClient() ?? "conda")}`,
   install: (options) => ensureCondaPackages("programs", PACKAGES, options),
 });
@@ -41,6 +44,7 @@ export function releaseRoute(find = findSystemTool): Route {
   return {
     source: "their makers' releases",
     prefix,
+    hasNodePrograms: false,
     plan() {
       requireSystemPrograms(find);
       const sites = new Set(releaseFiles(process.env).map(({ url }) => url.host));

@@ -29,6 +29,9 @@ export const kubernetesVersionOf = (kubeadm: string, signal?: AbortSignal): Prom
 export const corednsVersionOf = (coredns: string, signal?: AbortSignal): Promise<Version | undefined> =>
   ask(coredns, "-version", /CoreDNS-(\d+\.\d+\.\d+)/, signal);
 
+export const nftVersionOf = (nft: string, signal?: AbortSignal): Promise<Version | undefined> =>
+  ask(nft, "--version", /nftables v(\d+\.\d+\.\d+)/, signal);
+
 /** Undefined for a program that does not say. If it cannot run at all, the lab's start shows its log. */
 async function ask(program: string, flag: string, pattern: RegExp, signal?: AbortSignal): Promise<Version | undefined> {
   const output = await new Promise<string>((resolve) => {
