@@ -20,16 +20,14 @@ export async function examineRealNodes(
     await observe("real nodes: the kernel's nf_tables", () => requireNetfilter(), true),
     await observe("real nodes: the inotify limits", () => requireInotify(), true),
   ];
-  if (process.getuid?.() === 0) {
-    const requireSetpriv = (): void => {
-      if (machine.findSystemTool("setpriv") !== undefined) return;
-      throw new RefusedError(
-        "a lab that root starts drops to an ordinary uid with setpriv, which this machine lacks",
-        "Install the system package util-linux, or run it as an ordinary user.",
-      );
-    };
-    await observe("real nodes: setpriv, to give up root", requireSetpriv, true);
-  }
+  const requireSetpriv = (): void => {
+    if (machine.findSystemTool("setpriv") !== undefined) return;
+    throw new RefusedError(
+      "real nodes need setpriv, which this machine lacks",
+      "Install the system package util-linux.",
+    );
+  };
+  await observe("real nodes: setpriv", requireSetpriv, true);
 
   const route = chooseRoute();
   const named = folder ?? route.prefix;
