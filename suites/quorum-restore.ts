@@ -10,17 +10,20 @@ describe("quorum restore", () => {
       const before = await step("gather the before snapshot", () => evidence.gather("before"));
       const outage = new Outage(run);
 
-      await step("place the approver", () => outage.placeApprover());
+      if (plan.approver) await step("place the approver", () => outage.placeApprover());
       await step("back up etcd", () => outage.backUp());
       await step("open the revision gap", () => outage.openGap());
+      await step("start the probes", () => outage.plantProbes());
       await step("kill two masters", () => outage.loseQuorum());
       await step("restore the survivor", () => outage.restore());
 
       // From here on a wait that runs out is not an error: the checks say what it means.
-      const placed = await step("replace the Machines", () => outage.replaceMasters());
+      const replacing = outage.replacesMachines ? "replace the Machines" : "bring the masters back";
+      const placed = await step(replacing, () => outage.replaceMasters());
       const joined = placed && (await step("wait for the new masters", () => outage.awaitReplacements()));
       const regrown = joined && (await step("grow etcd to three members", () => outage.regrowEtcd()));
       if (regrown) await step("settle the control plane", () => outage.settle());
+      if (joined) await step("try every node", () => outage.tryNodes());
       if (plan.pin || (regrown && config.strictWatches))
         await step("wait for every watcher to resume", () => outage.awaitWatchers());
 

@@ -2,6 +2,7 @@ import { isPending, isReady, nameOf } from "../objects/read.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { apiServerWarnings } from "./api-server.js";
 import { approverState } from "./approver.js";
+import { staleComponentParts } from "./behaviour.js";
 import { explanationsOf } from "./causes.js";
 import { staleWatchesOf } from "./census.js";
 import { runCheck, verdictOf } from "./check.js";
@@ -67,6 +68,7 @@ export function diagnose(snapshot: Snapshot, { strictWatches }: JudgeOptions = {
     ...explanationsOf(snapshot).flatMap((explanation) => (explanation.stall.overdue ? partsOf(explanation) : [])),
     ...floodParts(snapshot),
     ...(approver[0]?.status === "fail" ? approverParts(snapshot) : []),
+    ...staleComponentParts(snapshot),
     ...(strictWatches ? strictWatchParts(snapshot) : []),
     ...recognised.parts,
   ];

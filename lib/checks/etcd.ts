@@ -1,14 +1,15 @@
 import type { EtcdInfo, Snapshot } from "../snapshot/snapshot.js";
 import { groupBy } from "../support/group-by.js";
-import { outcomeOf, pass, unknown, type Outcome } from "./check.js";
+import { outcomeOf, pass, unknown, type Check, type Outcome } from "./check.js";
 
 export type Member = NonNullable<EtcdInfo["members"]>[number];
 
 export const MEMBER_LIST_FILE = "etcd_info/member_list.json";
+export const NO_MEMBERS = `the snapshot has no ${MEMBER_LIST_FILE}`;
 
 /** Every voting member is healthy, no two hold different keys and, if `voters` is given, there are that many. */
 export function judgeEtcd({ etcd }: Snapshot, voters?: number): Outcome {
-  if (!etcd.members) return unknown(`the snapshot has no ${MEMBER_LIST_FILE}`);
+  if (!etcd.members) return unknown(NO_MEMBERS);
   const voting = etcd.members.filter(({ learner }) => !learner);
   const faults: string[] = [];
   const missing: string[] = [];
@@ -41,6 +42,23 @@ export function differingHashes({ hashes = [], members = [] }: EtcdInfo): string
     return `etcd's members disagree on the hash of their keys: ${held.join(", ")}`;
   });
 }
+
+export const keyHashesAgree: Check<{ after: Snapshot }> = {
+  id: "key-hashes-agree",
+  promise: "all etcd members agree on the hash of their keys",
+  judge({ after: { etcd } }) {
+    const { members, hashes } = etcd;
+    if (!hashes) return unknown("the snapshot has no etcd_info/endpoint_hashkv.json");
+    if (!members?.length) return outcomeOf(differingHashes(etcd), [NO_MEMBERS]);
+    const hasHash = ({ id, clientUrls }: Member): boolean =>
+      hashes.some(({ memberId, endpoint }) => (memberId ? memberId === id : clientUrls.includes(endpoint)));
+    const missing = members.filter((one) => !hasHash(one)).map(({ name, id }) => `${name ?? id} gave no hash`);
+    if (new Set(hashes.map(({ range }) => range)).size > 1) {
+      missing.push("the members had compacted to different revisions, so their hashes do not compare");
+    }
+    return outcomeOf(differingHashes(etcd), missing);
+  },
+};
 
 /** As `etcdctl` takes and prints it. */
 export const hexId = (id: string): string => (/^\d+$/.test(id) ? BigInt(id).toString(16) : id);

@@ -2,7 +2,7 @@ import type { MemberLossRecord } from "../snapshot/drill-record.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { formatDuration } from "../support/duration.js";
 import { heldBack, outcomeOf, runCheck, unknown, worstOf, type Check, type Outcome } from "./check.js";
-import { differingHashes, hexId, judgeMember, MEMBER_LIST_FILE, type Member } from "./etcd.js";
+import { hexId, judgeMember, keyHashesAgree, NO_MEMBERS } from "./etcd.js";
 import type { FindingPart } from "./findings.js";
 import { judgeNode } from "./health.js";
 import { judgementOf, withoutRecord } from "./judgement.js";
@@ -13,8 +13,6 @@ interface MemberLoss {
   after: Snapshot;
   record: MemberLossRecord;
 }
-
-const NO_MEMBERS = `the snapshot has no ${MEMBER_LIST_FILE}`;
 
 const memberRejoined: Check<MemberLoss> = {
   id: "member-rejoined",
@@ -62,23 +60,6 @@ const earlierDataReadable: Check<MemberLoss> = {
     answerOf(record.readsEarlierData, record.member, `${record.member} does not return the data written earlier`),
 };
 
-const keyHashesAgree: Check<MemberLoss> = {
-  id: "key-hashes-agree",
-  promise: "all etcd members agree on the hash of their keys",
-  judge({ after: { etcd } }) {
-    const { members, hashes } = etcd;
-    if (!hashes) return unknown("the snapshot has no etcd_info/endpoint_hashkv.json");
-    if (!members?.length) return outcomeOf(differingHashes(etcd), [NO_MEMBERS]);
-    const hasHash = ({ id, clientUrls }: Member): boolean =>
-      hashes.some(({ memberId, endpoint }) => (memberId ? memberId === id : clientUrls.includes(endpoint)));
-    const missing = members.filter((one) => !hasHash(one)).map(({ name, id }) => `${name ?? id} gave no hash`);
-    if (new Set(hashes.map(({ range }) => range)).size > 1) {
-      missing.push("the members had compacted to different revisions, so their hashes do not compare");
-    }
-    return outcomeOf(differingHashes(etcd), missing);
-  },
-};
-
 const victimNodeReady: Check<MemberLoss> = {
   id: "victim-node-ready",
   promise: "the victim's Node is Ready",
@@ -91,7 +72,12 @@ const victimApiServerReady: Check<MemberLoss> = {
   judge: ({ record }) => answerOf(record.apiServerReady, record.node, `the API server on ${record.node} is not ready`),
 };
 
-const NEED_THE_MEMBER = [earlierDataReadable, keyHashesAgree, victimNodeReady, victimApiServerReady];
+const NEED_THE_MEMBER: Check<MemberLoss>[] = [
+  earlierDataReadable,
+  keyHashesAgree,
+  victimNodeReady,
+  victimApiServerReady,
+];
 
 /** The verdict of `etcd-member-loss`. */
 export function judgeMemberLoss(after: Snapshot): Judgement {

@@ -55,7 +55,7 @@ export const replacementsJoined: Check<AfterRestore> = {
   },
 };
 
-function beatsSince(node: Node, sinceMs: number, { leases }: Snapshot): boolean {
+export function beatsSince(node: Node, sinceMs: number, { leases }: Snapshot): boolean {
   // The condition's time is cut to a second. Whatever a restore brings back is older than that: it predates the backup.
   if ((parseTime(conditionOf(node, "Ready")?.lastHeartbeatTime) ?? 0) >= wholeSecond(sinceMs)) return true;
   const lease = leases?.find((candidate) => nameOf(candidate) === nameOf(node));
@@ -125,7 +125,8 @@ export const nothingElseLost: Check<AfterRestore> = {
     const victims = after.drill?.victims;
     if (!before || !victims) return unknown(before ? "drill.json names no victims" : "there is no earlier snapshot");
     const meantToGo = new Set(victims.flatMap(({ nodeUid, machineUid }) => [nodeUid, machineUid]));
-    const kinds: KindName[] = ["nodes", "machines", ...WORKLOADS];
+    const hasMachines = victims.some(({ machineUid }) => machineUid) || Boolean(before.machines?.length);
+    const kinds: KindName[] = ["nodes", ...(hasMachines ? (["machines"] as const) : []), ...WORKLOADS];
 
     const faults = kinds.flatMap((kind) => {
       const now = new Map<string, Stored>(after[kind]?.map((object) => [subjectOf(kind, object), object]));

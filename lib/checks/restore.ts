@@ -1,11 +1,14 @@
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { apiServerWarnings } from "./api-server.js";
+import { behaviourChecks, staleComponentParts } from "./behaviour.js";
 import { explanationsOf } from "./causes.js";
 import { staleWatchesOf } from "./census.js";
 import { runCheck, unknown, verdictOf } from "./check.js";
+import { keyHashesAgree } from "./etcd.js";
 import { isReplacement } from "./facts.js";
 import { findingsFrom, floodParts, partsOf } from "./findings.js";
 import { pinnedIn, pinnedRunning } from "./pinned.js";
+import { mastersRejoined, rejoinedCsrsIssued } from "./rejoin.js";
 import {
   etcdHasThreeMembers,
   nothingElseLost,
@@ -21,6 +24,8 @@ import { strictWatchParts, watchesCurrent, watchesHarmless, type JudgeOptions } 
 
 export * from "./restore-checks.js";
 
+const NO_NEW_MACHINE = "no new Machine was tested";
+
 /** The drill's verdict. The victims, the replacements and the restore are read from `after`'s `drill.json`. */
 export function judgeRestore(before: Snapshot, after: Snapshot, { strictWatches }: JudgeOptions = {}): Judgement {
   const required = restoreResults({ before, after });
@@ -35,9 +40,12 @@ export function judgeRestore(before: Snapshot, after: Snapshot, { strictWatches 
   const parts = [
     ...stuck.flatMap(partsOf),
     ...(stuck.length > 0 ? floodParts(after) : []),
+    ...staleComponentParts(after),
     ...(strictWatches ? strictWatchParts(after) : []),
   ];
+  const { summary, warnings } = limitsOf(after);
   return {
+    ...(summary !== undefined && { summary }),
     verdict,
     checks,
     findings: verdict === "fail" ? findingsFrom(parts) : [],
@@ -46,28 +54,49 @@ export function judgeRestore(before: Snapshot, after: Snapshot, { strictWatches 
       ...before.warnings.map((warning) => `before: ${warning}`),
       ...after.warnings.map((warning) => `after: ${warning}`),
       ...apiServerWarnings(after),
+      ...warnings,
     ],
   };
 }
 
 /** The checks of a restore, without the one that compares two snapshots if there is only one. */
 export function restoreResults(input: AfterRestore): CheckResult[] {
-  const joined = runCheck(replacementsJoined, input);
-  const stopped = joined.status === "fail" || stallsOf(input.after).some((one) => holdsUpReplacement(one, input.after));
-  const approved = runCheck(replacementCsrsApproved, input);
+  const { after, before } = input;
+  const rejoined = after.drill?.rejoined;
+  const joins = rejoined
+    ? [mastersRejoined, ...(rejoined.some(({ withCsr }) => withCsr) ? [rejoinedCsrsIssued] : [])].map((check) =>
+        runCheck(check, after),
+      )
+    : [runCheck(replacementsJoined, input), runCheck(replacementCsrsApproved, input)];
+  const stopped = joins[0]?.status === "fail" || stallsOf(after).some((one) => holdsUpReplacement(one, after));
   const unlessEcho = (result: CheckResult): CheckResult =>
-    stopped && result.status === "fail" && [joined, approved].some(({ status }) => status === "fail")
+    stopped && result.status === "fail" && joins.some(({ status }) => status === "fail")
       ? { ...result, ...unknown("not judged, since the replacements did not join") }
       : result;
+  const behaviour = behaviourChecks(after).map((check) => runCheck(check, after));
   return [
-    joined,
-    approved,
-    runCheck(victimsGone, input),
-    ...(input.before ? [runCheck(nothingElseLost, input)] : []),
+    ...joins,
+    ...(rejoined ? [] : [runCheck(victimsGone, input)]),
+    ...(before ? [runCheck(nothingElseLost, input)] : []),
     unlessEcho(runCheck(etcdHasThreeMembers, input)),
-    unlessEcho(runCheck(operatorsSettled, input)),
-    ...(pinnedIn(input.after).length > 0 ? [runCheck(pinnedRunning, input.after)] : []),
+    ...(behaviour.length > 0 ? [unlessEcho(runCheck(keyHashesAgree, input))] : []),
+    ...(after.drill?.distribution === "kubeadm" ? [] : [unlessEcho(runCheck(operatorsSettled, input))]),
+    ...behaviour,
+    ...(pinnedIn(after).length > 0 ? [runCheck(pinnedRunning, after)] : []),
   ];
+}
+
+/** What a pass does not cover. */
+function limitsOf(after: Snapshot): Pick<Judgement, "summary" | "warnings"> {
+  const { rejoined, behaviour } = after.drill ?? {};
+  const untried = (behaviour?.untried ?? []).map((node) => `${node} was not probed: its host key is not trusted`);
+  if (!rejoined) return { warnings: untried };
+  // With `--pin` the headline is about those Deployments.
+  if (pinnedIn(after).length > 0) return { warnings: [...untried, NO_NEW_MACHINE] };
+  return {
+    warnings: untried,
+    summary: `${rejoined.map(({ node }) => node).join(" and ")} rejoined; ${NO_NEW_MACHINE}`,
+  };
 }
 
 function holdsUpReplacement({ machine, overdue }: Stall, after: Snapshot): boolean {

@@ -4,7 +4,8 @@ import { readConfigs, type Config } from "../config/config.js";
 import type { Plan } from "../config/plan.js";
 import { NEEDS } from "../drill/needs/index.js";
 import { resolveSuites } from "../drill/own-suite/inspect.js";
-import { DRY_RUN_ID, planned, type PlannedCommand } from "../drill/planned-commands.js";
+import { DRY_RUN_ID, planned, type PlannedCommand } from "../cluster/operation.js";
+import { planAfter } from "../drill/preflight.js";
 import type { StartedLab } from "../lab/start.js";
 import { fit, hang, prose } from "../report/layout.js";
 import { printable } from "../report/printable.js";
@@ -65,7 +66,7 @@ async function rehearse(
     const runs: DryRun[] = [];
     for (const base of config.plans) {
       const { preflight, survey } = await lookAt({ config, plan: base, env, signal, onTarget });
-      const plan = { ...base, survivor: survey.outage?.survivor.name, victims: survey.victims };
+      const plan = planAfter(survey, base);
       const commands = [
         planned(lock, { runId: DRY_RUN_ID }),
         ...(await NEEDS[suite].commands(survey.found, preflight)),
@@ -76,7 +77,7 @@ async function rehearse(
       const lines = [
         ...fit(printable(`${titleOf({ suite, plan })}, seed ${plan.seed}`), output.style),
         ...(plan.survivor ? row("survivor", plan.survivor) : row("chosen", survey.note)),
-        ...(plan.victims.length > 0 ? row("victims", plan.victims.join(", ")) : []),
+        ...(survey.victims.length > 0 ? row("victims", survey.victims.join(", ")) : []),
         // Scripts are shown exactly as they would run, so they are not wrapped.
         ...commands.flatMap(({ on, command }) =>
           `  [${on}] ${command.replaceAll("\n", "\n      ")}`.split("\n").map(printable),

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import type { Kube } from "../access/kube.js";
 import type { SshHost } from "../access/ssh.js";
+import { findAuditLog } from "../cluster/audit-log.js";
 import type { Access } from "../cluster/cluster.js";
 import { openKube, openSsh, type Connection } from "../cluster/connect.js";
-import { DISTRIBUTIONS } from "../cluster/distributions/index.js";
+import { PROFILES } from "../cluster/distributions/profiles.js";
 import type { DistributionName } from "../cluster/distributions/profile.js";
 import { etcdHealth } from "../cluster/etcd.js";
 import { readFacts, type Facts } from "../cluster/facts.js";
@@ -56,7 +57,9 @@ async function gatherFromHosts(connection: Connection, kube: Kube, facts: Facts,
     .map(sshHostOf);
   await Promise.all([
     findWitness(access, hosts, distribution).then((witness) => witness && gatherEtcdInfo(access, witness, gatherer)),
-    ...(distribution === "openshift" ? hosts.map((host) => gatherAuditLog(access, host, gatherer)) : []),
+    ...hosts.map(async (host) =>
+      gatherAuditLog(access, { ...host, auditLog: await findAuditLog(kube, facts, host.name) }, gatherer),
+    ),
   ]);
 }
 
@@ -67,7 +70,7 @@ async function findWitness(
   distribution: DistributionName,
 ): Promise<EtcdHost | undefined> {
   let witness: EtcdHost | undefined = hosts[0] && { ...hosts[0], etcd: { distribution, cluster: "main" } };
-  for (const cluster of DISTRIBUTIONS[distribution].etcdClusters) {
+  for (const cluster of PROFILES[distribution].etcdClusters) {
     for (const host of hosts) {
       const candidate = { ...host, etcd: { distribution, cluster } };
       const { healthy = [], members = 0 } = (await etcdHealth(access, candidate).catch(() => undefined)) ?? {};

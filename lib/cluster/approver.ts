@@ -1,4 +1,3 @@
-import type { Placement } from "../config/plan.js";
 import { APPROVER, BOOTSTRAPPER, CLIENT_SIGNER } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import { containerIdOf, containerStatusOf, isDeleting, isReady, nameOf, revisionOf } from "../objects/read.js";
@@ -79,9 +78,8 @@ export async function wakeApprover(
   return { revision, seen };
 }
 
-export async function placeApprover(cluster: Cluster, placement: Placement): Promise<ApproverProcess> {
-  const { survivor, victims } = cluster.journal.outage;
-  return processOf(await place(cluster, APPROVER, placement === "on-survivor" ? [survivor] : victims));
+export async function placeApprover(cluster: Cluster, hosts: Master[]): Promise<ApproverProcess> {
+  return processOf(await place(cluster, APPROVER, hosts));
 }
 
 /** A process that started since the approver was placed has not seen the gap, and might be on the other side. */

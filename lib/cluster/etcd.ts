@@ -1,7 +1,7 @@
 import type { CommandResult } from "../access/ssh.js";
 import { notYet } from "../support/wait.js";
 import { runOn, tryOn, waitOn, type Access } from "./cluster.js";
-import { DISTRIBUTIONS } from "./distributions/index.js";
+import { PROFILES } from "./distributions/profiles.js";
 import type { EtcdHost } from "./masters.js";
 import type { Operation } from "./operation.js";
 
@@ -11,6 +11,8 @@ export interface Member {
   name: string;
   address: string;
   clientUrls: string[];
+  /** Absent in the journals of the first release. */
+  peerUrl?: string;
   isLearner: boolean;
 }
 
@@ -19,7 +21,7 @@ export const decimalIdOf = ({ id }: Member): string => BigInt(`0x${id}`).toStrin
 
 /** etcdctl against that host's own member. */
 export function etcdctlCommand({ etcd }: Pick<EtcdHost, "etcd">, ...args: string[]): string {
-  return DISTRIBUTIONS[etcd?.distribution ?? "openshift"].etcdctl(etcd?.cluster ?? "main", args);
+  return PROFILES[etcd?.distribution ?? "openshift"].etcdctl(etcd?.cluster ?? "main", args);
 }
 
 /** Patient, so that a member which is only busy is not called unhealthy. */
@@ -55,6 +57,7 @@ export function parseMembers(json: string): Member[] {
     name,
     address: new URL(peerURLs[0] ?? "").hostname.replace(/^\[|\]$/g, ""),
     clientUrls: clientURLs,
+    peerUrl: peerURLs[0],
     isLearner,
   }));
 }
@@ -90,8 +93,10 @@ export const removeMember: Operation<{ addresses: string[] }> = {
   describe: ({ addresses }) => etcdctlCommand({}, "member", "remove", `<the member at ${addresses[0]}>`),
   async apply(cluster, { addresses }) {
     const { survivor } = cluster.journal.outage;
-    const members = parseMembers(await runOn(cluster, survivor, etcdctlCommand({}, "member", "list", "-w", "json")));
+    const members = parseMembers(
+      await runOn(cluster, survivor, etcdctlCommand(survivor, "member", "list", "-w", "json")),
+    );
     const member = members.find(({ address }) => addresses.includes(address));
-    if (member) await runOn(cluster, survivor, etcdctlCommand({}, "member", "remove", member.id));
+    if (member) await runOn(cluster, survivor, etcdctlCommand(survivor, "member", "remove", member.id));
   },
 };

@@ -3,7 +3,7 @@ import { APPROVER } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import type { ClusterVersion, Deployment, Infrastructure, KubeObject, Node } from "../objects/types.js";
 import { seconds } from "../support/duration.js";
-import { distributionByEtcdPods, DISTRIBUTIONS } from "./distributions/index.js";
+import { distributionByEtcdPods, PROFILES } from "./distributions/profiles.js";
 import type { DistributionName } from "./distributions/profile.js";
 
 /** What is read once, before any change, and kept in the journal. */
@@ -84,7 +84,6 @@ async function readPlainFacts(kube: Kube): Promise<Pick<Facts, "distribution" | 
     kube.get<{ items: Node[] }>(paths.nodes, { limit: "1", labelSelector: "!node-role.kubernetes.io/node" }),
   ]);
   const provider = /^\w+(?=:)/.exec(nodes?.items[0]?.spec?.providerID ?? "")?.[0] ?? "";
-  const sshUser =
-    distribution && DISTRIBUTIONS[distribution].sshUserOf?.(nodes?.items[0]?.status?.nodeInfo?.osImage ?? "");
+  const sshUser = distribution && PROFILES[distribution].sshUserOf?.(nodes?.items[0]?.status?.nodeInfo?.osImage ?? "");
   return { distribution, sshUser, version: version?.gitVersion, platform: provider === "gce" ? "gcp" : provider };
 }

@@ -6,34 +6,37 @@ import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
 import { etcdHealth } from "./etcd.js";
 import { describeMaster, type EtcdHost, type Master } from "./masters.js";
-import { awaitOperators } from "./operators.js";
+import { awaitOperators } from "./distributions/openshift/operators.js";
+import { replacesMachines } from "./providers/index.js";
 
 export const nodeProblems = (node: Node): string[] => [
   ...(isReady(node) ? [] : [`${nameOf(node)} is not Ready`]),
   ...(node.spec?.unschedulable ? [`${nameOf(node)} is cordoned`] : []),
 ];
 
-/** The masters that have both a Node and a Machine, and whatever keeps them from being three healthy ones. */
-export async function readMasters(kube: Kube): Promise<{ masters: Master[]; problems: string[] }> {
+/** The masters, and whatever keeps them from being three healthy ones. */
+export async function readMasters(
+  kube: Kube,
+  needMachines: boolean,
+): Promise<{ masters: Master[]; problems: string[] }> {
   const [allNodes, allMachines] = await Promise.all([
     kube.list<Node>(paths.nodes),
     kube.listIfServed<Machine>(paths.machines),
   ]);
   const nodes = allNodes.items.filter(isMasterNode);
   const machines = allMachines?.items.filter(isMasterMachine) ?? [];
-  const masters: Master[] = [];
   const problems = nodes.length === 3 ? [] : [`it has ${nodes.length} master Nodes, not 3`];
-  if (machines.length !== nodes.length) {
+  if (needMachines && machines.length !== nodes.length) {
     problems.push(`it has ${machines.length} master Machines for ${nodes.length} master Nodes`);
   }
-  for (const node of nodes) {
+  const masters = nodes.map((node) => {
     const machine = machines.find(({ status }) => status?.nodeRef?.name === nameOf(node));
     problems.push(...nodeProblems(node));
-    if (!machine || isDeleting(machine) || machine.status?.phase !== "Running") {
+    if (needMachines && (!machine || isDeleting(machine) || machine.status?.phase !== "Running")) {
       problems.push(`${nameOf(node)} has no Running Machine`);
     }
-    if (machine) masters.push(describeMaster(node, machine));
-  }
+    return describeMaster(node, machine);
+  });
   return { masters, problems };
 }
 
@@ -49,10 +52,10 @@ export async function etcdProblems(access: Access, host: EtcdHost): Promise<stri
 export async function healthProblems(cluster: Cluster): Promise<string[]> {
   const { kube, journal } = cluster;
   if (journal.hasOutage) {
-    const { masters, problems } = await readMasters(kube);
+    const { masters, problems } = await readMasters(kube, replacesMachines(journal.outage.plan));
     const { survivor } = journal.outage;
     const witness = masters.find(({ nodeUid }) => nodeUid === survivor.nodeUid) ?? masters[0] ?? survivor;
-    return [...problems, ...(await etcdProblems(cluster, witness))];
+    return [...problems, ...(await etcdProblems(cluster, { ...witness, etcd: survivor.etcd }))];
   }
   if (!journal.witness) return [];
   const masters = (await kube.list<Node>(paths.nodes)).items.filter(isMasterNode);
@@ -65,8 +68,7 @@ export async function awaitHealthy(cluster: Cluster): Promise<void> {
     const problems = await healthProblems(cluster);
     return problems.length === 0 ? undefined : notYet(problems.join("; "));
   });
-  if (cluster.journal.data.facts.distribution === "openshift" || cluster.journal.hasOutage)
-    await awaitOperators(cluster);
+  if ((cluster.journal.data.facts.distribution ?? "openshift") === "openshift") await awaitOperators(cluster);
 }
 
 /** Whether it is Ready in time. A Node still reads as Ready just after a reboot, so that is told by its `bootId`. */

@@ -6,22 +6,25 @@ import { LIMITS } from "../snapshot/limits.js";
 import { RequestCollector } from "../snapshot/requests.js";
 import type { ApiRequest } from "../snapshot/snapshot.js";
 import { asRoot } from "../support/shell.js";
+import { HOW_TO_AUDIT, noAuditLog } from "./audit-log.js";
 import { runOn, type Access } from "./cluster.js";
 import { etcdctl } from "./etcd.js";
 import type { EtcdHost } from "./masters.js";
 
 /**
- * Lists and watches only, from the files written since `$1`; a rotated file sorts before audit.log.
+ * Lists and watches only, from the files written since `$1`; a rotated file sorts before the log `$3` itself.
  * Some audit profiles record whole objects, and those never leave the host.
  */
 const READ_AUDIT_LOG = `
-cd /var/log/kube-apiserver || exit
-find . -maxdepth 1 -name "audit*.log" -newermt "@$1" | LC_ALL=C sort | xargs -r cat | grep -F -- "$2" |
+cd "\${3%/*}/" || exit
+log=\${3##*/}; stem=\${log%.*}
+find . -maxdepth 1 -name "$stem-*\${log#"$stem"}" -newermt "@$1" | LC_ALL=C sort | cat - <(echo "./$log") |
+  xargs -r -d "\\n" cat | grep -F -- "$2" |
   grep -E '"requestURI":"[^"]*","verb":"(list|watch)"' |
   sed -E 's/,"(request|response)Object":.*,"requestReceivedTimestamp"/,"requestReceivedTimestamp"/' | gzip -1`;
 
 /** A watch is never logged with its objects. */
-const READ_WATCHES = `grep -F -- "$1" /var/log/kube-apiserver/audit.log | grep -F '"verb":"watch"' | tail -n 500`;
+const READ_WATCHES = `grep -F -- "$1" "$2" | grep -F '"verb":"watch"' | tail -n 500`;
 
 /** A compaction reaches the members at slightly different times, and their hashes compare only after the same one. */
 const HASH_READS = 3;
@@ -60,24 +63,28 @@ export async function gatherEtcdInfo(access: Access, host: EtcdHost, gatherer: G
   if (!isAnyDown) await save("endpoint_hashkv", readHashes);
 }
 
+type AuditedHost = SshHost & { auditLog?: string };
+
 /** The latest watches that one master's API server accepted from a user. */
-export async function watchesBy(access: Access, host: SshHost, user: string): Promise<ApiRequest[]> {
+export async function watchesBy(access: Access, host: AuditedHost, user: string): Promise<ApiRequest[]> {
   const collector = new RequestCollector(LIMITS);
-  const log = await runOn(access, host, asRoot(READ_WATCHES, JSON.stringify(user)));
+  const log = await runOn(access, host, asRoot(READ_WATCHES, JSON.stringify(user), host.auditLog ?? ""));
   log.split("\n").forEach((text, index) => collector.addAuditLine(text, { file: host.name, line: index + 1 }));
   return collector.requests.filter(({ stream }) => stream.user === user);
 }
 
-export function gatherAuditLog(
+export async function gatherAuditLog(
   { ssh, deadlines }: Access,
-  host: SshHost,
+  host: AuditedHost,
   gatherer: Gatherer,
   { sinceMs = 0, user = "" }: { sinceMs?: number; user?: string } = {},
 ): Promise<void> {
-  return gatherer.attempt(`the audit log of ${host.name}`, async () => {
+  const { auditLog } = host;
+  if (auditLog === undefined) return void gatherer.warnings.push(`${noAuditLog(host.name)}. ${HOW_TO_AUDIT}`);
+  await gatherer.attempt(`the audit log of ${host.name}`, async () => {
     const file = join(gatherer.root, "audit_logs/kube-apiserver", `${fileName(host.name)}-audit.log.gz`);
     await mkdir(dirname(file), { recursive: true });
-    const command = asRoot(READ_AUDIT_LOG, String(Math.floor(sinceMs / 1000)), user);
+    const command = asRoot(READ_AUDIT_LOG, String(Math.floor(sinceMs / 1000)), user, auditLog);
     try {
       const { code, stderr } = await ssh.download(host, command, file, { timeoutMs: deadlines.backup });
       if (code !== 0) throw new Error(stderr.trim() || `exit ${code}`);

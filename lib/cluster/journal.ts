@@ -1,12 +1,14 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import type { SshHost } from "../access/ssh.js";
 import type { DeadlineProfile } from "../config/deadlines.js";
 import type { OutagePlan, Plan } from "../config/plan.js";
 import type { Toleration } from "../objects/types.js";
+import type { Probe } from "../snapshot/drill-record.js";
 import type { ProcessIdentity } from "../support/process-identity.js";
 import type { Facts } from "./facts.js";
 import type { Target } from "./resources.js";
-import type { Cast, EtcdHost, KnownHost, KnownMaster } from "./masters.js";
+import type { Cast, EtcdHost, KnownHost, KnownMaster, Master } from "./masters.js";
 import type { Scripts } from "./scripts.js";
 
 export interface JournalEntry {
@@ -22,6 +24,10 @@ export interface OutageSurvey extends Cast {
   pinned?: Pinned[];
   /** The objects for those words of `--touch` that are not among `TOUCH_KINDS`. */
   touches?: Target[];
+  /** The other Linux Nodes that SSH reaches. */
+  workers?: SshHost[];
+  /** Where the programs of `--kill command` run. */
+  workingFolder?: string;
 }
 
 /** A Deployment of `--pin`. */
@@ -56,6 +62,12 @@ export interface JournalData extends Partial<OutageSurvey> {
   /** The files that it is kept in. */
   copies: string[];
   entries: JournalEntry[];
+  /** No watch has seen a revision above this. Written with the kill. */
+  gapEnd?: number;
+  /** By a victim's name, the Node that has taken its place, where no Machine did. */
+  successors?: Record<string, string>;
+  /** The probes that failed. Healing restarts what they name, and tries them again. */
+  failedProbes?: Probe[];
   /** The cluster is whole again and every change is undone. */
   finished: boolean;
 }
@@ -87,6 +99,20 @@ export class Journal {
     describe(args: Args): string;
   }): (JournalEntry & { args: Args })[] {
     return this.data.entries.filter(({ op }) => op === name) as (JournalEntry & { args: Args })[];
+  }
+
+  /** Whether a change of which `holds` is true was made to its end. */
+  isDone<Args extends object>(
+    change: { name: string; describe(args: Args): string },
+    holds: (args: Args) => boolean,
+  ): boolean {
+    return this.entriesOf(change).some(({ state, args }) => state !== "planned" && holds(args));
+  }
+
+  victim(name: string): Master {
+    const victim = this.outage.victims.find((one) => one.name === name);
+    if (!victim) throw new Error(`the journal names no victim ${name}`);
+    return victim;
   }
 
   plan(op: string, args: object): JournalEntry {

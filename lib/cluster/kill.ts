@@ -1,17 +1,11 @@
-import { OutcomeUnknownError } from "../access/ssh.js";
 import type { Kill } from "../config/plan.js";
-import { at, paths } from "../objects/paths.js";
-import { isDeleting } from "../objects/read.js";
-import { DeadlineError, messageOf, NoVerdictError, remedyOf } from "../support/errors.js";
+import { messageOf, NoVerdictError, remedyOf } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Cluster } from "./cluster.js";
 import { hasQuorum, localRevision } from "./etcd.js";
-import { withInstance } from "./instances.js";
 import {
-  deleteMachine,
   healthChecksOver,
   MACHINE_CONTROLLER,
-  machineOf,
   pauseHealthCheck,
   skipDrain,
   suspendActiveMachineSet,
@@ -19,59 +13,12 @@ import {
 import { namesOf, type Master } from "./masters.js";
 import { perform, type Operation } from "./operation.js";
 import { place, podsOf } from "./placement.js";
-
-const POWER_OFF = "sudo -n systemctl poweroff --force --force";
-
-interface KillMethod {
-  describe(victim: Master): string;
-  /** Returns when the kill is accepted. Whether it worked is proved separately. */
-  strike(cluster: Cluster, victim: Master): Promise<unknown>;
-  /** Whether a victim that still answers is on its way down. */
-  isUnderWay(cluster: Cluster, victim: Master): Promise<boolean>;
-}
-
-const ec2Method = (action: "stop" | "terminate"): KillMethod => ({
-  describe: ({ providerID }) =>
-    `aws ec2 ${action}-instances${action === "stop" ? " --force" : ""} --instance-ids ${providerID?.split("/").at(-1)}`,
-  strike: (cluster, victim) => withInstance(cluster, victim, (ec2, id) => ec2[action](id)),
-  isUnderWay: (cluster, victim) =>
-    withInstance(cluster, victim, async (ec2, id) => (await ec2.describe([id]))[0]?.state !== "running"),
-});
-
-export const KILL_METHODS: Record<Kill, KillMethod> = {
-  poweroff: {
-    describe: () => POWER_OFF,
-    async strike({ ssh, deadlines, signal }, victim) {
-      const result = await ssh.run(victim, POWER_OFF, { timeoutMs: deadlines.silence }).catch((error: unknown) => {
-        // A host that loses power hangs up or falls silent; it does not report success.
-        if (signal.aborted || !(error instanceof OutcomeUnknownError || error instanceof DeadlineError)) throw error;
-      });
-      if (result?.code) {
-        throw new NoVerdictError(`${POWER_OFF} exited ${result.code}: ${(result.stdout + result.stderr).trim()}`);
-      }
-    },
-    isUnderWay: () => Promise.resolve(false),
-  },
-  "ec2-stop": ec2Method("stop"),
-  "ec2-terminate": ec2Method("terminate"),
-  "machine-delete": {
-    describe: ({ machineName }) => `DELETE ${at(paths.machines, machineName)}`,
-    strike: (cluster, { machineName, machineUid }) =>
-      deleteMachine.apply(cluster, { name: machineName, uid: machineUid }),
-    async isUnderWay(cluster, victim) {
-      const machine = await machineOf(cluster, victim);
-      return machine === undefined || isDeleting(machine);
-    },
-  },
-};
+import { providerOf } from "./providers/index.js";
 
 export const kill: Operation<{ method: Kill; node: string }> = {
   name: "kill",
   describe: ({ method, node }) => `${method} ${node}`,
-  async apply(cluster, { method, node }) {
-    const victim = cluster.journal.outage.victims.find(({ name }) => name === node);
-    if (victim) await KILL_METHODS[method].strike(cluster, victim);
-  },
+  apply: (cluster, { node }) => providerOf(cluster.journal.outage.plan).kill(cluster, cluster.journal.victim(node)),
 };
 
 /** What must be in the backup, so that it still holds after the restore. */
@@ -84,9 +31,9 @@ export async function prepareKill(cluster: Cluster, method: Kill): Promise<void>
 }
 
 export async function victimsDown(cluster: Cluster, silenceMs: number): Promise<Master[]> {
-  const { victims } = cluster.journal.outage;
-  const up = await Promise.all(victims.map((victim) => cluster.ssh.answers(victim, silenceMs)));
-  return victims.filter((_, index) => !up[index]);
+  const { victims, plan } = cluster.journal.outage;
+  const down = await Promise.all(victims.map((victim) => providerOf(plan).isDown(cluster, victim, silenceMs)));
+  return victims.filter((_, index) => down[index]);
 }
 
 export async function killVictims(cluster: Cluster, method: Kill): Promise<void> {
@@ -110,7 +57,7 @@ export async function killVictims(cluster: Cluster, method: Kill): Promise<void>
 }
 
 /**
- * Proves the outage from the survivor, so that a fault of our own network cannot pass for it: neither victim answers,
+ * Proves the outage from the survivor, so that a fault of our own network cannot pass for it: both victims are down,
  * and the survivor's etcd runs but cannot serve a read that needs a majority.
  */
 export async function proveQuorumLost(cluster: Cluster): Promise<void> {

@@ -22,13 +22,27 @@ export interface EtcdHost extends SshHost {
 
 export type KnownMaster = KnownHost & Required<Pick<EtcdHost, "etcd">>;
 
+/** What the manifests of a kubeadm master say. */
+export interface StaticLayout {
+  /** Its name in etcd. */
+  member: string;
+  dataDir: string;
+  peerUrl: string;
+  apiAddress: string;
+  apiPort: string;
+}
+
 /** A master as it was before the drill: all that is needed to reach and to replace it with no API to ask. */
-export interface Master extends KnownHost {
+export interface Master extends KnownHost, EtcdHost {
   providerID?: string;
+  /** Empty for a master that has no Machine. */
   machineName: string;
   machineUid: string;
   /** The Machine that would replace it. */
   replacement: Machine;
+  /** The file on the host, if its API server writes one. */
+  auditLog?: string;
+  layout?: StaticLayout;
 }
 
 export interface Cast {
@@ -62,10 +76,10 @@ export function knownHostOf(node: Node): KnownHost {
   };
 }
 
-export function describeMaster(node: Node, machine: Machine): Master {
+export function describeMaster(node: Node, machine: Machine = { metadata: { name: "" } }): Master {
   return {
     ...knownHostOf(node),
-    providerID: machine.spec?.providerID,
+    providerID: machine.spec?.providerID ?? node.spec?.providerID,
     machineName: nameOf(machine),
     machineUid: machine.metadata.uid ?? "",
     replacement: copyOf(machine, nameOf(machine)),
@@ -91,7 +105,8 @@ export function chooseCast(masters: Master[], plan: Plan, bastionHosts: string[]
     );
   }
   const victims = sorted.filter((master) => master !== survivor);
-  return { survivor, victims: plan.replaceNames === "same" ? victims : withNewNames(victims, masters) };
+  const keepsNames = plan.replaceNames === "same" || survivor.machineName === "";
+  return { survivor, victims: keepsNames ? victims : withNewNames(victims, masters) };
 }
 
 /** Numbers go on from the highest in use: master-3 and master-4 follow master-2. */

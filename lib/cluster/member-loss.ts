@@ -6,13 +6,13 @@ import { NoVerdictError } from "../support/errors.js";
 import { asRoot, quote } from "../support/shell.js";
 import { notYet } from "../support/wait.js";
 import { inTime, runOn, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
-import { DISTRIBUTIONS } from "./distributions/index.js";
-import type { Distribution, MemberHome } from "./distributions/profile.js";
+import { PROFILES } from "./distributions/profiles.js";
+import type { MemberHome, Profile } from "./distributions/profile.js";
 import { awaitThreeMembers, briefly, etcdctl, etcdctlCommand, etcdHealth, listMembers, type Member } from "./etcd.js";
 import type { Healing } from "./heal.js";
 import type { KnownMaster } from "./masters.js";
 import { ignore, perform, revert, type Operation } from "./operation.js";
-import { forceRollout, guardOff, turnGuardOff } from "./operators.js";
+import { forceRollout, guardOff, turnGuardOff } from "./distributions/openshift/operators.js";
 import { deleteEtcdSecrets } from "./replace.js";
 
 /** All that is needed to empty a member's volume and to put the cluster right again. */
@@ -36,11 +36,7 @@ const argsOf = ({ journal }: Cluster, loss: MemberLoss): Args => ({ ...loss, run
 const oldIdOf = ({ membersBefore, home }: MemberLoss): string =>
   membersBefore.find(({ name }) => name === home.member)?.id ?? "";
 
-export function rulesOf({ etcd }: KnownMaster): NonNullable<Distribution["emptyMember"]> {
-  const rules = DISTRIBUTIONS[etcd.distribution].emptyMember;
-  if (!rules) throw new NoVerdictError(`on ${etcd.distribution} a member with an empty volume cannot come back`);
-  return rules;
-}
+export const rulesOf = ({ etcd }: KnownMaster): Profile["emptyMember"] => PROFILES[etcd.distribution].emptyMember;
 
 /** A master that has been replaced since took the drill's files with it. */
 async function tidyOn(cluster: Cluster, victim: KnownMaster, command: string): Promise<void> {
@@ -114,6 +110,48 @@ export const removeOldMember: Operation<MemberLoss> = {
     }),
 };
 
+/**
+ * The first master's manifest lists only itself, so on an empty volume it would found a second cluster. This comes
+ * before the volume is emptied, and stays: a member that has its data ignores both flags.
+ */
+const EXPECT_CLUSTER = `set -e; parked=$1
+[ -e "$parked" ] || { echo "$parked is gone, so etcd may be running"; exit 1; }
+awk -v members="$2" '/- .?--initial-cluster-state=/ { next }
+  /- .?--initial-cluster=/ { sub(/- .*/, "- "); print $0 "--initial-cluster=" members; $0 = $0 "--initial-cluster-state=existing" }
+  { print }' "$parked" >"$parked.new"
+chmod --reference="$parked" "$parked.new"; sync -- "$parked.new"; mv -- "$parked.new" "$parked"`;
+
+export const expectCluster: Operation<Args> = {
+  name: "expect-existing-cluster",
+  describe: ({ home, runId, membersBefore }) =>
+    asRoot(
+      EXPECT_CLUSTER,
+      `${parkingOf(runId)}/${posix.basename(home.manifest)}`,
+      membersBefore.map(({ name, peerUrl }) => `${name}=${peerUrl}`).join(),
+    ),
+  apply: (cluster, args) => runOn(cluster, args.victim, expectCluster.describe(args)),
+};
+
+const peerUrlOf = ({ membersBefore, home }: MemberLoss): string =>
+  membersBefore.find(({ name }) => name === home.member)?.peerUrl ?? "";
+const addArguments = (loss: MemberLoss): string[] => [
+  "member",
+  "add",
+  loss.home.member,
+  `--peer-urls=${peerUrlOf(loss)}`,
+];
+
+export const addMember: Operation<MemberLoss> = {
+  name: "add-etcd-member",
+  describe: (loss) => etcdctlCommand(loss.witness, ...addArguments(loss)),
+  apply: (cluster, loss) =>
+    waitOn(cluster, "etcd to take a new member", cluster.deadlines.rejoin, async () => {
+      if ((await listMembers(cluster, loss.witness))?.some(({ peerUrl }) => peerUrl === peerUrlOf(loss))) return;
+      const { code, stderr } = await etcdctl(cluster, loss.witness, ...addArguments(loss));
+      return code === 0 ? undefined : notYet(stderr.trim().split("\n").at(-1) ?? "");
+    }),
+};
+
 const collectionOf = ({ etcd }: KnownMaster): "events" | "configmaps" =>
   etcd.cluster === "events" ? "events" : "configmaps";
 
@@ -169,13 +207,19 @@ export async function loseVolume(cluster: Cluster, loss: MemberLoss): Promise<vo
       "Its data was not touched.",
     );
   }
+  if (rulesOf(loss.victim).readmittedBy === "member-add") await perform(cluster, expectCluster, argsOf(cluster, loss));
   await perform(cluster, emptyVolume, argsOf(cluster, loss));
 }
 
 /** Does what the distribution asks of a person, which on kops is nothing but to let the host start it again. */
 export async function bringMemberBack(cluster: Cluster, loss: MemberLoss): Promise<void> {
-  if (rulesOf(loss.victim).readmittedBy === "itself") return revert(cluster, stopMember);
+  const { readmittedBy } = rulesOf(loss.victim);
+  if (readmittedBy === "itself") return revert(cluster, stopMember);
   await perform(cluster, removeOldMember, loss);
+  if (readmittedBy === "member-add") {
+    await perform(cluster, addMember, loss);
+    return revert(cluster, stopMember);
+  }
   await turnGuardOff(cluster);
   // Again later, it would take the secrets that the operator has made for the new member.
   if (!cluster.journal.entriesOf(deleteEtcdSecrets).some(({ state }) => state === "done")) {

@@ -81,3 +81,21 @@ export function deleteOperation<Args extends { uid: string }>(
     },
   };
 }
+
+/** A change as `--dry-run` shows it. */
+export interface PlannedCommand {
+  /** The operation's name in the journal. */
+  op: string;
+  /** A host's name, `API`, `EC2` or `this machine`. */
+  on: string;
+  command: string;
+}
+
+export function planned<Args extends object>(operation: Change<Args>, args: Args, on = "API"): PlannedCommand {
+  return { op: operation.name, on, command: operation.describe(args) };
+}
+
+export const plannedUndo = (command: string, on = "API"): PlannedCommand => ({ op: "undo", on, command });
+
+/** Stands for the run's ID, which a dry run does not have. */
+export const DRY_RUN_ID = "RUN";

@@ -4,7 +4,7 @@ import type { Deployment, Pod } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
 import { runOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
-import { deleteOperation, patchOperation, perform, revert } from "./operation.js";
+import { deleteOperation, patchOperation, perform, planned, revert, type PlannedCommand } from "./operation.js";
 
 export interface Workload {
   namespace: string;
@@ -21,6 +21,9 @@ export const deletePod = deleteOperation<{ namespace: string; name: string; uid:
   "delete-pod",
   ({ namespace, name, force }) => ({ path: at(paths.pods(namespace), name), force }),
 );
+
+export const plannedPodDeletion = (namespace: string, name: string, force = false): PlannedCommand =>
+  planned(deletePod, { namespace, name, uid: "", force });
 
 export async function removePod(cluster: Cluster, { metadata }: Pod, force = false): Promise<void> {
   await perform(cluster, deletePod, {

@@ -1,4 +1,4 @@
-import { awaitDetached, detachedState, startDetached, type DetachedState } from "../access/detached.js";
+import { detachedState, startDetached, type DetachedState } from "../access/detached.js";
 import { KubeError, PermissionError } from "../access/kube.js";
 import type { RestoreEffect } from "../config/plan.js";
 import type { Revisions } from "../snapshot/drill-record.js";
@@ -6,24 +6,24 @@ import { NoVerdictError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import { notYet } from "../support/wait.js";
 import { evictApproverFrom } from "./approver.js";
-import { backupFolderOf, hostFolderOf } from "./backup.js";
-import { runOn, waitOn, type Cluster } from "./cluster.js";
+import { hostFolderOf } from "./backup.js";
+import { waitOn, type Cluster } from "./cluster.js";
+import { restartKubelet } from "./components.js";
+import { distributionOf } from "./distributions/index.js";
 import { localRevision } from "./etcd.js";
-import { MACHINE_CONTROLLER } from "./machines.js";
+import { awaitJob } from "./host-job.js";
 import type { Master } from "./masters.js";
 import { perform, type Operation } from "./operation.js";
-import { turnGuardOff } from "./operators.js";
-import { needsOvnRepair, repairOvn } from "./ovn.js";
 import { evictPinnedFrom } from "./pinned.js";
-import { cordon, podsOf, removePod, runsOn } from "./placement.js";
+import { cordon } from "./placement.js";
+import { providerOf } from "./providers/index.js";
+import { retireControlPlane } from "./providers/same-host.js";
 import { currentRevision, markerExists } from "./revisions.js";
-import { restoreCommand } from "./scripts.js";
 
 const FINISHED = "restore script finished at";
-const RESTART_KUBELET = "sudo -n systemctl restart kubelet.service";
 
 const jobFolder = ({ journal }: Cluster, attempt: number): string =>
-  `${hostFolderOf(journal.data.runId)}/restore-${attempt}`;
+  `${hostFolderOf(journal.outage)}/restore-${attempt}`;
 
 /**
  * Starts the restore script, detached from the connection and once for each attempt. A drill makes one attempt;
@@ -37,12 +37,6 @@ export const startRestore: Operation<{ command: string; attempt: number }> = {
       folder: jobFolder(cluster, attempt),
       command: `${command} && date -u +${quote(`${FINISHED} %Y-%m-%dT%H:%M:%S.%3NZ`)}`,
     }),
-};
-
-export const restartKubelet: Operation<{ node: string }> = {
-  name: "restart-kubelet",
-  describe: () => RESTART_KUBELET,
-  apply: (cluster) => runOn(cluster, cluster.journal.outage.survivor, RESTART_KUBELET),
 };
 
 export function restoreState(cluster: Cluster, attempt: number): Promise<DetachedState> {
@@ -61,18 +55,13 @@ export async function restore(
   attempt: number,
   onEtcdUp?: (revision: number) => void,
 ): Promise<Restored> {
-  const { ssh, deadlines, journal } = cluster;
-  const { survivor, plan, scripts, runId } = journal.outage;
-  // A second run of the script deletes the only copy of the original data, so that is moved out of its way.
-  const keep = `if sudo -n test -d /var/lib/etcd-backup/member; then sudo -n mv /var/lib/etcd-backup/member /var/lib/etcd-backup/member-before-attempt-${attempt}; fi; `;
-  const command = (attempt > 1 ? keep : "") + restoreCommand(plan.restore, scripts, backupFolderOf(runId));
-  await perform(cluster, startRestore, { command, attempt });
-  const { code, output } = await awaitDetached(ssh, survivor, jobFolder(cluster, attempt), {
-    what: "the restore script",
-    timeoutMs: deadlines.restore,
-    intervalMs: deadlines.poll,
-    onOutput: (text) => cluster.report(text.trim().split("\n").at(-1) ?? ""),
-  });
+  const { deadlines, journal } = cluster;
+  const { survivor, victims, plan } = journal.outage;
+  const distribution = distributionOf(journal.outage);
+  if (providerOf(plan).keepsHosts) await Promise.all(victims.map((victim) => retireControlPlane(cluster, victim)));
+  await perform(cluster, startRestore, { command: distribution.restoreCommand(journal.outage, attempt), attempt });
+  const job = { folder: jobFolder(cluster, attempt), what: "the restore script", timeoutMs: deadlines.restore };
+  const { code, output } = await awaitJob(cluster, survivor, job);
   if (code !== 0) {
     throw new NoVerdictError(
       `the restore script exited ${code} on ${survivor.name}:\n${output.trim()}`,
@@ -80,7 +69,7 @@ export async function restore(
     );
   }
 
-  await perform(cluster, restartKubelet, { node: survivor.name });
+  if (distribution.restartsKubeletFirst) await perform(cluster, restartKubelet, { node: survivor.name });
   // Exit 0 means only that a manifest was written.
   const revision = await waitOn(cluster, "the restored etcd", deadlines.apiReturn, async () => {
     return (await localRevision(cluster, survivor)) ?? notYet("etcd does not answer yet");
@@ -128,17 +117,9 @@ export async function fenceOff(cluster: Cluster, dead: Master[]): Promise<void> 
   await evictPinnedFrom(cluster, dead);
 }
 
-/** What the documented procedure asks between the restore script and the new Machines. */
+/** What the documented procedure asks between the restore script and the return of the lost masters. */
 export async function reviveSurvivor(cluster: Cluster): Promise<void> {
-  const data = cluster.journal.outage;
-  // A run that died just after the script has left this undone, although etcd and the API are back.
-  const restarted = cluster.journal.entriesOf(restartKubelet).some(({ state }) => state === "done");
-  if (!restarted) await perform(cluster, restartKubelet, { node: data.survivor.name });
-  await fenceOff(cluster, data.victims);
-  // Dead with a victim, or alive with a stale cache, the machine controller would replace nothing.
-  for (const pod of (await podsOf(cluster, MACHINE_CONTROLLER)) ?? []) {
-    await removePod(cluster, pod, runsOn(pod, data.victims));
-  }
-  await turnGuardOff(cluster);
-  if (needsOvnRepair(data)) await repairOvn(cluster);
+  const { outage } = cluster.journal;
+  await fenceOff(cluster, outage.victims);
+  await distributionOf(outage).revive(cluster);
 }

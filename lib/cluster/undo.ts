@@ -9,11 +9,13 @@ import { lock } from "./lock.js";
 import { pauseHealthCheck, skipDrain, suspendMachineSet } from "./machines.js";
 import { earlierData, emptyVolume, stopMember } from "./member-loss.js";
 import { revert, type Change } from "./operation.js";
-import { guardOff } from "./operators.js";
+import { guardOff } from "./distributions/openshift/operators.js";
 import { ownObject } from "./own-objects.js";
 import { tolerateMasters } from "./pinned.js";
 import { cordon } from "./placement.js";
 import { cutRoutes } from "./pod-network.js";
+import { probeObject } from "./probe-objects.js";
+import { setAside } from "./providers/same-host.js";
 import { markUnhealthy } from "./remediation.js";
 import { filler, marker, touch } from "./revisions.js";
 import { workerSet } from "./workers.js";
@@ -55,8 +57,10 @@ export async function undoChanges(cluster: Cluster): Promise<void> {
   );
 }
 
-/** For a cluster that is whole again: the backup is no longer needed, and the next drill may start. */
+/** For a cluster that is whole again: the probes, the old data and the backup are no longer needed, and the next drill may start. */
 export async function release(cluster: Cluster): Promise<void> {
+  await revert(cluster, probeObject);
+  await revert(cluster, setAside);
   await revert(cluster, backup);
   await revert(cluster, lock);
   cluster.journal.update({ finished: true });

@@ -3,7 +3,7 @@ import { formatDuration, seconds } from "../support/duration.js";
 import { RefusedError } from "../support/errors.js";
 import type { DeadlineProfile } from "./deadlines.js";
 import { FLAG_NAMES, LAB_FLAGS } from "./flags.js";
-import type { LabOptions } from "./lab-options.js";
+import { replacesHosts, type LabOptions } from "./lab-options.js";
 import type { Plan } from "./plan.js";
 import { readLabBuilds } from "./read-lab.js";
 import { readPlans, readSeed } from "./read-plans.js";
@@ -22,6 +22,8 @@ export interface Config {
   lab: LabOptions;
   confirm?: string;
   plans: Plan[];
+  /** No `--kill` was given, so preflight chooses one that suits the cluster. */
+  killIsDefault?: true;
   approverImage?: string;
   approverVerbosity?: number;
   deadlines: DeadlineProfile;
@@ -57,7 +59,8 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
   const variants = entries.flatMap((entry, index) => (labs[index] ?? []).map((build) => ({ ...entry, ...build })));
   return variants.map(({ suite, file, lab, builds }) => {
     // The other placement cannot fail, so a reproducer leaves it out.
-    const plans = readPlans(settings, suite, seed, target === "lab" && expect === undefined);
+    const placementMatters = replacesHosts(lab) || settings.has("pin");
+    const plans = readPlans(settings, suite, seed, target === "lab" && expect === undefined && placementMatters);
     const config: Config = {
       suite,
       ...(file !== undefined && { suiteFile: file }),
@@ -65,6 +68,7 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
       lab,
       confirm: settings.text("confirm"),
       plans: builds ? plans.map((plan) => ({ ...plan, builds })) : plans,
+      ...(takesFlag(suite, "kill") && !settings.has("kill") && { killIsDefault: true }),
       approverImage: takesFlag(suite, "approver-image") ? settings.text("approver-image") : undefined,
       approverVerbosity: takesFlag(suite, "approver-verbosity") ? settings.count("approver-verbosity", 10) : undefined,
       deadlines: settings.choice("deadlines", ["cloud", "lab"]) ?? (target === "lab" ? "lab" : "cloud"),

@@ -37,6 +37,9 @@ export const DEADLINES = {
     watchersReturn: seconds(60),
     /** How long the operators must stay settled. */
     stable: minutes(2),
+    /** For a node to act on a probe, and for it to act on an earlier one once it has acted on the last. */
+    probes: minutes(10),
+    probeGrace: minutes(2),
     /** What a quorum restore needs from the kill onwards. */
     afterKill: minutes(60),
     /** For an etcd member that starts on an empty volume to be a member again. */
@@ -78,6 +81,8 @@ export const DEADLINES = {
     operators: seconds(90),
     watchersReturn: seconds(60),
     stable: 0,
+    probes: seconds(90),
+    probeGrace: seconds(5),
     afterKill: seconds(45),
     rejoin: seconds(15),
     issue: seconds(15),

@@ -1,5 +1,14 @@
 import { LAB_BUGS, LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS } from "./lab-options.js";
-import { BALANCERS, CSR_RIVALS, ETCD_CLUSTERS, KILLS, PLACEMENTS, RESTORES, TOUCH_KINDS } from "./plan.js";
+import {
+  AFTER_RESTORE,
+  BALANCERS,
+  CSR_RIVALS,
+  ETCD_CLUSTERS,
+  KILLS,
+  PLACEMENTS,
+  RESTORES,
+  TOUCH_KINDS,
+} from "./plan.js";
 
 export interface Flag {
   /** How its value is shown in help. A switch has none. */
@@ -26,8 +35,23 @@ export const FLAGS = {
   },
   survivor: { value: "node", help: "the master that is kept. Default: drawn from the seed" },
   seed: { value: "number", help: "fixes the harness's choices. Default: random, or 1 with --shard; always printed" },
-  kill: { value: "list", help: `${oneOf(KILLS)}. Default: poweroff` },
+  kill: {
+    value: "list",
+    help: `${oneOf(KILLS)}. Default: poweroff where a new Machine can replace a master, else stop-services`,
+  },
+  "kill-command": {
+    value: "command",
+    help: "for --kill command: stops the host in DRILL_NODE, DRILL_ADDRESS and DRILL_PROVIDER_ID",
+  },
+  "replace-command": {
+    value: "command",
+    help: "for --kill command: starts that host again, or joins another in its place. Default: a new Machine",
+  },
   restore: { value: "list", help: `${oneOf(RESTORES)}. Default: snapshot` },
+  "after-restore": {
+    value: "action",
+    help: `on kubeadm, what is done to the kubelets and the components that cache: ${oneOf(AFTER_RESTORE)}. Default: restart`,
+  },
   rewind: { value: "list", help: "numbers of revisions to write after the backup, or auto. Default: auto" },
   touch: {
     value: "list",

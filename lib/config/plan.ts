@@ -1,5 +1,6 @@
 export const PLACEMENTS = ["on-survivor", "off-survivor"] as const;
-export const KILLS = ["poweroff", "ec2-stop", "ec2-terminate", "machine-delete"] as const;
+export const KILLS = ["poweroff", "ec2-stop", "ec2-terminate", "machine-delete", "stop-services", "command"] as const;
+export const AFTER_RESTORE = ["restart", "nothing"] as const;
 export const RESTORES = ["snapshot", "snapshot-bump", "quorum"] as const;
 export const TOUCH_KINDS = ["machines", "nodes", "csrs"] as const;
 export const ETCD_CLUSTERS = ["events", "main"] as const;
@@ -43,6 +44,11 @@ export interface Plan extends Partial<OutageChoices> {
   victim?: string;
   /** Deployments that are placed with the approver, as `namespace/name`. */
   pin?: string[];
+  /** Shell commands for `kill: "command"`. */
+  killCommand?: string;
+  replaceCommand?: string;
+  /** On kubeadm. Absent means `restart`. */
+  afterRestore?: (typeof AFTER_RESTORE)[number];
   etcdCluster?: EtcdClusterName;
   /** `wmco`, `machine-approver` or `namespace/deployment[/container]`. */
   csrApprover?: string;

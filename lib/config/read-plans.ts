@@ -1,6 +1,19 @@
 import { randomInt } from "node:crypto";
-import { BALANCERS, CSR_RIVALS, ETCD_CLUSTERS, KILLS, MAX_REWIND, PLACEMENTS, RESTORES, TOUCH_KINDS } from "./plan.js";
-import { isTouchKind, type OutagePlan, type Plan, type TouchKind } from "./plan.js";
+import { existsSync, statSync } from "node:fs";
+import { absolutePath } from "../support/absolute-path.js";
+import { quote } from "../support/shell.js";
+import {
+  AFTER_RESTORE,
+  BALANCERS,
+  CSR_RIVALS,
+  ETCD_CLUSTERS,
+  KILLS,
+  MAX_REWIND,
+  PLACEMENTS,
+  RESTORES,
+  TOUCH_KINDS,
+} from "./plan.js";
+import { isTouchKind, type Kill, type OutagePlan, type Plan, type TouchKind } from "./plan.js";
 import type { Settings } from "./settings.js";
 import type { SuiteName } from "./suites.js";
 
@@ -31,7 +44,9 @@ export function readPlans(settings: Settings, suite: SuiteName, seed: number, bo
 
 /** Every combination of the lists. */
 function readOutagePlans(settings: Settings, seed: number, bothPlacements: boolean): OutagePlan[] {
+  const afterRestore = settings.choice("after-restore", AFTER_RESTORE);
   const common = {
+    ...(afterRestore && { afterRestore }),
     touch: readTouch(settings),
     ...readPin(settings),
     replaceNames: settings.choice("replace-names", ["new", "same"]) ?? "new",
@@ -43,11 +58,41 @@ function readOutagePlans(settings: Settings, seed: number, bothPlacements: boole
   const kills = settings.choices("kill", KILLS) ?? (["poweroff"] as const);
   const restores = settings.choices("restore", RESTORES) ?? (["snapshot"] as const);
   const rewinds = readRewinds(settings);
+  const commands = readCommands(settings, kills);
   return kills.flatMap((kill) =>
     restores.flatMap((restore) =>
-      rewinds.flatMap((rewind) => placements.map((approver) => ({ seed, approver, kill, restore, rewind, ...common }))),
+      rewinds.flatMap((rewind) =>
+        placements.map((approver) => ({
+          seed,
+          approver,
+          kill,
+          restore,
+          rewind,
+          ...common,
+          ...(kill === "command" && commands),
+        })),
+      ),
     ),
   );
+}
+
+function readCommands(settings: Settings, kills: readonly Kill[]): Pick<Plan, "killCommand" | "replaceCommand"> {
+  const read = (flag: "kill-command" | "replace-command"): string | undefined => {
+    const text = settings.text(flag);
+    if (text === undefined) return undefined;
+    if (!kills.includes("command")) settings.refuse(flag, "is for --kill command", "Add that, or leave this out.");
+    // A program's path may hold spaces, and `recover` may run in another folder.
+    const path = absolutePath(text);
+    if (!text.includes("/") || !existsSync(path)) return text;
+    if (!statSync(path).isFile() || !(statSync(path).mode & 0o111))
+      settings.refuse(flag, "is not an executable file", "Name the program, and run chmod +x on it.");
+    return quote(path);
+  };
+  const [killCommand, replaceCommand] = [read("kill-command"), read("replace-command")];
+  if (kills.includes("command") && killCommand === undefined) {
+    settings.refuse("kill", "needs a program that stops a host", "Add --kill-command.");
+  }
+  return { killCommand, ...(replaceCommand !== undefined && { replaceCommand }) };
 }
 
 function readRewinds(settings: Settings): OutagePlan["rewind"][] {

@@ -45,7 +45,10 @@ export function flagsOfRun(config: RunConfig, plan: Plan): RunFlag[] {
   add("pin", plan.pin?.join(","));
   add("survivor", plan.survivor);
   add("kill", plan.kill, "poweroff");
+  add("kill-command", plan.killCommand);
+  add("replace-command", plan.replaceCommand);
   add("restore", plan.restore, "snapshot");
+  add("after-restore", plan.afterRestore, "restart");
   add("rewind", plan.rewind, "auto");
   add("touch", plan.touch && (plan.touch.join(",") || "none"), "machines,nodes");
   add("replace-names", plan.replaceNames, "new");

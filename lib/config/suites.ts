@@ -19,7 +19,15 @@ export const SUITES = {
     cause: "stale-cache",
     flags: [
       ...["approver", "survivor", "kill", "restore", "rewind", "touch", "replace-names", "backup-age", "outage"],
-      ...["approver-image", "approver-verbosity", "strict-watches", "pin"],
+      ...[
+        "approver-image",
+        "approver-verbosity",
+        "strict-watches",
+        "pin",
+        "kill-command",
+        "replace-command",
+        "after-restore",
+      ],
     ],
     cloudRunMs: minutes(75),
   },

@@ -24,6 +24,8 @@ export type Observed = Pick<
   | "revisions"
   | "restore"
   | "replacements"
+  | "rejoined"
+  | "behaviour"
   | "pinned"
   | "expiredWaits"
   | "memberLoss"
@@ -119,12 +121,13 @@ export class Evidence {
 
   private async readBack(gatherer: Gatherer, stage: DrillRecord["stage"]): Promise<Snapshot> {
     const { journal, deadlines, signal } = this.cluster;
-    const { plan, victims, unsettledBefore } = journal.data;
+    const { plan, facts, victims, unsettledBefore } = journal.data;
     const record: DrillRecord = {
       formatVersion: 1,
       suite: this.suite,
       stage,
       capturedAt: new Date().toISOString(),
+      distribution: facts.distribution,
       plan,
       deadlines: { joinMs: deadlines.join },
       victims: victims?.map(({ name, nodeUid, machineName, machineUid }) => ({

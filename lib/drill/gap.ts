@@ -1,14 +1,16 @@
-import { wakeApprover, type ApproverProcess } from "../cluster/approver.js";
 import type { Cluster } from "../cluster/cluster.js";
+import type { OutageSurvey } from "../cluster/journal.js";
 import { perform } from "../cluster/operation.js";
 import type { Joiner } from "../cluster/replace.js";
 import { pathOfTarget } from "../cluster/resources.js";
-import { advanceTo, currentRevision, touch } from "../cluster/revisions.js";
+import { advanceTo, currentRevision, filler, touch } from "../cluster/revisions.js";
+import { effectOf } from "../cluster/scripts.js";
 import type { Deadlines } from "../config/deadlines.js";
 import { isTouchKind, MAX_REWIND, type OutagePlan, type TouchKind } from "../config/plan.js";
 import { at, paths } from "../objects/paths.js";
 import { isPending, nameOf, revisionOf } from "../objects/read.js";
 import { NoVerdictError } from "../support/errors.js";
+import type { Approver } from "./subjects/approver.js";
 
 /** Writes that may have landed between the last look at the revision and the end of quorum, beyond the usual rate. */
 const CEILING_MARGIN = 50;
@@ -19,6 +21,32 @@ export function autoRewind(
   { gapHorizon, leastRewind }: Pick<Deadlines, "gapHorizon" | "leastRewind">,
 ): number {
   return Math.min(Math.max(Math.ceil((writesPerSecond * gapHorizon) / 1000), leastRewind), MAX_REWIND);
+}
+
+/** `--touch` has Machines by default, and masters may have none. */
+export const touchedIn = ({ plan, survivor }: Pick<OutageSurvey, "survivor"> & { plan: OutagePlan }): string[] =>
+  plan.touch.filter((word) => word !== "machines" || survivor.machineName !== "");
+
+/** The survivor's own objects of the kinds in `--touch`. */
+export function touchedObjectsOf(outage: Parameters<typeof touchedIn>[0]): string[] {
+  const { machineName, name } = outage.survivor;
+  const objects: Partial<Record<string, string>> = {
+    machines: at(paths.machines, machineName),
+    nodes: at(paths.nodes, name),
+  };
+  return touchedIn(outage)
+    .filter(isTouchKind)
+    .flatMap((kind) => objects[kind] ?? []);
+}
+
+/** Writes until every watch that outlived an unbumped restore gets events again. It needs only the journal. */
+export async function closeGap(cluster: Cluster): Promise<void> {
+  const { plan, scripts, gapEnd } = cluster.journal.outage;
+  if (effectOf(plan.restore, scripts) !== "unbumped") return;
+  // The first release recorded only how far it had filled the gap.
+  const filled = cluster.journal.entriesOf(filler)[0]?.args.revision ?? 0;
+  const end = gapEnd ?? Number(filled) + 10 * CEILING_MARGIN;
+  if ((await currentRevision(cluster.kube)) <= end) await advanceTo(cluster, end + 1);
 }
 
 /**
@@ -32,6 +60,8 @@ export class RevisionGap {
   private ceiling = 0;
   /** Off for a restore that moves the revision forwards: there is then no gap to pass through. */
   private reopened = false;
+  /** Something was written where a stale watch misses it. */
+  hasWriteInside = false;
 
   constructor(
     private readonly cluster: Cluster,
@@ -52,7 +82,7 @@ export class RevisionGap {
   }
 
   touches(...kinds: TouchKind[]): boolean {
-    return kinds.some((kind) => this.plan.touch.includes(kind));
+    return kinds.some((kind) => touchedIn(this.cluster.journal.outage).includes(kind));
   }
 
   async fill(backupRevision: number): Promise<number> {
@@ -62,23 +92,26 @@ export class RevisionGap {
   }
 
   /** A watch goes stale only if it saw an event inside the gap, so this sends one for each chosen kind. */
-  async touchKinds(approver: ApproverProcess): Promise<void> {
-    const { survivor, runId } = this.cluster.journal.outage;
-    const objects = { machines: at(paths.machines, survivor.machineName), nodes: at(paths.nodes, survivor.name) };
-    for (const kind of this.plan.touch.filter(isTouchKind)) {
-      const touched = kind === "csrs" ? undefined : await perform(this.cluster, touch, { path: objects[kind], runId });
-      this.floor = Math.min(
-        this.floor,
-        touched ? revisionOf(touched) : (await wakeApprover(this.cluster, approver.pod, "touch")).revision,
-      );
-    }
-    for (const { revision } of await this.touchOthers(runId)) this.floor = Math.min(this.floor, revision);
+  async touchKinds(approver: Approver | undefined): Promise<void> {
+    for (const { revision } of await this.touchObjects(this.cluster.journal.data.runId, true)) this.noteSeen(revision);
+    if (approver && this.touches("csrs")) this.noteSeen(await approver.touchCsrs());
   }
 
-  /** The drill has no write of its own for these resources, so it touches them again after the restore. */
-  async touchOthers(mark: string): Promise<{ path: string; revision: number }[]> {
+  /** A watch under test has had an event at this revision. */
+  noteSeen(revision: number): void {
+    this.floor = Math.min(this.floor, revision);
+  }
+
+  /** After the restore, for what the drill has no write of its own: Machines and Nodes too, where it replaces none. */
+  async touchAgain(withKinds: boolean): Promise<void> {
+    const written = await this.touchObjects(`${this.cluster.journal.data.runId}-restored`, withKinds);
+    for (const { path, revision } of written) this.expectInside(`${path} was touched`, revision);
+  }
+
+  private async touchObjects(mark: string, withKinds: boolean): Promise<{ path: string; revision: number }[]> {
+    const { outage } = this.cluster.journal;
     const written = [];
-    for (const path of (this.cluster.journal.outage.touches ?? []).map(pathOfTarget)) {
+    for (const path of [...(withKinds ? touchedObjectsOf(outage) : []), ...(outage.touches ?? []).map(pathOfTarget)]) {
       const object = await perform(this.cluster, touch, { path, runId: mark });
       if (!object) throw new NoVerdictError(`${path} is gone`, "Give --touch an object that stays, by its name.");
       written.push({ path, revision: revisionOf(object) });
@@ -88,8 +121,9 @@ export class RevisionGap {
 
   /** `killMs` is the time from the reading of `beforeKill` until quorum was proved lost. */
   seal(beforeKill: number, killMs: number): void {
-    this.floor = Math.min(this.floor, beforeKill);
+    this.noteSeen(beforeKill);
     this.ceiling = beforeKill + Math.ceil((2 * this.writesPerSecond * killMs) / 1000) + CEILING_MARGIN;
+    this.cluster.journal.update({ gapEnd: this.ceiling });
   }
 
   reopen(): void {
@@ -105,14 +139,13 @@ export class RevisionGap {
 
   /** Bookmarks make every watch stale within a minute, so what was not chosen must be written past the gap. */
   async close(): Promise<void> {
-    if (this.reopened && (await currentRevision(this.cluster.kube)) <= this.ceiling) {
-      await advanceTo(this.cluster, this.ceiling + 1);
-    }
+    if (this.reopened) await closeGap(this.cluster);
   }
 
   /** Whether a write fell inside the gap. If it was meant to and did not, the drill did not happen. */
   expectInside(what: string, revision: number): boolean {
     const inside = this.reopened && revision <= this.floor;
+    this.hasWriteInside ||= inside;
     if (inside || !this.enforced) return inside;
     throw new NoVerdictError(
       `the rewind was too small: ${what} at revision ${revision}, past the gap, which ends at ${this.floor}`,

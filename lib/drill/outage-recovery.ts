@@ -1,23 +1,25 @@
 import { hasty, inTime, waitOn, type Cluster } from "../cluster/cluster.js";
-import { etcdHealth, hasQuorum, localRevision, removeMember } from "../cluster/etcd.js";
+import { distributionOf } from "../cluster/distributions/index.js";
+import { awaitThreeMembers, etcdHealth, hasQuorum, localRevision, removeMember } from "../cluster/etcd.js";
 import { admitReplacements, type Healing } from "../cluster/heal.js";
-import { kill, KILL_METHODS, victimsDown } from "../cluster/kill.js";
+import { kill, victimsDown } from "../cluster/kill.js";
 import { deleteMachine } from "../cluster/machines.js";
 import { namesOf, type Master } from "../cluster/masters.js";
+import { markNodeLost } from "../cluster/nodes.js";
 import { perform } from "../cluster/operation.js";
-import { redeployControlPlane, regrowEtcd, turnGuardOff } from "../cluster/operators.js";
-import {
-  createMasters,
-  deleteEtcdSecrets,
-  deleteFailedReplacements,
-  deleteMasters,
-  newMachines,
-} from "../cluster/replace.js";
+import { providerOf, replacesMachines } from "../cluster/providers/index.js";
+import { setAside } from "../cluster/providers/same-host.js";
+import { awaitSuccessors, bringBackAll } from "../cluster/rejoin.js";
+import { createMasters, deleteFailedReplacements, deleteMasters, newMachines } from "../cluster/replace.js";
 import { awaitApi, fenceOff, restore, restoreState, reviveSurvivor, startRestore } from "../cluster/restore.js";
 import { currentRevision } from "../cluster/revisions.js";
+import { effectOf } from "../cluster/scripts.js";
+import { startKubelet } from "../cluster/services.js";
 import { undoChanges } from "../cluster/undo.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
+import { restartFailedComponents } from "./behaviour.js";
+import { closeGap } from "./gap.js";
 import type { Recorder } from "./recorder.js";
 import { requireSameCluster } from "./same-cluster.js";
 
@@ -32,6 +34,7 @@ export interface RecoveryOptions {
 /** Gets a quorum restore that stopped anywhere back to three masters. */
 export async function recoverFromOutage(cluster: Cluster, recorder: Recorder, options: RecoveryOptions): Promise<void> {
   const { step, note } = recorder;
+  if (canTakeKillBack(cluster)) await step("start the victims again", () => takeKillBack(cluster));
   const { lost, quorum } = await step("see what is left to put back", async () => {
     const found = await observe(cluster);
     note(
@@ -57,30 +60,65 @@ export async function recoverFromOutage(cluster: Cluster, recorder: Recorder, op
   }
 }
 
+const struckIn = ({ journal }: Cluster): Master[] =>
+  journal.outage.victims.filter(({ name }) => journal.entriesOf(kill).some(({ args }) => args.node === name));
+
+/** Victims whose services were only stopped still have their data, until the restore sets it aside. */
+function canTakeKillBack(cluster: Cluster): boolean {
+  const { journal } = cluster;
+  const isReversible = providerOf(journal.outage.plan).keepsHosts && journal.entriesOf(setAside).length === 0;
+  return isReversible === true && struckIn(cluster).length > 0;
+}
+
+async function takeKillBack(cluster: Cluster): Promise<void> {
+  for (const { name } of struckIn(cluster)) await perform(cluster, startKubelet, { node: name });
+  await awaitThreeMembers(cluster, cluster.journal.outage.survivor, cluster.deadlines.rollout);
+}
+
+/** Even a pass leaves caches that no probe tries, such as CoreDNS's. */
+export function leftCachesStale({ journal }: Cluster): boolean {
+  const { plan, scripts } = journal.outage;
+  return plan.afterRestore === "nothing" && effectOf(plan.restore, scripts) === "unbumped";
+}
+
+/** After this a victim's name may already belong to its replacement, and no new restore may be made. */
+const replacementHasBegun = ({ journal }: Cluster): boolean =>
+  [deleteMachine.name, markNodeLost.name, startKubelet.name].some((name) =>
+    journal.data.entries.some(({ op }) => op === name),
+  );
+
 async function replaceLost(
   cluster: Cluster,
   { step, note }: Recorder,
   lost: Master[],
   healing: Healing,
 ): Promise<void> {
+  const { outage } = cluster.journal;
+  const distribution = distributionOf(outage);
+  const byMachines = replacesMachines(outage.plan);
   const restored = lost.length > 1;
+
   await step("finish replacing the masters", async () => {
-    // Once a Machine has been deleted these are done, and a victim's name may already belong to its replacement.
-    const begun =
-      cluster.journal.entriesOf(deleteMachine).length > 0 || (restored && (await newMachines(cluster)).length > 0);
+    // Nothing that follows may depend on a write that a stale watch would miss.
+    if (restored) await closeGap(cluster);
+    const begun = replacementHasBegun(cluster) || (restored && byMachines && (await newMachines(cluster)).length > 0);
     if (!begun) await (restored ? reviveSurvivor(cluster) : dropMembers(cluster, lost));
-    await turnGuardOff(cluster);
+    await distribution.allowFewerMembers?.(cluster);
+    if (!byMachines) return;
     await deleteMasters(cluster, lost);
     await deleteFailedReplacements(cluster);
     await createMasters(cluster, lost);
   });
   await step("heal the cluster", async () => {
-    await admitReplacements(cluster, lost.length, healing);
+    await restartFailedComponents(cluster, healing);
+    if (restored && leftCachesStale(cluster)) await distribution.restartCaches?.(cluster);
+    if (byMachines) await admitReplacements(cluster, lost.length, healing);
+    else await bringBackAll(cluster, lost).then(() => awaitSuccessors(cluster));
     note(healing.remedy ?? "the new masters had joined");
   });
   await step("finish the procedure", async () => {
-    await regrowEtcd(cluster);
-    if (restored) await redeployControlPlane(cluster);
+    await distribution.regrow(cluster);
+    if (restored) await distribution.finish?.(cluster);
   });
 }
 
@@ -88,14 +126,19 @@ async function replaceLost(
 async function observe(cluster: Cluster): Promise<{ lost: Master[]; quorum: boolean }> {
   const { journal, deadlines } = cluster;
   const { survivor, victims, plan } = journal.outage;
-  const struck = victims.filter(({ name }) => journal.entriesOf(kill).some(({ args }) => args.node === name));
+  const struck = struckIn(cluster);
   // A master that the drill never struck is not its to replace, whatever state it is in.
-  if (struck.length === 0) return { lost: [], quorum: true };
+  if (struck.length === 0 || canTakeKillBack(cluster)) return { lost: [], quorum: true };
 
   const { state } = await restoreState(cluster, lastAttempt(cluster));
   if (state !== "absent" || journal.entriesOf(startRestore).length > 0) {
     return { lost: victims, quorum: state !== "running" && (await hasQuorum(cluster, survivor)) };
   }
+
+  if (providerOf(plan).keepsHosts) return { lost: victims, quorum: false };
+  // Such a victim answers again, and is still the drill's to finish.
+  const returning = struck.filter(({ name }) => journal.entriesOf(markNodeLost).some(({ args }) => args.node === name));
+  if (returning.length > 0) return { lost: returning, quorum: true };
 
   const quick = hasty(cluster);
   return waitOn(cluster, "the victims to be either up or down", deadlines.loseQuorum + deadlines.machines, async () => {
@@ -114,7 +157,9 @@ async function observe(cluster: Cluster): Promise<{ lost: Master[]; quorum: bool
     const lost = struck.filter((victim) => silent.includes(victim) && !healthy.includes(victim.name));
     if (lost.length > 1) return notYet("both victims seem down, yet etcd had quorum");
     for (const victim of struck.filter((one) => !lost.includes(one))) {
-      const dying = await KILL_METHODS[plan.kill].isUnderWay(quick, victim).catch(() => true);
+      const dying = await providerOf(plan)
+        .isUnderWay?.(quick, victim)
+        .catch(() => true);
       if (dying) return notYet(`${victim.name} is still on its way down`);
     }
     return { lost, quorum: true };
@@ -133,8 +178,7 @@ async function resumeRestore(cluster: Cluster, mayRestore: boolean): Promise<voi
   }
   const resuming = restore(cluster, failed ? attempt + 1 : attempt);
   // A restore pod cannot start twice, so after a reboot it takes a new restore. That would orphan any new instance.
-  const mayRepeat =
-    mayRestore && job.state === "exited" && !failed && cluster.journal.entriesOf(deleteMachine).length === 0;
+  const mayRepeat = mayRestore && job.state === "exited" && !failed && !replacementHasBegun(cluster);
   if (!mayRepeat) return void (await resuming);
   if (await inTime(cluster, resuming)) return;
   if ((await localRevision(cluster, cluster.journal.outage.survivor)) === undefined)
@@ -144,6 +188,5 @@ async function resumeRestore(cluster: Cluster, mayRestore: boolean): Promise<voi
 async function dropMembers(cluster: Cluster, lost: Master[]): Promise<void> {
   await fenceOff(cluster, lost);
   for (const { internalAddresses } of lost) await perform(cluster, removeMember, { addresses: internalAddresses });
-  await turnGuardOff(cluster);
-  for (const { name } of lost) await perform(cluster, deleteEtcdSecrets, { node: name });
+  await distributionOf(cluster.journal.outage).forget?.(cluster, lost);
 }

@@ -3,7 +3,6 @@ import type { Kube } from "../access/kube.js";
 import { SshError, type SshHost } from "../access/ssh.js";
 import { hasty, tryOn, type Access } from "../cluster/cluster.js";
 import type { KnownHost } from "../cluster/masters.js";
-import { SCRIPT_PROBES, type Scripts } from "../cluster/scripts.js";
 import { paths } from "../objects/paths.js";
 import { ingressOf } from "../objects/read.js";
 import type { Pod, Service } from "../objects/types.js";
@@ -17,7 +16,6 @@ export interface HostReport {
   /** The address that the connection came from: the bastion's, as the host sees it. */
   from: string;
   sudo: boolean;
-  scripts: Scripts;
 }
 
 const PROBE = [
@@ -25,24 +23,16 @@ const PROBE = [
   'echo "bootId=$(cat /proc/sys/kernel/random/boot_id)"',
   'echo "from=${SSH_CONNECTION%% *}"',
   "sudo -n true && echo sudo=yes",
-  ...Object.entries(SCRIPT_PROBES).map(([name, test]) => `sudo -n ${test} && echo ${name}=yes`),
 ].join("; ");
 
 export async function inspectHost(access: Access, host: SshHost): Promise<HostReport> {
   const { stdout } = await tryOn(hasty(access), host, PROBE);
   const value = (name: string): string => new RegExp(`^${name}=(.*)$`, "m").exec(stdout)?.[1]?.trim() ?? "";
-  const has = (name: string): boolean => value(name) === "yes";
   return {
     machineId: value("machineId"),
     bootId: value("bootId"),
     from: value("from"),
-    sudo: has("sudo"),
-    scripts: {
-      backup: has("backup"),
-      restore: has("restore"),
-      optionalBump: has("optionalBump"),
-      quorumRestore: has("quorumRestore"),
-    },
+    sudo: value("sudo") === "yes",
   };
 }
 

@@ -5,14 +5,14 @@ import { readFacts, type Facts } from "../cluster/facts.js";
 import type { OutageSurvey } from "../cluster/journal.js";
 import { requireUnlocked } from "../cluster/lock.js";
 import type { KnownMaster } from "../cluster/masters.js";
-import { unsettledOperators } from "../cluster/operators.js";
+import { unsettledOperators } from "../cluster/distributions/openshift/operators.js";
 import { sshVariableIn, type Config } from "../config/config.js";
 import type { Plan } from "../config/plan.js";
 import type { SuiteName } from "../config/suites.js";
 import { ExplainedError, RefusedError, UnmetNeedError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import { sleep } from "../support/wait.js";
-import type { PlannedCommand } from "./planned-commands.js";
+import type { PlannedCommand } from "../cluster/operation.js";
 import { withBastionHint } from "./preflight-hosts.js";
 
 /** What preflight found for one suite. */
@@ -25,7 +25,19 @@ export interface Survey<Found> {
   /** The masters that it logs in to. The first is asked about etcd. */
   hosts?: KnownMaster[];
   outage?: OutageSurvey;
+  /** The choices that the plan left to the cluster. */
+  chosen?: Partial<Plan>;
+  /** What the drill will have to leave out. */
+  warnings?: string[];
 }
+
+/** The plan as it will be carried out. */
+export const planAfter = ({ chosen, outage, victims }: Survey<unknown>, plan: Plan): Plan => ({
+  ...plan,
+  ...chosen,
+  survivor: outage?.survivor.name,
+  victims,
+});
 
 /** What a suite declares: what it needs of a cluster, and what it does to one. Preflight asks for no more. */
 export interface Needs<Found> {

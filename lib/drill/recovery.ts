@@ -6,7 +6,8 @@ import { lock, requireUnlocked } from "../cluster/lock.js";
 import { namesOf } from "../cluster/masters.js";
 import { emptyVolume, healMember } from "../cluster/member-loss.js";
 import { revert } from "../cluster/operation.js";
-import { guardOff } from "../cluster/operators.js";
+import { guardOff } from "../cluster/distributions/openshift/operators.js";
+import { replacesMachines } from "../cluster/providers/index.js";
 import { awaitApi } from "../cluster/restore.js";
 import { describeLeftovers, release, undoChanges } from "../cluster/undo.js";
 import { recoverFromOutage, type RecoveryOptions } from "./outage-recovery.js";
@@ -58,7 +59,9 @@ export async function describeState(cluster: Cluster): Promise<string> {
   const quick = hasty(cluster);
   const { hasOutage, witness } = cluster.journal;
   const [api, etcd, down] = await Promise.allSettled([
-    hasOutage ? readMasters(quick.kube).then(({ problems }) => problems) : readClusterUid(quick.kube).then(() => []),
+    hasOutage
+      ? readMasters(quick.kube, replacesMachines(cluster.journal.outage.plan)).then(({ problems }) => problems)
+      : readClusterUid(quick.kube).then(() => []),
     witness ? etcdProblems(quick, witness) : [],
     hasOutage ? victimsDown(quick, cluster.deadlines.silence) : [],
   ]);

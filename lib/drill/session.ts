@@ -1,5 +1,6 @@
 import { join, relative } from "node:path";
 import { PermissionError } from "../access/kube.js";
+import { mastersRejoined } from "../checks/rejoin.js";
 import { etcdHasThreeMembers, replacementsJoined } from "../checks/restore-checks.js";
 import type { Judgement } from "../checks/types.js";
 import { withSignal, type Cluster } from "../cluster/cluster.js";
@@ -22,8 +23,9 @@ import type { Assignment } from "./assignment.js";
 import { Evidence } from "./evidence.js";
 import { JOURNAL_FILE, mirrorFile, recoverCommand } from "./journal-files.js";
 import { Monitor } from "./monitor.js";
+import { leftCachesStale } from "./outage-recovery.js";
 import { emptyRun, failureOf } from "./outcome.js";
-import { runPreflight, type Needs } from "./preflight.js";
+import { planAfter, runPreflight, type Needs } from "./preflight.js";
 import type { Recorder } from "./recorder.js";
 import { describeState, needsHealing, recoverCluster } from "./recovery.js";
 
@@ -147,8 +149,9 @@ export class Session {
     });
 
     const { access, facts, unsettledBefore } = preflight;
-    const { found, hosts, outage, victims } = survey;
-    const plan = { ...this.assignment.plan, survivor: outage?.survivor.name, victims };
+    const { found, hosts, outage } = survey;
+    const plan = planAfter(survey, this.assignment.plan);
+    this.recorder.warnings.push(...(survey.warnings ?? []));
     const mirror = config.target === "cluster" ? mirrorFile(env) : undefined;
     const copies = [join(folder, JOURNAL_FILE), ...(mirror ? [mirror] : [])];
     const header = {
@@ -217,10 +220,10 @@ export class Session {
     }
     if (config.onFailure === "keep" && !passed) return;
     // A quorum restore that killed nothing, or passed these checks, has just seen the cluster healthy.
-    const isSeenWhole = [etcdHasThreeMembers, replacementsJoined].every((check) =>
-      this.verdict?.judgement.checks.some(({ id, status }) => id === check.id && status === "pass"),
-    );
-    const isWhole = cluster.journal.hasOutage && ((passed && isSeenWhole) || intact);
+    const hasPassed = ({ id }: { id: string }): boolean =>
+      this.verdict?.judgement.checks.some((check) => check.id === id && check.status === "pass") ?? false;
+    const isSeenWhole = hasPassed(etcdHasThreeMembers) && [replacementsJoined, mastersRejoined].some(hasPassed);
+    const isWhole = cluster.journal.hasOutage && ((passed && isSeenWhole && !leftCachesStale(cluster)) || intact);
     if (isWhole) return this.recorder.step("undo the drill's changes", () => tidy(cluster));
     // Healing may restart the approver, and no later snapshot would show it.
     this.monitor.leave("approver");

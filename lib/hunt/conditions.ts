@@ -50,7 +50,9 @@ export function conditionsOf(subject: Subject): Condition[] {
   add("worker-set", plan.workerSet, undefined, withPlan(subject, { workerSet: undefined }));
   add("outage", exactDuration(plan.outageMs ?? 0), "0s", withPlan(subject, { outageMs: 0 }));
   add("backup-age", exactDuration(plan.backupAgeMs ?? 0), "0s", withPlan(subject, { backupAgeMs: 0 }));
-  add("kill", plan.kill, "poweroff", withPlan(subject, { kill: "poweroff" }));
+  const usualKill = { ...plan, kill: "poweroff", killCommand: undefined, replaceCommand: undefined } as const;
+  add("kill", plan.kill, "poweroff", subjectOf({ ...config, killIsDefault: true }, usualKill));
+  add("after-restore", plan.afterRestore, "restart", withPlan(subject, { afterRestore: undefined }));
   add("restore", plan.restore, "snapshot", withPlan(subject, { restore: "snapshot" }));
   add("replace-names", plan.replaceNames, "new", withPlan(subject, { replaceNames: "new" }));
   if (config.target === "lab") {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { LAB_BUGS, LAB_FLAVORS, LAB_PLATFORMS } from "../config/lab-options.js";
-import { BALANCERS, CSR_RIVALS, ETCD_CLUSTERS, KILLS, PLACEMENTS, RESTORES } from "../config/plan.js";
+import { AFTER_RESTORE, BALANCERS, CSR_RIVALS, ETCD_CLUSTERS, KILLS, PLACEMENTS, RESTORES } from "../config/plan.js";
 import type { Plan } from "../config/plan.js";
 import type { RunConfig } from "../config/rerun.js";
 import { isSuite, SUITE_NAMES } from "../config/suites.js";
@@ -45,6 +45,9 @@ const planFile = z.object({
     .object({
       approver: z.enum(PLACEMENTS),
       kill: z.enum(KILLS),
+      killCommand: text,
+      replaceCommand: text,
+      afterRestore: z.enum(AFTER_RESTORE),
       restore: z.enum(RESTORES),
       rewind: z.union([whole, z.literal("auto")]),
       touch: z.array(text),

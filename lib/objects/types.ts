@@ -111,6 +111,7 @@ export interface Volume extends Projection {
   name: string;
   projected?: { sources?: Projection[]; defaultMode?: number };
   emptyDir?: object;
+  hostPath?: { path: string };
 }
 
 export interface Toleration {

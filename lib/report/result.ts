@@ -25,6 +25,8 @@ export interface Exposure {
   touched: string[];
   /** With `--pin`, the Deployments that all this is about, in place of the approver. */
   pinned?: string[];
+  /** What all this is about on a cluster with neither. */
+  subject?: string;
 }
 
 export interface Step {

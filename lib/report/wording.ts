@@ -30,6 +30,7 @@ function variantOf(plan: Plan): string {
     ...unlessUsual("pin", plan.pin?.join("+")),
     ...unlessUsual("kill", plan.kill, "poweroff"),
     ...unlessUsual("restore", plan.restore, "snapshot"),
+    ...unlessUsual("after-restore", plan.afterRestore, "restart"),
     ...unlessUsual("rewind", plan.rewind, "auto"),
     ...unlessUsual("touch", touch, "machines+nodes"),
     ...unlessUsual("replace-names", plan.replaceNames, "new"),
@@ -73,7 +74,7 @@ export const worthOf = ({ summary, exposure }: RunResult): string => summary ?? 
 
 export function exposureFacts(exposure: Exposure): string {
   return [
-    `${exposure.pinned ? `the process of ${exposure.pinned.join(" and ")}` : "the approver's process"} ${exposure.processSurvived ? "survived" : "did not survive"}`,
+    `${exposure.pinned ? `the process of ${exposure.pinned.join(" and ")}` : (exposure.subject ?? "the approver's process")} ${exposure.processSurvived ? "survived" : "did not survive"}`,
     exposure.listedAfresh && "it listed afresh",
     exposure.revisionWentBack ? "the revision went back" : "the revision did not go back",
     exposure.createdInGap ? "objects were created in the gap" : "nothing was created in the gap",

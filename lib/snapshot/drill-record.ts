@@ -19,6 +19,29 @@ export interface PinnedRecord {
   ready?: boolean;
 }
 
+/** An object that was made for one component of one node to act on. */
+export interface Probe {
+  kind: "pod" | "service" | "deployment";
+  /** Made after the backup, for the restore to remove; inside the revision gap; or past it. */
+  round: "removed" | "gap" | "later";
+  name: string;
+  revision: number;
+  /** A pod's UID, or a Service's address. */
+  target: string;
+  component: string;
+  node: string;
+  address: string;
+  /** Absent until the drill has waited for it. */
+  actedOn?: boolean;
+}
+
+export interface BehaviourRecord {
+  /** Absent if the drill did not get as far as trying the nodes. */
+  probes?: Probe[];
+  /** New masters whose host keys were not trusted. */
+  untried?: string[];
+}
+
 /** What `etcd-member-loss` saw. `etcd_info/` describes this etcd cluster. */
 export interface MemberLossRecord {
   etcdCluster: EtcdClusterName;
@@ -92,6 +115,8 @@ export interface DrillRecord {
   /** `waiting` is taken while the replacements may still join. `after` means that their time is up. */
   stage: "before" | "waiting" | "after";
   capturedAt: string;
+  /** Absent in the records of the first release, whose restores were all of OpenShift. */
+  distribution?: string;
   plan: Plan;
   deadlines: { joinMs: number };
   revisions?: Revisions;
@@ -100,8 +125,12 @@ export interface DrillRecord {
     /** By the survivor's clock, as its audit log is. No API server could reach the restored etcd before this. */
     at: string;
   };
+  /** `machine` and `machineUid` are empty for a master that has no Machine. */
   victims?: { node: string; nodeUid: string; machine: string; machineUid: string }[];
   replacements?: { machine: string; machineUid: string }[];
+  /** In place of `replacements`: the Nodes that came back with no new Machine, and whether each must have sent a CSR. */
+  rejoined?: { node: string; withCsr: boolean }[];
+  behaviour?: BehaviourRecord;
   pinned?: PinnedRecord[];
   memberLoss?: MemberLossRecord;
   race?: RaceRecord;

@@ -100,6 +100,7 @@ export function parseDrillRecord(text: string): DrillRecord {
     formatVersion: "number",
     suite: "string",
     stage: "string",
+    distribution: "string",
     capturedAt: "string",
     deadlines: { joinMs: "number" },
     revisions: { backup: "number", beforeKill: "number", afterRestore: "number" },

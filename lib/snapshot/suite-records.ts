@@ -12,7 +12,21 @@ const BALANCER = {
   warmRevision: "number",
 } as const;
 
+const PROBE = {
+  kind: "string",
+  round: "string",
+  name: "string",
+  revision: "number",
+  target: "string",
+  component: "string",
+  node: "string",
+  address: "string",
+  actedOn: "boolean",
+} as const;
+
 const SHAPES = {
+  rejoined: [{ node: "string", withCsr: "boolean" }],
+  behaviour: { probes: [PROBE], untried: ["string"] },
   memberLoss: {
     etcdCluster: "string",
     node: "string",
@@ -55,6 +69,7 @@ const OPTIONAL = new Set([
   ...Object.keys(SHAPES),
   ...["rejoinedAt", "readsEarlierData", "apiServerReady", "approvedBy"],
   ...["addressMs", "backends", "warmRevision", "delayMs", "silentSince", "newBoot"],
+  ...["probes", "untried"],
 ]);
 const TIME_FIELD = /(At|Since)$/;
 

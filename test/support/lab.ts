@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { DISTRIBUTIONS } from "../../lib/cluster/distributions/index.js";
+import { PROFILES } from "../../lib/cluster/distributions/profiles.js";
 import { etcdctlCommand } from "../../lib/cluster/etcd.js";
 import { ensurePrograms } from "../../lib/lab/programs.js";
 import { commandLine, quote } from "../../lib/support/shell.js";
@@ -186,7 +186,7 @@ export class Lab {
     const left = await Promise.all(masters.map((master) => this.on(master, `{ ${leftovers}; } 2>/dev/null; true`)));
     expect(left.join(""), "files and routes").to.equal("");
     const distribution = this.#kinds.length > 0 ? "openshift" : "kops";
-    for (const cluster of DISTRIBUTIONS[distribution].etcdClusters) {
+    for (const cluster of PROFILES[distribution].etcdClusters) {
       const command = etcdctlCommand(
         { etcd: { distribution, cluster } },
         "endpoint",

@@ -1,20 +1,14 @@
-import type { Kube } from "../../access/kube.js";
-import { ETCD_MANAGER } from "../../objects/names.js";
-import { paths } from "../../objects/paths.js";
-import { kops } from "./kops.js";
-import { kubeadm } from "./kubeadm.js";
-import { openshift } from "./openshift.js";
-import type { Distribution, DistributionName } from "./profile.js";
+import type { Facts } from "../facts.js";
+import type { Distribution } from "./distribution.js";
+import { kubeadm } from "./kubeadm/index.js";
+import { openshift } from "./openshift/index.js";
+import type { DistributionName } from "./profile.js";
 
-export const DISTRIBUTIONS: Record<DistributionName, Distribution> = { openshift, kops, kubeadm };
+/** The distributions that have a quorum restore. */
+const DISTRIBUTIONS: Partial<Record<DistributionName, Distribution>> = { openshift, kubeadm };
 
-const ETCD_PODS = { kops: "k8s-app=etcd-manager-main", kubeadm: "component=etcd" } as const;
+export const findDistribution = ({ distribution }: Facts): Distribution | undefined =>
+  distribution && DISTRIBUTIONS[distribution];
 
-/** For a cluster that is not OpenShift. Undefined for one whose etcd is out of sight, as a managed one's is. */
-export async function distributionByEtcdPods(kube: Kube): Promise<DistributionName | undefined> {
-  for (const name of ["kops", "kubeadm"] as const) {
-    const { items } = await kube.list(paths.pods(ETCD_MANAGER.namespace), { labelSelector: ETCD_PODS[name] });
-    if (items.length > 0) return name;
-  }
-  return undefined;
-}
+/** For a cluster that passed preflight. The first journals name no distribution, and were all of OpenShift. */
+export const distributionOf = ({ facts }: { facts: Facts }): Distribution => findDistribution(facts) ?? openshift;

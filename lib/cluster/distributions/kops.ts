@@ -1,6 +1,6 @@
 import { ETCD_MANAGER } from "../../objects/names.js";
 import { asRoot } from "../../support/shell.js";
-import type { Distribution } from "./profile.js";
+import type { Profile } from "./profile.js";
 
 const { ports, certificates } = ETCD_MANAGER;
 
@@ -39,7 +39,7 @@ for file in /etc/kubernetes/manifests/etcd-$1*.manifest /etc/kubernetes/manifest
   [ ! -e "$file" ] || echo "MANIFEST=$file"
 done`;
 
-export const kops: Distribution = {
+export const kops: Profile = {
   etcdClusters: ["events", "main"],
   sshUserOf: (osImage) => SSH_USERS.find(([system]) => system.test(osImage))?.[1],
   etcdctl: (cluster, args) => asRoot(ETCDCTL, String(ports[cluster].client), ...args),

@@ -1,4 +1,5 @@
 import type { EtcdClusterName } from "../../config/plan.js";
+import { commandLine } from "../../support/shell.js";
 
 export type DistributionName = "openshift" | "kops" | "kubeadm";
 
@@ -17,17 +18,20 @@ export interface MemberHome {
 }
 
 /** What a distribution means by etcd, as data and as shell commands for its masters. */
-export interface Distribution {
+export interface Profile {
   /** The first is the one that a drill takes unless it is told otherwise. */
   etcdClusters: [EtcdClusterName, ...EtcdClusterName[]];
   /** The login of a host with this system, for when `KUBE_SSH_USER` is not set. */
   sshUserOf?(osImage: string): string | undefined;
   /** etcdctl against the host's own member. */
   etcdctl(cluster: EtcdClusterName, args: string[]): string;
-  /** Absent where a member with an empty volume cannot come back. */
-  emptyMember?: {
-    /** `itself`: its manager should take it back. `operator`: a person removes it, and the operator adds it anew. */
-    readmittedBy: "itself" | "operator";
+  /** How a member with an empty volume comes back. */
+  emptyMember: {
+    /**
+     * `itself`: its manager should take it back. `operator`: a person removes it, and the operator adds it anew.
+     * `member-add`: a person removes it and adds it anew.
+     */
+    readmittedBy: "itself" | "operator" | "member-add";
     /** Prints what `homeFrom` needs. */
     locate(cluster: EtcdClusterName): string;
     homeFrom(output: string, cluster: EtcdClusterName, node: string): MemberHome | undefined;
@@ -35,3 +39,6 @@ export interface Distribution {
     apiServerReady: string;
   };
 }
+
+export const inEtcdContainer = (words: string[]): string =>
+  `sudo -n crictl exec "$(sudo -n crictl ps --name '^etcd$' -q | head -n 1)" ${commandLine(words)}`;

@@ -5,7 +5,7 @@ import { paths } from "../../objects/paths.js";
 import { containerStatusOf, isDeleting, isReady, nameOf } from "../../objects/read.js";
 import type { Node, Pod } from "../../objects/types.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
-import { DRY_RUN_ID, planned, plannedUndo } from "../planned-commands.js";
+import { DRY_RUN_ID, planned, plannedUndo } from "../../cluster/operation.js";
 import type { Needs, Preflight } from "../preflight.js";
 import { chooseVictim } from "./masters.js";
 

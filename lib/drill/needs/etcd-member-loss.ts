@@ -1,21 +1,23 @@
 import { tryOn } from "../../cluster/cluster.js";
-import { DISTRIBUTIONS } from "../../cluster/distributions/index.js";
+import { PROFILES } from "../../cluster/distributions/profiles.js";
 import { listMembers } from "../../cluster/etcd.js";
 import type { KnownMaster } from "../../cluster/masters.js";
 import {
+  addMember,
   earlierData,
   earlierDataOf,
   emptyVolume,
+  expectCluster,
   removeOldMember,
   rulesOf,
   stopMember,
 } from "../../cluster/member-loss.js";
 import type { MemberLoss } from "../../cluster/member-loss.js";
-import { guardOff, redeploy } from "../../cluster/operators.js";
+import { guardOff, redeploy } from "../../cluster/distributions/openshift/operators.js";
 import { deleteEtcdSecrets } from "../../cluster/replace.js";
 import type { EtcdClusterName } from "../../config/plan.js";
-import { RefusedError, UnmetNeedError } from "../../support/errors.js";
-import { DRY_RUN_ID as runId, planned, plannedUndo } from "../planned-commands.js";
+import { RefusedError } from "../../support/errors.js";
+import { DRY_RUN_ID as runId, planned, plannedUndo } from "../../cluster/operation.js";
 import type { Needs, Preflight } from "../preflight.js";
 import { chooseVictim, logInToMasters, readMasterNodes, requireDistribution } from "./masters.js";
 
@@ -39,20 +41,24 @@ export const etcdMemberLoss: Needs<MemberLoss> = {
 
   commands(loss) {
     const { victim, witness, home } = loss;
-    const readmission =
-      rulesOf(victim).readmittedBy === "itself"
-        ? [plannedUndo(`put ${home.manifest} back`, victim.name)]
-        : [
-            planned(removeOldMember, loss, witness.name),
-            planned(guardOff, { previous: null }),
-            planned(deleteEtcdSecrets, { node: victim.name }),
-            planned(redeploy, { operand: "etcd", reason: `quorum-drill-${runId}`, fromRevision: 0 }),
-            plannedUndo("turn the guard on again"),
-          ];
+    const { readmittedBy } = rulesOf(victim);
+    const unpark = plannedUndo(`put ${home.manifest} back`, victim.name);
+    const readmission = {
+      itself: [unpark],
+      "member-add": [planned(removeOldMember, loss, witness.name), planned(addMember, loss, witness.name), unpark],
+      operator: [
+        planned(removeOldMember, loss, witness.name),
+        planned(guardOff, { previous: null }),
+        planned(deleteEtcdSecrets, { node: victim.name }),
+        planned(redeploy, { operand: "etcd", reason: `quorum-drill-${runId}`, fromRevision: 0 }),
+        plannedUndo("turn the guard on again"),
+      ],
+    };
+    const onVictim = [stopMember, ...(readmittedBy === "member-add" ? [expectCluster] : []), emptyVolume];
     return [
       planned(earlierData, earlierDataOf(loss, runId)),
-      ...[stopMember, emptyVolume].map((operation) => planned(operation, { ...loss, runId }, victim.name)),
-      ...readmission,
+      ...onVictim.map((operation) => planned(operation, { ...loss, runId }, victim.name)),
+      ...readmission[readmittedBy],
       plannedUndo("delete the data that was set aside, once etcd has three healthy members", victim.name),
     ];
   },
@@ -61,13 +67,7 @@ export const etcdMemberLoss: Needs<MemberLoss> = {
 async function chooseEtcdCluster(preflight: Preflight): Promise<EtcdClusterName> {
   await readMasterNodes(preflight);
   const name = requireDistribution(preflight);
-  const { etcdClusters, emptyMember } = DISTRIBUTIONS[name];
-  if (!emptyMember) {
-    throw new UnmetNeedError(
-      `on ${name} a member with an empty volume can found a second cluster`,
-      "Use kops or OpenShift.",
-    );
-  }
+  const { etcdClusters } = PROFILES[name];
   const { etcdCluster: cluster = etcdClusters[0] } = preflight.plan;
   if (etcdClusters.includes(cluster)) return cluster;
   throw new RefusedError(

@@ -17,7 +17,7 @@ import {
 import type { KubeObject, Node, Pod, Service } from "../../objects/types.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { asRoot } from "../../support/shell.js";
-import { DRY_RUN_ID, planned, plannedUndo } from "../planned-commands.js";
+import { DRY_RUN_ID, planned, plannedUndo } from "../../cluster/operation.js";
 import { findBastionHosts } from "../preflight-hosts.js";
 import type { Needs, Preflight } from "../preflight.js";
 import { chooseVictim, logInToMasters, readMasterNodes } from "./masters.js";

@@ -8,7 +8,7 @@ import { paths } from "../../objects/paths.js";
 import { containerStatusOf, nameOf } from "../../objects/read.js";
 import type { Node, WorkerSet } from "../../objects/types.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
-import { DRY_RUN_ID as runId, planned, plannedUndo, type PlannedCommand } from "../planned-commands.js";
+import { DRY_RUN_ID as runId, planned, plannedUndo, type PlannedCommand } from "../../cluster/operation.js";
 import type { Needs, Preflight } from "../preflight.js";
 
 export interface LateNode {

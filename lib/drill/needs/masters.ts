@@ -1,5 +1,5 @@
 // What the suites that take one master out of etcd have in common.
-import { DISTRIBUTIONS } from "../../cluster/distributions/index.js";
+import { PROFILES } from "../../cluster/distributions/profiles.js";
 import type { DistributionName } from "../../cluster/distributions/profile.js";
 import { draw } from "../../cluster/draw.js";
 import { etcdProblems, nodeProblems } from "../../cluster/health.js";
@@ -36,7 +36,7 @@ export async function logInToMasters(
 ): Promise<{ masters: KnownMaster[]; reports: HostReport[] }> {
   const { access } = preflight;
   const distribution = requireDistribution(preflight);
-  const { etcdClusters } = DISTRIBUTIONS[distribution];
+  const { etcdClusters } = PROFILES[distribution];
   const nodes = await preflight.settle("three Ready masters", async (unsettled) => {
     const value = await readMasterNodes(preflight);
     const count = value.length === 3 ? [] : [`it has ${value.length} master Nodes, not 3`];

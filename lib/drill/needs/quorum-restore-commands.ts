@@ -1,126 +1,149 @@
-import { deleteApproverLease, probeCsr } from "../../cluster/approver.js";
 import { swapApprover, unmanageApprover } from "../../cluster/approver-build.js";
-import { backup, backupFolderOf, removeHostFolderCommand } from "../../cluster/backup.js";
+import { deleteApproverLease, probeCsr } from "../../cluster/approver.js";
+import { backup, removeHostFolderCommand } from "../../cluster/backup.js";
 import type { Access } from "../../cluster/cluster.js";
-import type { JournalData, OutageSurvey } from "../../cluster/journal.js";
-import { kill, KILL_METHODS } from "../../cluster/kill.js";
+import { restartKubelet } from "../../cluster/components.js";
+import type { Situation } from "../../cluster/distributions/distribution.js";
+import { distributionOf } from "../../cluster/distributions/index.js";
+import { kill } from "../../cluster/kill.js";
 import * as machines from "../../cluster/machines.js";
-import type { Operation } from "../../cluster/operation.js";
-import { guardOff, redeploy } from "../../cluster/operators.js";
-import { liveHosts, needsOvnRepair, resetOvn } from "../../cluster/ovn.js";
+import type { Master } from "../../cluster/masters.js";
+import { planned, plannedUndo, type PlannedCommand } from "../../cluster/operation.js";
 import { nodesBesides, tolerateMasters } from "../../cluster/pinned.js";
-import { cordon, deletePod, podsOf, type Workload } from "../../cluster/placement.js";
+import { cordon, plannedPodDeletion, podsOf, type Workload } from "../../cluster/placement.js";
+import { probeObject } from "../../cluster/probe-objects.js";
+import { providerOf } from "../../cluster/providers/index.js";
+import { plannedSetAside, removeSpareCommand } from "../../cluster/providers/same-host.js";
 import { pathOfTarget } from "../../cluster/resources.js";
-import { restartKubelet, startRestore } from "../../cluster/restore.js";
+import { startRestore } from "../../cluster/restore.js";
 import { filler, marker, touch } from "../../cluster/revisions.js";
-import { effectOf, restoreCommand } from "../../cluster/scripts.js";
+import { effectOf } from "../../cluster/scripts.js";
 import type { Config } from "../../config/config.js";
-import type { OutagePlan } from "../../config/plan.js";
-import { APPROVER, OPERAND_NAMES, OVN_NAMESPACE } from "../../objects/names.js";
-import { at, paths } from "../../objects/paths.js";
-import { DRY_RUN_ID as runId, planned, type PlannedCommand } from "../planned-commands.js";
+import { APPROVER } from "../../objects/names.js";
+import { touchedObjectsOf } from "../gap.js";
+
+const UNCORDON = { op: cordon.name, on: "API", command: "uncordon those Nodes" };
 
 /** Every change that a passing drill makes, in order, described by the operations that would make it. */
-export async function outageCommands(
-  access: Access,
-  survey: OutageSurvey & Pick<JournalData, "facts">,
-  config: Config,
-  plan: OutagePlan,
-): Promise<PlannedCommand[]> {
-  const { survivor, victims, scripts, pinned = [], touches = [] } = survey;
+export async function outageCommands(access: Access, situation: Situation, config: Config): Promise<PlannedCommand[]> {
+  const { survivor, victims, plan, runId } = situation;
+  const { replacement } = providerOf(plan);
+  const hasMachineSet = await machines.hasActiveMachineSet(access);
+  const closing =
+    effectOf(plan.restore, situation.scripts) === "unbumped"
+      ? [planned(filler, { revision: "<the end of the gap>" })]
+      : [];
+  const revival = [...fencing(situation), ...(await distributionOf(situation).planned.revive(situation, access))];
+  return [
+    ...(await placing(access, situation, config)),
+    ...openingGap(situation),
+    ...killing(situation, hasMachineSet),
+    ...restoring(situation),
+    ...(replacement
+      ? [...closing, ...revival, ...victims.flatMap((victim) => replacement.planned(situation, victim)), UNCORDON]
+      : [...revival, ...swappingMachines(victims, hasMachineSet), ...closing]),
+    ...(distributionOf(situation).planned.finish?.(situation) ?? []),
+    planned(probeObject, { runId }),
+    plannedUndo("take back the guard switch and every annotation, marker, probe, filler and override above"),
+    ...(replacement ? victims : []).map(({ name }) => plannedUndo(removeSpareCommand(situation), name)),
+    plannedUndo(removeHostFolderCommand(situation), survivor.name),
+  ];
+}
+
+async function placing(access: Access, situation: Situation, config: Config): Promise<PlannedCommand[]> {
+  const { survivor, victims, plan, runId, facts, pinned = [] } = situation;
   const commands: PlannedCommand[] = [];
-  const add = <Args extends object>(operation: Operation<Args>, args: Args, on = "API"): void => {
-    commands.push(planned(operation, args, on));
-  };
-  const addPod = (namespace: string, name: string, force = false): void =>
-    add(deletePod, { namespace, name, uid: "", force });
-  const uncordon = (): void => void commands.push({ op: cordon.name, on: "API", command: "uncordon those Nodes" });
-  const move = async (workload: Workload, hosts: typeof victims): Promise<void> => {
+  const move = async (workload: Workload, hosts: Master[]): Promise<void> => {
     const pod = (await podsOf(access, workload))?.[0];
     if (!pod) return;
-    for (const master of [survivor, ...victims]) if (!hosts.includes(master)) add(cordon, { node: master.name });
-    addPod(workload.namespace, pod.metadata.name);
-    uncordon();
+    const others = [survivor, ...victims].filter((master) => !hosts.includes(master));
+    commands.push(...others.map(({ name }) => planned(cordon, { node: name })));
+    commands.push(plannedPodDeletion(workload.namespace, pod.metadata.name), UNCORDON);
   };
-  const machineSet = await machines.hasActiveMachineSet(access);
 
   if (config.approverImage !== undefined || config.approverVerbosity !== undefined) {
     const args = config.approverVerbosity === undefined ? undefined : [`-v=${config.approverVerbosity}`];
-    add(unmanageApprover, { previous: [] });
-    add(swapApprover, { build: { image: config.approverImage, args }, previous: {} });
+    commands.push(planned(unmanageApprover, { previous: [] }));
+    commands.push(planned(swapApprover, { build: { image: config.approverImage, args }, previous: {} }));
   }
-  for (const name of await machines.healthChecksOver(access, survivor)) add(machines.pauseHealthCheck, { name });
+  for (const name of await machines.healthChecksOver(access, survivor)) {
+    commands.push(planned(machines.pauseHealthCheck, { name }));
+  }
   if (plan.kill === "machine-delete") await move(machines.MACHINE_CONTROLLER, [survivor]);
   const side = plan.approver === "on-survivor" ? [survivor] : victims;
   await move(APPROVER, side);
-  add(probeCsr, { name: `quorum-drill-${runId}-wake`, node: survivor.name });
   for (const { namespace, deployment, tolerationsToExtend: previous } of pinned) {
-    for (const node of await nodesBesides(access.kube, side)) add(cordon, { node });
-    if (previous !== undefined) add(tolerateMasters, { namespace, deployment, previous });
-    addPod(namespace, `${deployment}-*`);
-    uncordon();
+    for (const node of await nodesBesides(access.kube, side)) commands.push(planned(cordon, { node }));
+    if (previous !== undefined) commands.push(planned(tolerateMasters, { namespace, deployment, previous }));
+    commands.push(plannedPodDeletion(namespace, `${deployment}-*`), UNCORDON);
   }
-
-  add(backup, { runId, attempt: 1 }, survivor.name);
-  add(marker, { runId });
-  if (plan.rewind !== 0) {
-    add(filler, {
-      revision: `${plan.rewind === "auto" ? "<sized from the write rate>" : plan.rewind} past the backup`,
-    });
-  }
-  if (plan.touch.includes("machines")) add(touch, { path: at(paths.machines, survivor.machineName), runId });
-  if (plan.touch.includes("nodes")) add(touch, { path: at(paths.nodes, survivor.name), runId });
-  if (plan.touch.includes("csrs")) add(probeCsr, { name: `quorum-drill-${runId}-touch`, node: survivor.name });
-  for (const target of touches) add(touch, { path: pathOfTarget(target), runId });
-
-  if (plan.kill === "machine-delete") {
-    if (machineSet) add(machines.suspendMachineSet, { spec: {} });
-    for (const { machineName } of victims) add(machines.skipDrain, { name: machineName });
-  }
-  for (const victim of victims) {
-    const on = plan.kill === "poweroff" ? victim.name : plan.kill === "machine-delete" ? "API" : "EC2";
-    commands.push({ op: kill.name, on, command: KILL_METHODS[plan.kill].describe(victim) });
-  }
-  add(
-    startRestore,
-    { command: restoreCommand(plan.restore, scripts, backupFolderOf(runId)), attempt: 1 },
-    survivor.name,
-  );
-
-  add(restartKubelet, { node: survivor.name }, survivor.name);
-  for (const target of pinned.length > 0 && side === victims ? [] : touches)
-    add(touch, { path: pathOfTarget(target), runId: `${runId}-restored` });
-  for (const { name } of victims) add(cordon, { node: name });
-  if (plan.approver === "off-survivor") {
-    add(deleteApproverLease, { uid: "" });
-    addPod(APPROVER.namespace, "machine-approver-*", true);
-    for (const { namespace, deployment } of pinned) addPod(namespace, `${deployment}-*`, true);
-  }
-  addPod(machines.MACHINE_CONTROLLER.namespace, "machine-api-controllers-*");
-  add(guardOff, { previous: null });
-  if (needsOvnRepair(survey)) {
-    addPod(OVN_NAMESPACE, "ovnkube-control-plane-*");
-    for (const host of await liveHosts(access, survey)) {
-      add(resetOvn, { host, databases: "perNode" }, host.name);
-      addPod(OVN_NAMESPACE, `ovnkube-node-*-on-${host.name}`);
-    }
-  }
-  for (const { machineName } of victims) {
-    add(machines.skipDrain, { name: machineName });
-    add(machines.deleteMachine, { name: machineName, uid: "" });
-  }
-  for (const { name } of victims) add(machines.deleteNode, { name, uid: "" });
-  if (!machineSet) for (const { replacement } of victims) add(machines.createMachine, { machine: replacement });
-  if (effectOf(plan.restore, scripts) === "unbumped") add(filler, { revision: "<the end of the gap>" });
-  if (!scripts.quorumRestore) {
-    for (const operand of OPERAND_NAMES) add(redeploy, { operand, reason: `quorum-drill-${runId}`, fromRevision: 0 });
-  }
-
-  commands.push({
-    op: "undo",
-    on: "API",
-    command: "take back the guard switch and every annotation, marker, filler and override above",
-  });
-  commands.push({ op: "undo", on: survivor.name, command: removeHostFolderCommand(runId) });
-  return commands;
+  if (facts.approverImage === undefined) return commands;
+  return [...commands, planned(probeCsr, { name: `quorum-drill-${runId}-wake`, node: survivor.name })];
 }
+
+function touching(situation: Situation, mark: string, withKinds: boolean): PlannedCommand[] {
+  const objects = [...(withKinds ? touchedObjectsOf(situation) : []), ...(situation.touches ?? []).map(pathOfTarget)];
+  return objects.map((path) => planned(touch, { path, runId: mark }));
+}
+
+function openingGap(situation: Situation): PlannedCommand[] {
+  const { survivor, plan, runId } = situation;
+  const size = plan.rewind === "auto" ? "<sized from the write rate>" : plan.rewind;
+  return [
+    planned(backup, { command: distributionOf(situation).backup(situation).command, attempt: 1 }, survivor.name),
+    planned(marker, { runId }),
+    ...(plan.rewind === 0 ? [] : [planned(filler, { revision: `${size} past the backup` })]),
+    ...touching(situation, runId, true),
+    ...(plan.touch.includes("csrs")
+      ? [planned(probeCsr, { name: `quorum-drill-${runId}-touch`, node: survivor.name })]
+      : []),
+    planned(probeObject, { runId }),
+  ];
+}
+
+function killing({ victims, plan }: Situation, hasMachineSet: boolean): PlannedCommand[] {
+  const kills = victims.map((victim) => ({ op: kill.name, ...providerOf(plan).describeKill(victim) }));
+  if (plan.kill !== "machine-delete") return kills;
+  return [
+    ...(hasMachineSet ? [planned(machines.suspendMachineSet, { spec: {} })] : []),
+    ...victims.map(({ machineName }) => planned(machines.skipDrain, { name: machineName })),
+    ...kills,
+  ];
+}
+
+function restoring(situation: Situation): PlannedCommand[] {
+  const { survivor, victims, plan, runId } = situation;
+  const distribution = distributionOf(situation);
+  const { keepsHosts, replacement } = providerOf(plan);
+  const pinsAreDead = plan.pin && plan.approver === "off-survivor";
+  return [
+    ...(keepsHosts ? victims : []).map((victim) => plannedSetAside(situation, victim)),
+    planned(startRestore, { command: distribution.restoreCommand(situation, 1), attempt: 1 }, survivor.name),
+    ...(distribution.restartsKubeletFirst ? [planned(restartKubelet, { node: survivor.name }, survivor.name)] : []),
+    ...(distribution.restartCaches ? [planned(probeObject, { runId })] : []),
+    ...(pinsAreDead ? [] : touching(situation, `${runId}-restored`, replacement !== undefined)),
+  ];
+}
+
+function fencing({ victims, plan, facts, pinned = [] }: Situation): PlannedCommand[] {
+  const cordons = victims.map(({ name }) => planned(cordon, { node: name }));
+  if (plan.approver !== "off-survivor") return cordons;
+  const approver = [
+    planned(deleteApproverLease, { uid: "" }),
+    plannedPodDeletion(APPROVER.namespace, "machine-approver-*", true),
+  ];
+  return [
+    ...cordons,
+    ...(facts.approverImage === undefined ? [] : approver),
+    ...pinned.map(({ namespace, deployment }) => plannedPodDeletion(namespace, `${deployment}-*`, true)),
+  ];
+}
+
+const swappingMachines = (victims: Master[], hasMachineSet: boolean): PlannedCommand[] => [
+  ...victims.flatMap(({ machineName: name }) => [
+    planned(machines.skipDrain, { name }),
+    planned(machines.deleteMachine, { name, uid: "" }),
+  ]),
+  ...victims.map(({ name }) => planned(machines.deleteNode, { name, uid: "" })),
+  ...(hasMachineSet ? [] : victims).map(({ replacement }) => planned(machines.createMachine, { machine: replacement })),
+];

@@ -1,27 +1,36 @@
-import type { Access } from "../../cluster/cluster.js";
-import type { Facts } from "../../cluster/facts.js";
+import { SshError, type SshHost } from "../../access/ssh.js";
+import { findAuditLog } from "../../cluster/audit-log.js";
+import type { Distribution } from "../../cluster/distributions/distribution.js";
+import { findDistribution } from "../../cluster/distributions/index.js";
+import { needsOvnRepair } from "../../cluster/distributions/openshift/ovn.js";
 import { etcdProblems, readMasters } from "../../cluster/health.js";
-import { requireKillable } from "../../cluster/instances.js";
 import type { OutageSurvey, Pinned } from "../../cluster/journal.js";
-import { hasActiveMachineSet } from "../../cluster/machines.js";
-import { chooseCast, type Master } from "../../cluster/masters.js";
-import { liveHosts, needsOvnRepair } from "../../cluster/ovn.js";
+import { chooseCast, sshHostOf, type Master } from "../../cluster/masters.js";
+import { DRY_RUN_ID } from "../../cluster/operation.js";
 import { findPinned } from "../../cluster/pinned.js";
 import { describePods, podsOf } from "../../cluster/placement.js";
+import { onEach } from "../../cluster/probes.js";
+import { providerOf, replacesMachines } from "../../cluster/providers/index.js";
 import { findTarget, type Target } from "../../cluster/resources.js";
-import { offeredRestores, SCRIPT_FOLDER, type Scripts } from "../../cluster/scripts.js";
 import { runTimeOf } from "../../config/config.js";
 import { isTouchKind, outagePlanOf, type OutagePlan } from "../../config/plan.js";
 import { APPROVER, OPERAND_NAMES } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
-import { isMasterMachine, isMasterNode, isReady } from "../../objects/read.js";
-import type { Machine, Node } from "../../objects/types.js";
+import { isMasterNode, isReady } from "../../objects/read.js";
+import type { Node } from "../../objects/types.js";
 import { formatDuration } from "../../support/duration.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
-import { findBastionHosts, logIn, type HostReport } from "../preflight-hosts.js";
+import { findBastionHosts, logIn } from "../preflight-hosts.js";
 import { refuseUnhealthy, type Needs, type Preflight } from "../preflight.js";
-import { logInToEach, readMasterNodes } from "./masters.js";
+import { logInToEach, readMasterNodes, requireDistribution } from "./masters.js";
 import { outageCommands } from "./quorum-restore-commands.js";
+import {
+  chooseKill,
+  requireAuditLogs,
+  requireFittingPlan,
+  requireReplaceable,
+  requireRestore,
+} from "./quorum-restore-plan.js";
 
 export const quorumRestore: Needs<OutageSurvey> = {
   suite: "quorum-restore",
@@ -29,48 +38,61 @@ export const quorumRestore: Needs<OutageSurvey> = {
 
   async survey(preflight) {
     const { access, facts } = preflight;
-    const plan = outagePlanOf(preflight.plan);
-    await preflight.need("it is OpenShift, with Machines for its masters", () => requireMasterMachines(preflight));
+    const distribution = await preflight.need("it is OpenShift or kubeadm", () => requireProcedure(preflight));
+    const kill = await preflight.need("the masters can come back after the kill", () => chooseKill(preflight));
+    const plan = { ...outagePlanOf(preflight.plan), kill };
+    await preflight.check("the flags suit this cluster", () => requireFittingPlan(preflight, distribution, plan));
     await preflight.check("the credentials will outlive the restore", () => requireLastingCredentials(preflight));
     await preflight.useSsh();
 
-    const masters = await preflight.settle("three healthy masters and an approver", (unsettled) =>
-      look(access, unsettled),
+    const hasApprover = facts.approverImage !== undefined || replacesMachines(plan);
+    const masters = await preflight.settle(
+      `three healthy masters${hasApprover ? " and an approver" : ""}`,
+      (unsettled) => look(preflight, plan, hasApprover, unsettled),
     );
     const reports = await logInToEach(preflight, masters);
-    const cast = await preflight.need("the survivor exists, and the bastion is not on a victim", async () => {
+    const chosen = await preflight.need("the survivor exists, and the bastion is not on a victim", async () => {
       return chooseCast(masters, plan, await findBastionHosts(access, masters, reports));
     });
     await preflight.check("etcd has three healthy members", async () =>
-      refuseUnhealthy(await etcdProblems(access, cast.survivor)),
+      refuseUnhealthy(await etcdProblems(access, chosen.survivor)),
     );
 
-    const { scripts } = reports[masters.findIndex(({ name }) => name === cast.survivor.name)] as HostReport;
-    await preflight.check("the survivor offers the restore", () => requireRestore(plan, scripts, cast.survivor));
-    await preflight.check("the kill is possible", () => requireKill(access, plan, facts, cast.victims));
-    await preflight.check("the Machines can be replaced as planned", async () => {
-      if (plan.replaceNames === "new" || !(await hasActiveMachineSet(access))) return;
-      throw new RefusedError(
-        "--replace-names same cannot work: the active ControlPlaneMachineSet names the new Machines",
-        "Leave it out.",
-      );
+    const cast = await preflight.need("the hosts have what the procedure needs", () =>
+      distribution.inspect(access, chosen),
+    );
+    await preflight.check("the survivor offers the restore", () => requireRestore(plan, cast.scripts, cast.survivor));
+    await preflight.check("the kill is possible", async () => {
+      await providerOf(plan).requireAvailable?.(access, facts, cast.victims);
     });
-    if (needsOvnRepair({ facts, scripts })) {
-      await preflight.check("SSH and sudo on each worker, for OVN", async () => {
-        for (const host of (await liveHosts(access, cast)).slice(1)) await logIn(access, host);
-      });
-    }
-    const outage = { ...cast, scripts, ...(await findOwn(preflight, plan)) };
+    await preflight.check("the masters can be replaced as planned", () => requireReplaceable(access, plan));
+    await preflight.check("watches can be judged, if that is asked", () => requireAuditLogs(preflight, masters));
+    const mustReachAll = distribution.restartCaches !== undefined || needsOvnRepair({ facts, scripts: cast.scripts });
+    const { workers, warnings } = await preflight.need("SSH and sudo on each worker", () =>
+      logInToWorkers(preflight, mustReachAll),
+    );
+
+    const outage = {
+      ...cast,
+      workers,
+      ...(kill === "command" && { workingFolder: process.cwd() }),
+      ...(await findOwn(preflight, plan)),
+    };
     return {
       found: outage,
       outage,
+      chosen: { kill, ...(facts.distribution !== "openshift" && !plan.pin && { approver: undefined }) },
+      warnings,
       victims: cast.victims.map(({ name }) => name),
       note: `${cast.survivor.name} will survive`,
     };
   },
 
-  commands: (survey, { access, facts, config, plan }) =>
-    outageCommands(access, { ...survey, facts }, config, outagePlanOf(plan)),
+  async commands(survey, preflight) {
+    const { access, facts, config } = preflight;
+    const plan = { ...outagePlanOf(preflight.plan), kill: await chooseKill(preflight) };
+    return outageCommands(access, { ...survey, facts, plan, runId: DRY_RUN_ID }, config);
+  },
 };
 
 /** The user's own Deployments and resources. */
@@ -92,32 +114,69 @@ async function findOwn(
   return { ...(pinned.length > 0 && { pinned }), ...(touches.length > 0 && { touches }) };
 }
 
-async function requireMasterMachines(preflight: Preflight): Promise<void> {
-  if (preflight.facts.distribution !== "openshift") {
-    throw new UnmetNeedError("this suite follows OpenShift's restore procedure, and the cluster is not OpenShift");
+async function requireProcedure(preflight: Preflight): Promise<Distribution> {
+  const distribution = findDistribution(preflight.facts);
+  if (!distribution) {
+    throw new UnmetNeedError(
+      "this suite follows the restore procedure of OpenShift or kubeadm, and the cluster is neither",
+    );
   }
-  if ((await preflight.access.kube.listIfServed<Machine>(paths.machines))?.items.some(isMasterMachine)) {
-    return void (await readMasterNodes(preflight));
-  }
-  throw new UnmetNeedError(
-    "the masters have no Machines, so nothing could replace them",
-    "Use a cluster that the installer provisioned.",
-  );
+  await readMasterNodes(preflight);
+  return distribution;
 }
 
-async function look(access: Access, unsettled: string[]): Promise<{ value: Master[]; problems: string[] }> {
-  const [{ masters, problems }, pods] = await Promise.all([readMasters(access.kube), podsOf(access, APPROVER)]);
-  if (pods?.length !== 1 || !pods.every(isReady)) problems.push(`the machine approver has ${describePods(pods ?? [])}`);
+async function look(
+  preflight: Preflight,
+  plan: OutagePlan,
+  hasApprover: boolean,
+  unsettled: string[],
+): Promise<{ value: Master[]; problems: string[] }> {
+  const { access, facts } = preflight;
+  const { masters, problems } = await readMasters(access.kube, replacesMachines(plan));
+  const pods = await podsOf(access, APPROVER);
+  if (hasApprover && (pods?.length !== 1 || !pods.every(isReady))) {
+    problems.push(`the machine approver has ${describePods(pods ?? [])}`);
+  }
   for (const operand of OPERAND_NAMES) {
     if (unsettled.includes(operand)) problems.push(`the ${operand} operator is not settled`);
   }
-  return { value: masters, problems };
+  const etcd = { distribution: requireDistribution(preflight), cluster: "main" } as const;
+  const value = await Promise.all(
+    masters.map(async (master) => ({ ...master, etcd, auditLog: await findAuditLog(access.kube, facts, master.name) })),
+  );
+  return { value, problems };
 }
 
-function requireLastingCredentials({ access, config }: Preflight): void {
+/** Where the procedure has no step on the workers, one that SSH does not reach is only left out. */
+async function logInToWorkers(
+  { access }: Preflight,
+  mustReachAll: boolean,
+): Promise<{ workers: SshHost[]; warnings: string[] }> {
+  const nodes = (await access.kube.list<Node>(paths.nodes)).items.filter((node) => !isMasterNode(node));
+  const warnings: string[] = [];
+  const leaveOut = (node: Node, why: string): [] => {
+    warnings.push(`${node.metadata.name} is not probed, and its kubelet is not restarted after the restore: ${why}`);
+    return [];
+  };
+  const workers = await onEach(nodes, async (node) => {
+    if (!isReady(node)) return leaveOut(node, "it is not Ready");
+    if (node.metadata.labels?.["kubernetes.io/os"] === "windows") return leaveOut(node, "it runs Windows");
+    const host = sshHostOf(node);
+    return logIn(access, host).then(
+      () => [host],
+      (error: unknown) => {
+        if (mustReachAll || !(error instanceof SshError || error instanceof RefusedError)) throw error;
+        return leaveOut(node, error.message);
+      },
+    );
+  });
+  return { workers: workers.flat(), warnings };
+}
+
+function requireLastingCredentials({ access, config, facts }: Preflight): void {
   const { kind, expiresAt } = access.kube.target.credential;
   const remedy = "Use a kubeconfig with a client certificate, such as the installer's auth/kubeconfig.";
-  if (kind !== "client-certificate") {
+  if (kind !== "client-certificate" && facts.distribution === "openshift") {
     throw new RefusedError(
       `KUBECONFIG logs in with a ${kind} credential, and OAuth is down during and after a restore`,
       remedy,
@@ -129,33 +188,4 @@ function requireLastingCredentials({ access, config }: Preflight): void {
     const problem = `expires at ${expiresAt.toISOString()}, and a drill with its recovery needs ${formatDuration(neededMs)}`;
     throw new RefusedError(`the client certificate in KUBECONFIG ${problem}`, remedy);
   }
-}
-
-function requireRestore({ restore }: OutagePlan, scripts: Scripts, survivor: Master): void {
-  const missing = [!scripts.backup && "cluster-backup.sh", !scripts.restore && "cluster-restore.sh"].filter(Boolean);
-  if (missing.length > 0) {
-    throw new RefusedError(
-      `${survivor.name} has no ${missing.join(" or ")} in ${SCRIPT_FOLDER}`,
-      "The etcd pod installs them; check that it runs there.",
-    );
-  }
-  const offered = offeredRestores(scripts);
-  if (offered.includes(restore)) return;
-  throw new RefusedError(
-    `--restore ${restore} is not offered by the scripts on ${survivor.name}`,
-    `Use --restore ${offered.join(" or ")}.`,
-  );
-}
-
-async function requireKill(access: Access, { kill }: OutagePlan, facts: Facts, victims: Master[]): Promise<void> {
-  if (kill !== "ec2-stop" && kill !== "ec2-terminate") return;
-  if (facts.platform !== "aws") {
-    throw new RefusedError(
-      `--kill ${kill} needs AWS, and this cluster's platform is ${facts.platform || "unknown"}`,
-      "Use --kill poweroff or --kill machine-delete.",
-    );
-  }
-  await Promise.all(
-    victims.map((victim) => requireKillable(access, facts.name, victim, kill === "ec2-stop" ? "stop" : "terminate")),
-  );
 }

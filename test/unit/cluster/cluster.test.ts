@@ -2,7 +2,8 @@ import { expect } from "chai";
 import { parseMembers } from "../../../lib/cluster/etcd.js";
 import { chooseCast, describeMaster } from "../../../lib/cluster/masters.js";
 import { isOwnCsr } from "../../../lib/cluster/replace.js";
-import { effectOf, offeredRestores, restoreCommand } from "../../../lib/cluster/scripts.js";
+import { restoreCommand } from "../../../lib/cluster/distributions/openshift/scripts.js";
+import { effectOf, offeredRestores } from "../../../lib/cluster/scripts.js";
 import { BOOTSTRAPPER, CLIENT_SIGNER, SERVING_SIGNER } from "../../../lib/objects/names.js";
 import { nodeCertificateRequest } from "../../../lib/support/certificate-request.js";
 

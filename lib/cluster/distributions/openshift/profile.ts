@@ -1,14 +1,10 @@
-import { commandLine } from "../../support/shell.js";
-import type { Distribution } from "./profile.js";
+import { inEtcdContainer, type Profile } from "../profile.js";
 
 const MANIFEST = "/etc/kubernetes/manifests/etcd-pod.yaml";
 const LOCAL_KUBECONFIG =
   "/etc/kubernetes/static-pod-resources/kube-apiserver-certs/secrets/node-kubeconfigs/localhost.kubeconfig";
 
-export const inEtcdContainer = (words: string[]): string =>
-  `sudo -n crictl exec "$(sudo -n crictl ps --name '^etcd$' -q | head -n 1)" ${commandLine(words)}`;
-
-export const openshift: Distribution = {
+export const openshiftProfile: Profile = {
   etcdClusters: ["main"],
   // The restore pod has no `etcdctl` container. The endpoint goes in the variable because etcdctl rejects a flag that
   // repeats one.

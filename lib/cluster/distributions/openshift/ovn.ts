@@ -1,15 +1,15 @@
-import type { SshHost } from "../access/ssh.js";
-import { OVN_NAMESPACE } from "../objects/names.js";
-import { paths } from "../objects/paths.js";
-import { isDeleting, isReady, nameOf } from "../objects/read.js";
-import type { Node, Pod } from "../objects/types.js";
-import { notYet } from "../support/wait.js";
-import { runOn, waitOn, type Access, type Cluster } from "./cluster.js";
-import type { JournalData, OutageSurvey } from "./journal.js";
-import { deleteNode } from "./machines.js";
-import { sshHostOf } from "./masters.js";
-import { perform, type Operation } from "./operation.js";
-import { describePods, removePod, runsOn } from "./placement.js";
+import type { SshHost } from "../../../access/ssh.js";
+import { OVN_NAMESPACE } from "../../../objects/names.js";
+import { paths } from "../../../objects/paths.js";
+import { isDeleting, isReady, nameOf } from "../../../objects/read.js";
+import type { Deployment, Node, Pod } from "../../../objects/types.js";
+import { notYet } from "../../../support/wait.js";
+import { runOn, waitOn, type Access, type Cluster } from "../../cluster.js";
+import type { JournalData, OutageSurvey } from "../../journal.js";
+import { deleteNode } from "../../machines.js";
+import { namesOf, sshHostOf, type Master } from "../../masters.js";
+import { perform, type Operation } from "../../operation.js";
+import { describePods, removePod, runsOn } from "../../placement.js";
 
 const OVN_DATABASES = { perNode: "/var/lib/ovn-ic/etc", shared: "/var/lib/ovn/etc" };
 
@@ -36,6 +36,26 @@ export async function liveHosts(
   return [{ name: survivor.name, address: survivor.address }, ...others.map(sshHostOf)];
 }
 
+/** The victims whose addresses an object holds. One address can be the start of another. */
+export function victimsNamedIn(object: object | undefined, victims: Master[]): Master[] {
+  const words = JSON.stringify(object ?? {}).split(/[^\w.:]+/);
+  const isNamed = (address: string): boolean =>
+    words.some((word) => word === address || (!address.includes(":") && word.split(":").includes(address)));
+  return victims.filter(({ internalAddresses }) => internalAddresses.some(isNamed));
+}
+
+/**
+ * An empty database joins the Raft initiator that is rendered into the DaemonSet, and the network operator takes
+ * minutes to give up a dead one.
+ */
+function awaitNewInitiator(cluster: Cluster): Promise<void> {
+  const path = `/apis/apps/v1/namespaces/${OVN_NAMESPACE}/daemonsets/ovnkube-master`;
+  return waitOn(cluster, "the network operator to render ovnkube-master anew", cluster.deadlines.place, async () => {
+    const named = victimsNamedIn((await cluster.kube.get<Deployment>(path))?.spec, cluster.journal.outage.victims);
+    return named.length === 0 ? undefined : notYet(`ovnkube-master still names ${namesOf(named)}`);
+  });
+}
+
 /** Rebuilds OVN's databases, which are ahead of the restored cluster, node by node. */
 export async function repairOvn(cluster: Cluster): Promise<void> {
   const { survivor, victims } = cluster.journal.outage;
@@ -45,6 +65,7 @@ export async function repairOvn(cluster: Cluster): Promise<void> {
   // Up to 4.13 the masters share one database, which is rebuilt from the Nodes that exist.
   if ((await podsOf("ovnkube-master")).length > 0) {
     for (const { name, nodeUid } of victims) await perform(cluster, deleteNode, { name, uid: nodeUid });
+    await awaitNewInitiator(cluster);
     await perform(cluster, resetOvn, { host: { name: survivor.name, address: survivor.address }, databases: "shared" });
   }
   for (const pod of await podsOf("ovnkube-control-plane,ovnkube-master")) {

@@ -1,18 +1,20 @@
-import { covers, scopeOf } from "../checks/selectors.js";
-import { inTime, waitOn, type Cluster } from "../cluster/cluster.js";
-import { watchesBy } from "../cluster/host-evidence.js";
-import type { Pinned } from "../cluster/journal.js";
-import type { Master } from "../cluster/masters.js";
-import { placePinned, titleOfPinned } from "../cluster/pinned.js";
-import { awaitPods, describePods, podsOf, runningOnSurvivor } from "../cluster/placement.js";
-import { isTouchKind } from "../config/plan.js";
-import { fullNameOf, qualifiedName } from "../objects/discovery.js";
-import { containerIdOf } from "../objects/read.js";
-import type { Pod } from "../objects/types.js";
-import type { PinnedRecord } from "../snapshot/drill-record.js";
-import type { ApiRequest, Stream } from "../snapshot/snapshot.js";
-import { NoVerdictError } from "../support/errors.js";
-import { notYet } from "../support/wait.js";
+import { covers, scopeOf } from "../../checks/selectors.js";
+import { inTime, waitOn, type Cluster } from "../../cluster/cluster.js";
+import { watchesBy } from "../../cluster/host-evidence.js";
+import type { Pinned } from "../../cluster/journal.js";
+import type { Master } from "../../cluster/masters.js";
+import { placePinned, titleOfPinned } from "../../cluster/pinned.js";
+import { awaitPods, describePods, podsOf, runningOnSurvivor } from "../../cluster/placement.js";
+import { isTouchKind } from "../../config/plan.js";
+import { fullNameOf, qualifiedName } from "../../objects/discovery.js";
+import { containerIdOf } from "../../objects/read.js";
+import type { Pod } from "../../objects/types.js";
+import type { PinnedRecord } from "../../snapshot/drill-record.js";
+import type { ApiRequest, Stream } from "../../snapshot/snapshot.js";
+import { NoVerdictError } from "../../support/errors.js";
+import { notYet } from "../../support/wait.js";
+import { touchedIn } from "../gap.js";
+import type { Subject } from "./subject.js";
 
 const FULL_NAMES = {
   machines: "machines.machine.openshift.io",
@@ -23,7 +25,9 @@ const FULL_NAMES = {
 const resourceOf = ({ resource, group }: Stream): string => qualifiedName(resource, group);
 const resourcesOf = (watches: ApiRequest[]): string[] => watches.map(({ stream }) => resourceOf(stream));
 const touchedKindsOf = ({ journal }: Cluster): string[] =>
-  journal.outage.plan.touch.filter(isTouchKind).map((kind) => FULL_NAMES[kind]);
+  touchedIn(journal.outage)
+    .filter(isTouchKind)
+    .map((kind) => FULL_NAMES[kind]);
 
 /** The full names of everything in `--touch`. */
 export const touchedResourcesOf = (cluster: Cluster): string[] => [
@@ -45,8 +49,9 @@ const containerIdsOf = (pods: Pod[]): string[] =>
   pods.flatMap((pod) => (pod.spec?.containers ?? []).map(({ name }) => containerIdOf(pod, name))).sort();
 
 /** One Deployment of `--pin`, followed through an outage. */
-export class Pin {
+export class Pin implements Subject {
   readonly title: string;
+  readonly user: string;
   /** For `drill.json`. It is filled in as the drill goes. */
   readonly record: PinnedRecord;
   private pods: Pod[] = [];
@@ -58,17 +63,17 @@ export class Pin {
     private readonly pinned: Pinned,
   ) {
     this.title = titleOfPinned(pinned);
+    this.user = pinned.user;
     this.record = { name: this.title, user: pinned.user, watched: [] };
   }
 
-  /** Returns the Nodes that it runs on. */
-  async place(hosts: Master[]): Promise<string[]> {
+  async place(hosts: Master[]): Promise<string> {
     this.pods = await placePinned(this.cluster, this.pinned, hosts);
-    return [...new Set(this.pods.map(({ spec }) => spec?.nodeName ?? ""))];
+    return `${this.title} on ${[...new Set(this.pods.map(({ spec }) => spec?.nodeName))].join(" and ")}`;
   }
 
   /** A controller may wait for its Lease first. Until it watches, a touch would reach nothing that could go stale. */
-  async awaitFirstWatch(): Promise<void> {
+  async warm(): Promise<void> {
     const { cluster } = this;
     const touched = touchedResourcesOf(cluster);
     let watches: ApiRequest[] = [];
@@ -97,7 +102,6 @@ export class Pin {
     );
   }
 
-  /** The last look before the kill. */
   async requireUnmoved(): Promise<void> {
     const pods = (await podsOf(this.cluster, this.pinned)) ?? [];
     const ids = containerIdsOf(this.pods);

@@ -1,11 +1,11 @@
-import { GUARD_OFF_OVERRIDE, OPERAND_NAMES, type Operand } from "../objects/names.js";
-import { paths } from "../objects/paths.js";
-import { conditionOf, isSettled, nameOf } from "../objects/read.js";
-import type { ClusterOperator, StaticPodOperator } from "../objects/types.js";
-import { notYet } from "../support/wait.js";
-import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
-import { awaitThreeMembers } from "./etcd.js";
-import { patchOperation, perform, revert } from "./operation.js";
+import { GUARD_OFF_OVERRIDE, OPERAND_NAMES, type Operand } from "../../../objects/names.js";
+import { paths } from "../../../objects/paths.js";
+import { conditionOf, isSettled, nameOf } from "../../../objects/read.js";
+import type { ClusterOperator, StaticPodOperator } from "../../../objects/types.js";
+import { notYet } from "../../../support/wait.js";
+import { inTime, waitOn, type Access, type Cluster } from "../../cluster.js";
+import { awaitThreeMembers } from "../../etcd.js";
+import { patchOperation, perform, revert } from "../../operation.js";
 
 /** Lets the etcd operator act with fewer than three members. `previous` is null where there was no override at all. */
 export const guardOff = patchOperation<{ previous: Record<string, unknown> | null }>("guard-off", ({ previous }) => ({

@@ -1,0 +1,17 @@
+import { awaitDetached } from "../access/detached.js";
+import type { SshHost } from "../access/ssh.js";
+import type { Access } from "./cluster.js";
+
+/** Waits for a command that runs detached from the connection, and shows the last line that it has printed. */
+export function awaitJob(
+  { ssh, deadlines, report }: Access,
+  host: SshHost,
+  job: { folder: string; what: string; timeoutMs: number },
+): Promise<{ code: number; output: string }> {
+  return awaitDetached(ssh, host, job.folder, {
+    what: job.what,
+    timeoutMs: job.timeoutMs,
+    intervalMs: deadlines.poll,
+    onOutput: (text) => report(text.trim().split("\n").at(-1) ?? ""),
+  });
+}

@@ -1,0 +1,57 @@
+// `--kill stop-services`: the victims stay powered on, and rejoin as themselves.
+import { commandLine } from "../../support/shell.js";
+import { hostFolderOf } from "../backup.js";
+import { runOn, type Cluster } from "../cluster.js";
+import type { Situation } from "../distributions/distribution.js";
+import { distributionOf } from "../distributions/index.js";
+import type { Master } from "../masters.js";
+import { perform, planned, type Operation, type PlannedCommand } from "../operation.js";
+import { spareFolderOf } from "../scripts.js";
+import { servicesAreStopped, STOP_SERVICES, stopServices } from "../services.js";
+import type { Provider } from "./provider.js";
+
+export const removeSpareCommand = (situation: Situation): string =>
+  commandLine(["sudo", "-n", "rm", "-rf", "--", spareFolderOf(situation.runId), hostFolderOf(situation)]);
+
+/** Two old members that ran again would form a second cluster. Their data is deleted only when the cluster is whole. */
+export const setAside: Operation<{ node: string; command: string }> = {
+  name: "set-aside",
+  describe: ({ command }) => command,
+  apply: (cluster, { node, command }) => runOn(cluster, cluster.journal.victim(node), command),
+  undo: (cluster, { node }) => runOn(cluster, cluster.journal.victim(node), removeSpareCommand(cluster.journal.outage)),
+};
+
+function setAsideArgs(situation: Situation, victim: Master): { node: string; command: string } {
+  const command = distributionOf(situation).setAsideCommand(situation, victim, spareFolderOf(situation.runId));
+  return { node: victim.name, command };
+}
+
+export const plannedSetAside = (situation: Situation, victim: Master): PlannedCommand =>
+  planned(setAside, setAsideArgs(situation, victim), victim.name);
+
+export const isSetAside = ({ journal }: Cluster, { name }: Master): boolean =>
+  journal.isDone(setAside, ({ node }) => node === name);
+
+/** Once only: later it would stop a master that has rejoined. A host that was rebooted runs its services again. */
+export async function retireControlPlane(cluster: Cluster, victim: Master): Promise<void> {
+  if (isSetAside(cluster, victim)) return;
+  if (!(await servicesAreStopped(cluster, victim))) await perform(cluster, stopServices, { node: victim.name });
+  await perform(cluster, setAside, setAsideArgs(cluster.journal.outage, victim));
+}
+
+export async function rejoinSameHost(cluster: Cluster, victim: Master): Promise<string> {
+  await retireControlPlane(cluster, victim);
+  await distributionOf(cluster.journal.outage).rejoin(cluster, victim);
+  return victim.name;
+}
+
+export const sameHost: Provider = {
+  describeKill: ({ name }) => ({ on: name, command: STOP_SERVICES }),
+  kill: (cluster, victim) => runOn(cluster, victim, STOP_SERVICES),
+  isDown: servicesAreStopped,
+  keepsHosts: true,
+  replacement: {
+    bringBack: rejoinSameHost,
+    planned: (situation, victim) => distributionOf(situation).planned.rejoin(situation, victim),
+  },
+};

@@ -1,0 +1,40 @@
+// The kubelet and the containers of a victim that stays powered on.
+import type { SshHost } from "../access/ssh.js";
+import { asRoot } from "../support/shell.js";
+import { runOn, tryOn, type Access } from "./cluster.js";
+import type { Operation } from "./operation.js";
+
+/**
+ * etcd goes first, so that the outage starts at a known moment. What holds a virtual address gets time to give it up:
+ * killed, it would leave the address on a host that still answers for it. A stop fails for a container that has just
+ * ended, so only the last listing counts.
+ */
+export const STOP_SERVICES = asRoot(`systemctl stop kubelet.service || exit
+stop() { crictl ps -q --name "$2" | xargs -r -n 8 -P 8 crictl stop -t "$1" >/dev/null; }
+stop 0 '^(etcd|kube-apiserver)$'
+stop 10 '^(keepalived|kube-vip)$'
+for pass in 1 2 3; do
+  stop 0 .
+  left=$(crictl ps -q) || exit
+  [ -n "$left" ] || exit 0
+done
+echo "these containers still run: $left"; exit 1`);
+
+const STOPPED = "no kubelet and no container runs";
+const PROBE = asRoot(`state=$(systemctl is-active kubelet.service); left=$(crictl ps -q) || exit
+case $state in inactive | failed) [ -n "$left" ] || echo "${STOPPED}" ;; esac`);
+
+export async function servicesAreStopped(access: Access, host: SshHost): Promise<boolean> {
+  return (await tryOn(access, host, PROBE)).stdout.includes(STOPPED);
+}
+
+function onVictim(name: string, command: string): Operation<{ node: string }> {
+  return {
+    name,
+    describe: () => command,
+    apply: (cluster, { node }) => runOn(cluster, cluster.journal.victim(node), command),
+  };
+}
+
+export const stopServices = onVictim("stop-services", STOP_SERVICES);
+export const startKubelet = onVictim("start-kubelet", "sudo -n systemctl start kubelet.service");

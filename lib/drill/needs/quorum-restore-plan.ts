@@ -1,0 +1,76 @@
+// Whether what a quorum restore's plan asks for can be done on this cluster.
+import { HOW_TO_AUDIT, noAuditLog } from "../../cluster/audit-log.js";
+import type { Access } from "../../cluster/cluster.js";
+import type { Distribution } from "../../cluster/distributions/distribution.js";
+import { hasActiveMachineSet } from "../../cluster/machines.js";
+import type { Master } from "../../cluster/masters.js";
+import { replacesMachines } from "../../cluster/providers/index.js";
+import { createsInstances } from "../../cluster/providers/machine-api.js";
+import { offeredRestores, type Scripts } from "../../cluster/scripts.js";
+import { outagePlanOf, type Kill, type OutagePlan } from "../../config/plan.js";
+import { paths } from "../../objects/paths.js";
+import { isMasterMachine } from "../../objects/read.js";
+import type { Machine } from "../../objects/types.js";
+import { RefusedError } from "../../support/errors.js";
+import type { Preflight } from "../preflight.js";
+
+/** Undefined where a new Machine would get a host. */
+async function whyNothingReplaces({ access, facts }: Preflight): Promise<string | undefined> {
+  const machines = await access.kube.listIfServed<Machine>(paths.machines);
+  if (facts.distribution !== "openshift" || !machines?.items.some(isMasterMachine))
+    return "the masters have no Machines";
+  if (createsInstances(facts.platform)) return undefined;
+  return `on the platform ${facts.platform || "none"} a new Machine is not known to get a host`;
+}
+
+/** A host is destroyed only where something will replace it. */
+export async function chooseKill(preflight: Preflight): Promise<Kill> {
+  const plan = outagePlanOf(preflight.plan);
+  const obstacle = replacesMachines(plan) ? await whyNothingReplaces(preflight) : undefined;
+  if (obstacle === undefined) return plan.kill;
+  if (preflight.config.killIsDefault) return "stop-services";
+  throw new RefusedError(
+    `--kill ${plan.kill} would take away two masters that nothing replaces: ${obstacle}`,
+    "Use --kill stop-services, or --kill command with --kill-command and --replace-command.",
+  );
+}
+
+/** A flag that meant nothing here would let its user trust a run that did something else. */
+export function requireFittingPlan({ facts, config }: Preflight, distribution: Distribution, plan: OutagePlan): void {
+  const lacksApprover = facts.approverImage === undefined && "the cluster has no machine approver";
+  const keepsMachines = !replacesMachines(plan) && `--kill ${plan.kill} makes no new Machine`;
+  const misfits: [flag: string, isGiven: boolean, why: string | false][] = [
+    ["--after-restore", plan.afterRestore !== undefined, !distribution.restartCaches && "it is for kubeadm"],
+    ["--approver off-survivor", plan.approver === "off-survivor" && !plan.pin, lacksApprover],
+    ["--approver-image", config.approverImage !== undefined, lacksApprover],
+    ["--approver-verbosity", config.approverVerbosity !== undefined, lacksApprover],
+    ["--touch csrs", plan.touch.includes("csrs"), keepsMachines],
+    ["--replace-names same", plan.replaceNames === "same", keepsMachines],
+  ];
+  for (const [flag, isGiven, why] of misfits) {
+    if (isGiven && why) throw new RefusedError(`${flag} means nothing here: ${why}`, "Leave it out.");
+  }
+}
+
+export function requireRestore({ restore }: OutagePlan, scripts: Scripts, survivor: Master): void {
+  const offered = offeredRestores(scripts);
+  if (offered.includes(restore)) return;
+  throw new RefusedError(
+    `--restore ${restore} is not offered by the scripts on ${survivor.name}`,
+    `Use --restore ${offered.join(" or ")}.`,
+  );
+}
+
+export async function requireReplaceable(access: Access, plan: OutagePlan): Promise<void> {
+  if (plan.replaceNames === "new" || !(await hasActiveMachineSet(access))) return;
+  throw new RefusedError(
+    "--replace-names same cannot work: the active ControlPlaneMachineSet names the new Machines",
+    "Leave it out.",
+  );
+}
+
+export function requireAuditLogs({ plan, config }: Preflight, masters: Master[]): void {
+  const flag = plan.pin ? "--pin" : config.strictWatches && "--strict-watches";
+  const unlogged = masters.find(({ auditLog }) => auditLog === undefined);
+  if (flag && unlogged) throw new RefusedError(`${flag} cannot work: ${noAuditLog(unlogged.name)}`, HOW_TO_AUDIT);
+}
