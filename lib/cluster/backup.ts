@@ -12,13 +12,16 @@ export const hostFolderOf = (situation: Situation): string => distributionOf(sit
 export const removeHostFolderCommand = (situation: Situation): string =>
   `sudo -n rm -rf ${quote(hostFolderOf(situation))}`;
 
-export const backup: Operation<{ command: string; attempt: number }, { code: number; output: string }> = {
+export const backup: Operation<{ attempt: number }, { code: number; output: string }> = {
   name: "backup",
-  describe: ({ command }) => command,
-  async apply(cluster, { command, attempt }) {
+  describe: ({ attempt }) => `attempt ${attempt} at a backup`,
+  async apply(cluster, { attempt }) {
     const { outage } = cluster.journal;
     const folder = `${hostFolderOf(outage)}/backup-${attempt}`;
-    await startDetached(cluster.ssh, outage.survivor, { folder, command });
+    await startDetached(cluster.ssh, outage.survivor, {
+      folder,
+      command: distributionOf(outage).backup(outage).command,
+    });
     return awaitJob(cluster, outage.survivor, { folder, what: "the backup", timeoutMs: cluster.deadlines.backup });
   },
   undo: (cluster) => runOn(cluster, cluster.journal.outage.survivor, removeHostFolderCommand(cluster.journal.outage)),
@@ -34,10 +37,10 @@ export async function backUp(cluster: Cluster): Promise<Backup> {
   const { outage } = cluster.journal;
   const { survivor } = outage;
   const distribution = distributionOf(outage);
-  const { name, command } = distribution.backup(outage);
+  const { name } = distribution.backup(outage);
   let attempt = 0;
   const output = await waitOn(cluster, "a backup", cluster.deadlines.backup, async () => {
-    const { code, output } = await perform(cluster, backup, { command, attempt: ++attempt });
+    const { code, output } = await perform(cluster, backup, { attempt: ++attempt });
     if (code === 0) return output;
     const busy = /Currently the \S+ operator is progressing/.exec(output);
     if (busy) return notYet(busy[0]);

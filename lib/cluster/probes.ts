@@ -3,7 +3,7 @@ import pMap from "p-map";
 import type { SshHost } from "../access/ssh.js";
 import { at, paths } from "../objects/paths.js";
 import { revisionOf } from "../objects/read.js";
-import type { Lease, Pod } from "../objects/types.js";
+import type { Lease, Pod, Service } from "../objects/types.js";
 import type { Probe } from "../snapshot/drill-record.js";
 import { NoVerdictError } from "../support/errors.js";
 import { commandLine } from "../support/shell.js";
@@ -24,44 +24,62 @@ export function onEach<T, R>(items: T[], work: (item: T) => Promise<R>): Promise
   return pMap(items, work, { concurrency: HOSTS_AT_ONCE });
 }
 
-/** A pod on each host and a Service to be asked from each. All but the round that the restore removes have a Deployment. */
-export async function sendProbes(cluster: Cluster, round: Probe["round"], hosts: ProbedHost[]): Promise<Probe[]> {
-  const { outage } = cluster.journal;
-  const name = `quorum-drill-${outage.runId}-${round}`;
-  const { service, last } = await createService(cluster, name, PORTS[round]);
-  const component = distributionOf(outage).serviceProxy(outage.facts).name;
+const probeName = ({ journal }: Cluster, round: Probe["round"]): string =>
+  `quorum-drill-${journal.data.runId}-${round}`;
+
+export async function sendPods(cluster: Cluster, round: Probe["round"], hosts: ProbedHost[]): Promise<Probe[]> {
   const probes: Probe[] = [];
   for (const [index, { name: node, address, image }] of hosts.entries()) {
-    const pod = await createPod(cluster, `${name}-${index}`, node, image);
-    const { name: podName, uid = "" } = pod.metadata;
-    probes.push(
-      {
-        kind: "pod",
-        round,
-        name: podName,
-        target: uid,
-        node,
-        address,
-        component: "kubelet",
-        revision: revisionOf(pod),
-      },
-      {
-        kind: "service",
-        round,
-        name,
-        target: service.spec?.clusterIP ?? "",
-        node,
-        address,
-        component,
-        revision: revisionOf(last),
-      },
-    );
+    const pod = await createPod(cluster, `${probeName(cluster, round)}-${index}`, node, image);
+    const { name, uid: target = "" } = pod.metadata;
+    probes.push({ kind: "pod", round, name, revision: revisionOf(pod), target, component: "kubelet", node, address });
   }
-  const [first] = hosts;
-  if (round === "removed" || !first) return probes;
-  const revision = revisionOf(await createDeployment(cluster, name, first.image));
-  const waitsFor = { node: first.name, address: first.address, component: "kube-controller-manager" };
-  return [...probes, { kind: "deployment", round, name, target: "", ...waitsFor, revision }];
+  return probes;
+}
+
+function serviceProbes(
+  cluster: Cluster,
+  round: Probe["round"],
+  service: Service,
+  revision: number,
+  hosts: SshHost[],
+): Probe[] {
+  const { outage } = cluster.journal;
+  const component = distributionOf(outage).serviceProxy(outage.facts).name;
+  const target = `${service.spec?.clusterIP}/${service.spec?.ports?.[0]?.port}`;
+  const { name } = service.metadata;
+  return hosts.map(({ name: node, address }) => ({
+    kind: "service",
+    round,
+    name,
+    revision,
+    target,
+    component,
+    node,
+    address,
+  }));
+}
+
+/** One Service, to be asked from each host. */
+export async function sendService(cluster: Cluster, round: Probe["round"], hosts: SshHost[]): Promise<Probe[]> {
+  const { service, last } = await createService(cluster, probeName(cluster, round), PORTS[round]);
+  return serviceProbes(cluster, round, service, revisionOf(last), hosts);
+}
+
+/** The API's own Service, which shows that a host can reach one without giving its proxy an event. */
+export async function standingService(cluster: Cluster, hosts: SshHost[]): Promise<Probe[]> {
+  const service = await cluster.kube.get<Service>(at(PROBE_PATHS.services, "kubernetes"));
+  return service ? serviceProbes(cluster, "removed", service, Infinity, hosts) : [];
+}
+
+/** A Service, a pod on each host and a Deployment. */
+export async function sendProbes(cluster: Cluster, round: Probe["round"], hosts: ProbedHost[]): Promise<Probe[]> {
+  const probes = [...(await sendService(cluster, round, hosts)), ...(await sendPods(cluster, round, hosts))];
+  const [{ name: node, address, image }] = hosts as [ProbedHost];
+  const name = probeName(cluster, round);
+  const revision = revisionOf(await createDeployment(cluster, name, image));
+  const component = "kube-controller-manager";
+  return [...probes, { kind: "deployment", round, name, revision, target: "", component, node, address }];
 }
 
 const hostOf = ({ node, address }: Probe): SshHost => ({ name: node, address });
@@ -74,7 +92,7 @@ export async function podRuns(cluster: Cluster, probe: Probe): Promise<boolean> 
 
 async function serviceAnswers(cluster: Cluster, probe: Probe): Promise<boolean> {
   const seconds = String(cluster.deadlines.silence / 1000);
-  const words = ["timeout", seconds, "bash", "-c", '</dev/tcp/"$0"/"$1"', probe.target, String(PORTS[probe.round])];
+  const words = ["timeout", seconds, "bash", "-c", '</dev/tcp/"$0"', probe.target];
   const { code, stderr } = await tryOn(cluster, hostOf(probe), commandLine(words));
   // bash exits 1 if the connection fails, and timeout 124 if it hangs.
   if (code === 0 || code === 1 || code === 124) return code === 0;

@@ -22,8 +22,8 @@ export interface Config {
   lab: LabOptions;
   confirm?: string;
   plans: Plan[];
-  /** No `--kill` was given, so preflight chooses one that suits the cluster. */
-  killIsDefault?: true;
+  /** Without `--kill`, preflight chooses one that suits the cluster. */
+  killIsNamed?: true;
   approverImage?: string;
   approverVerbosity?: number;
   deadlines: DeadlineProfile;
@@ -68,7 +68,7 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
       lab,
       confirm: settings.text("confirm"),
       plans: builds ? plans.map((plan) => ({ ...plan, builds })) : plans,
-      ...(takesFlag(suite, "kill") && !settings.has("kill") && { killIsDefault: true }),
+      ...(takesFlag(suite, "kill") && settings.has("kill") && { killIsNamed: true }),
       approverImage: takesFlag(suite, "approver-image") ? settings.text("approver-image") : undefined,
       approverVerbosity: takesFlag(suite, "approver-verbosity") ? settings.count("approver-verbosity", 10) : undefined,
       deadlines: settings.choice("deadlines", ["cloud", "lab"]) ?? (target === "lab" ? "lab" : "cloud"),

@@ -19,6 +19,7 @@ export type RunConfig = Pick<
   | "suiteFile"
   | "target"
   | "lab"
+  | "killIsNamed"
   | "approverImage"
   | "approverVerbosity"
   | "deadlines"
@@ -44,7 +45,7 @@ export function flagsOfRun(config: RunConfig, plan: Plan): RunFlag[] {
   add("approver", plan.approver);
   add("pin", plan.pin?.join(","));
   add("survivor", plan.survivor);
-  add("kill", plan.kill, "poweroff");
+  add("kill", plan.kill, config.killIsNamed ? undefined : "poweroff");
   add("kill-command", plan.killCommand);
   add("replace-command", plan.replaceCommand);
   add("restore", plan.restore, "snapshot");

@@ -7,7 +7,16 @@ import type { Healing } from "../cluster/heal.js";
 import { sshHostOf } from "../cluster/masters.js";
 import { perform } from "../cluster/operation.js";
 import { sandboxImageOn } from "../cluster/probe-objects.js";
-import { isActedOn, onEach, podRuns, sendProbes, type ProbedHost } from "../cluster/probes.js";
+import {
+  isActedOn,
+  onEach,
+  podRuns,
+  sendPods,
+  sendProbes,
+  sendService,
+  standingService,
+  type ProbedHost,
+} from "../cluster/probes.js";
 import { paths } from "../objects/paths.js";
 import { isMasterNode } from "../objects/read.js";
 import type { Node } from "../objects/types.js";
@@ -47,13 +56,17 @@ export class Behaviour {
   constructor(private readonly cluster: Cluster) {}
 
   /**
-   * Gives every kubelet and service proxy an event in the gap, and proves that the probes work on this cluster.
+   * Gives the components that are tried later an event in the gap, and proves that the probes work on this cluster.
    * Returns the lowest revision that they have seen by it.
    */
   async plant(): Promise<number> {
     const { cluster } = this;
     this.hosts = await onEach(survivingHosts(cluster.journal.outage), (host) => this.withImage(cluster, host));
-    const probes = await sendProbes(cluster, "removed", this.hosts);
+    // A proxy that the procedure does not restart is not made stale for nothing.
+    const services = distributionOf(cluster.journal.outage).restartCaches
+      ? await sendService(cluster, "removed", this.hosts)
+      : await standingService(cluster, this.hosts);
+    const probes = [...services, ...(await sendPods(cluster, "removed", this.hosts))];
     const works = (probe: Probe): Promise<boolean> =>
       probe.kind === "pod" ? podRuns(cluster, probe) : isActedOn(cluster, probe, this.hosts);
     const open = await awaitProbes(cluster, probes, works);

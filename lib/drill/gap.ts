@@ -10,7 +10,6 @@ import { isTouchKind, MAX_REWIND, type OutagePlan, type TouchKind } from "../con
 import { at, paths } from "../objects/paths.js";
 import { isPending, nameOf, revisionOf } from "../objects/read.js";
 import { NoVerdictError } from "../support/errors.js";
-import type { Approver } from "./subjects/approver.js";
 
 /** Writes that may have landed between the last look at the revision and the end of quorum, beyond the usual rate. */
 const CEILING_MARGIN = 50;
@@ -92,9 +91,8 @@ export class RevisionGap {
   }
 
   /** A watch goes stale only if it saw an event inside the gap, so this sends one for each chosen kind. */
-  async touchKinds(approver: Approver | undefined): Promise<void> {
+  async touchKinds(): Promise<void> {
     for (const { revision } of await this.touchObjects(this.cluster.journal.data.runId, true)) this.noteSeen(revision);
-    if (approver && this.touches("csrs")) this.noteSeen(await approver.touchCsrs());
   }
 
   /** A watch under test has had an event at this revision. */

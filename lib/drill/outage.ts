@@ -100,7 +100,8 @@ export class Outage {
     const size = await this.gap.fill(this.revisions.backup);
     cluster.report(`letting the backup age for ${formatDuration(plan.backupAgeMs)}`);
     await sleep(plan.backupAgeMs, cluster.signal);
-    await this.gap.touchKinds(this.approver);
+    await this.gap.touchKinds();
+    if (this.approver && this.gap.touches("csrs")) this.gap.noteSeen(await this.approver.touchCsrs());
     await evidence.keepApproverLogs();
     note(`${size} revisions; touched ${touchedIn(cluster.journal.outage).join(", ") || "nothing"}`);
   }

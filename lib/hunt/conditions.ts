@@ -51,7 +51,7 @@ export function conditionsOf(subject: Subject): Condition[] {
   add("outage", exactDuration(plan.outageMs ?? 0), "0s", withPlan(subject, { outageMs: 0 }));
   add("backup-age", exactDuration(plan.backupAgeMs ?? 0), "0s", withPlan(subject, { backupAgeMs: 0 }));
   const usualKill = { ...plan, kill: "poweroff", killCommand: undefined, replaceCommand: undefined } as const;
-  add("kill", plan.kill, "poweroff", subjectOf({ ...config, killIsDefault: true }, usualKill));
+  add("kill", plan.kill, "poweroff", subjectOf({ ...config, killIsNamed: undefined }, usualKill));
   add("after-restore", plan.afterRestore, "restart", withPlan(subject, { afterRestore: undefined }));
   add("restore", plan.restore, "snapshot", withPlan(subject, { restore: "snapshot" }));
   add("replace-names", plan.replaceNames, "new", withPlan(subject, { replaceNames: "new" }));

@@ -35,6 +35,7 @@ const planFile = z.object({
       binaries: byContainer,
       args: z.record(text, z.array(text)),
     }),
+    killIsNamed: z.literal(true).optional(),
     approverImage: text.optional(),
     approverVerbosity: whole.optional(),
     deadlines: z.enum(["cloud", "lab"]),

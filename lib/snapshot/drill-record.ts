@@ -26,7 +26,7 @@ export interface Probe {
   round: "removed" | "gap" | "later";
   name: string;
   revision: number;
-  /** A pod's UID, or a Service's address. */
+  /** A pod's UID, or a Service's `address/port`. */
   target: string;
   component: string;
   node: string;

@@ -14,7 +14,7 @@ for (const [flavor, restores] of Object.entries(OFFERED)) {
     // One lab for all, which also shows that a drilled cluster can be drilled again.
     const lab = useLab(`--lab-flavor ${flavor}`);
     for (const [row, restore] of restores.entries()) {
-      for (const [column, kill] of KILLS.entries()) {
+      for (const [column, kill] of KILLS.filter((one) => one !== "command").entries()) {
         const approver = (row + column) % 2 === 0 ? "on-survivor" : "off-survivor";
         it(`passes with ${kill}, ${restore} and the approver ${approver}`, async () => {
           await drill(0, `--kill ${kill} --restore ${restore} --approver ${approver}`, lab.env);

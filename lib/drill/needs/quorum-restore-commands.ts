@@ -90,7 +90,7 @@ function openingGap(situation: Situation): PlannedCommand[] {
   const { survivor, plan, runId } = situation;
   const size = plan.rewind === "auto" ? "<sized from the write rate>" : plan.rewind;
   return [
-    planned(backup, { command: distributionOf(situation).backup(situation).command, attempt: 1 }, survivor.name),
+    { op: backup.name, on: survivor.name, command: distributionOf(situation).backup(situation).command },
     planned(marker, { runId }),
     ...(plan.rewind === 0 ? [] : [planned(filler, { revision: `${size} past the backup` })]),
     ...touching(situation, runId, true),

@@ -28,7 +28,7 @@ export async function chooseKill(preflight: Preflight): Promise<Kill> {
   const plan = outagePlanOf(preflight.plan);
   const obstacle = replacesMachines(plan) ? await whyNothingReplaces(preflight) : undefined;
   if (obstacle === undefined) return plan.kill;
-  if (preflight.config.killIsDefault) return "stop-services";
+  if (!preflight.config.killIsNamed) return "stop-services";
   throw new RefusedError(
     `--kill ${plan.kill} would take away two masters that nothing replaces: ${obstacle}`,
     "Use --kill stop-services, or --kill command with --kill-command and --replace-command.",

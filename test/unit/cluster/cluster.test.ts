@@ -102,6 +102,7 @@ describe("etcd's member list", () => {
       name: "",
       address: "fd00::1",
       clientUrls: [],
+      peerUrl: "https://[fd00::1]:2380",
       isLearner: true,
     });
   });

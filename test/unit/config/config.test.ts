@@ -112,7 +112,8 @@ describe("the rerun command", () => {
       "lab-arg": text.map((arg) => `${APPROVER}=${arg}`),
     });
     const property = fc.property(flags, (given) => {
-      const config = read(given);
+      const commands = { "kill-command": `off ${given.survivor}`, "replace-command": `on ${given.survivor}` };
+      const config = read({ ...given, ...(given.kill === "command" && commands) });
       const words = execFileSync("sh", ["-c", `printf '%s\\0' ${rerunCommand(config, config.plans[1])}`])
         .toString()
         .split("\0")

@@ -5,7 +5,10 @@ import { NoVerdictError } from "../../../lib/support/errors.js";
 /** A gap whose watches stand at revision 1000. */
 function gapWith(rewind: number | "auto") {
   const gap = new RevisionGap(
-    { deadlines: { gapHorizon: 1000, leastRewind: 400 }, journal: { outage: { plan: { rewind, touch: [] } } } },
+    {
+      deadlines: { gapHorizon: 1000, leastRewind: 400 },
+      journal: { update: () => undefined, outage: { plan: { rewind, touch: [] } } },
+    },
     10,
   );
   gap.seal(1000, 2000);
