@@ -65,6 +65,10 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
       const { preflight, survey } = await lookAt({ config, plan, env: process.env, signal, onTarget, observe });
       if (survey.outage) canExposeStaleWatch = !survey.outage.scripts.quorumRestore;
       notes.add(survey.outage ? exposureNote(survey.outage, plan.restore ?? "snapshot") : `${suite}: ${survey.note}.`);
+      if (survey.chosen?.kill === "stop-services") {
+        notes.add("The kill is stop-services: the same hosts rejoin, and no new Machine is tested.");
+      }
+      for (const warning of survey.warnings ?? []) notes.add(`Warning: ${warning}`);
       if (preflight.unsettledBefore.length > 0) {
         notes.add(`Unsettled already, and so not judged: ${preflight.unsettledBefore.join(", ")}.`);
       }

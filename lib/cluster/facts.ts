@@ -26,6 +26,9 @@ export interface Facts {
 }
 
 const FIRST_CONTACT_MS = seconds(3);
+/** While etcd elects a leader no API server is ready, and a balancer that has none takes a connection and cuts it. */
+const ELECTION_MS = seconds(20);
+const CUT = ["ECONNRESET", "EPIPE"];
 
 export const APPROVER_DEPLOYMENT = at(paths.deployments(APPROVER.namespace), APPROVER.deployment);
 
@@ -41,7 +44,7 @@ async function makeFirstContact(kube: Kube): Promise<string> {
     .catch((error: unknown) => {
       // Counted from the failure: a balancer holds a call to an API server that waits for etcd, and only then cuts it.
       if (error instanceof KubeError && (error.status !== undefined || error.reason !== "Timeout"))
-        return ask(FIRST_CONTACT_MS);
+        return ask(CUT.includes(error.reason ?? "") ? ELECTION_MS : FIRST_CONTACT_MS);
       throw error;
     })
     .catch((error: unknown) => {

@@ -116,6 +116,8 @@ export class Evidence {
 
   private gatherAuditLog(gatherer: Gatherer, user?: string): Promise<void> {
     const { survivor } = this.cluster.journal.outage;
+    // Preflight has said so.
+    if (survivor.auditLog === undefined) return Promise.resolve();
     return gatherAuditLog(this.cluster, survivor, gatherer, { sinceMs: this.startedAtMs - CLOCK_MARGIN_MS, user });
   }
 

@@ -14,6 +14,9 @@ import { NoVerdictError } from "../support/errors.js";
 /** Writes that may have landed between the last look at the revision and the end of quorum, beyond the usual rate. */
 const CEILING_MARGIN = 50;
 
+/** What a restart of a worker's kubelet and of its network pod writes, all of it inside the gap. */
+const REVISIONS_PER_WORKER = 50;
+
 /** The revisions that a cluster with this write rate uses up before its new Machines exist. */
 export function autoRewind(
   writesPerSecond: number,
@@ -72,7 +75,9 @@ export class RevisionGap {
   }
 
   private get headroom(): number {
-    return autoRewind(this.writesPerSecond, this.cluster.deadlines);
+    const { deadlines, journal } = this.cluster;
+    const forWorkers = REVISIONS_PER_WORKER * (journal.outage.workers?.length ?? 0);
+    return Math.min(autoRewind(this.writesPerSecond, deadlines) + forWorkers, MAX_REWIND);
   }
 
   /** With `--rewind 0` no gap was asked for, so no write has a side to be on. */

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { causesOf, drill, newFolder, quorumDrill } from "../support/cli.js";
+import { installNodePrograms } from "../support/install.js";
 import { useLab } from "../support/lab.js";
 
 const CONDITIONS: [flags: string, cause?: string][] = [
@@ -14,11 +15,18 @@ const CONDITIONS: [flags: string, cause?: string][] = [
 ];
 
 // After 75 s the API server has sent every watch a bookmark from inside the gap.
-for (const age of ["0s", "75s"]) {
-  describe(`what decides the verdict, with ${age} between the backup and the kill`, () => {
+const VARIANTS = [
+  ["simulated", "0s"],
+  ["simulated", "75s"],
+  ["real", "0s"],
+];
+
+for (const [nodes, age] of VARIANTS) {
+  describe(`what decides the verdict on ${nodes} nodes, with ${age} between the backup and the kill`, () => {
+    if (nodes === "real") before(installNodePrograms);
     for (const [flags, cause] of CONDITIONS) {
       it(`${flags}: ${cause ?? "pass"}`, async () => {
-        const { run } = await drill(cause ? 1 : 0, `${flags} --backup-age ${age}`);
+        const { run } = await drill(cause ? 1 : 0, `${flags} --lab-nodes ${nodes} --backup-age ${age}`);
         expect(causesOf(run)[0]).to.equal(cause);
         if (flags.includes("gcp")) {
           expect(JSON.stringify(run.findings[0].evidence)).to.include("already exists, cannot approve");

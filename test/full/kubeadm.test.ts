@@ -1,72 +1,97 @@
 import { expect } from "chai";
-import { existsSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ensurePrograms } from "../../lib/lab/programs.js";
-import { quote } from "../../lib/support/shell.js";
-import { drill, newFolder, quorumDrill } from "../support/cli.js";
-import { useLab, type LabMaster } from "../support/lab.js";
+import { drill, expectSameDiagnosis, newFolder, opsOf, quorumDrill } from "../support/cli.js";
+import { crashAndRecover } from "../support/crash.js";
+import { installNodePrograms } from "../support/install.js";
+import { useLab } from "../support/lab.js";
 import { until } from "../support/loopback.js";
+import { powerSwitch } from "../support/power-switch.js";
 
-const PHASES = [...["ca", "server", "peer", "healthcheck-client"].map((name) => `certs etcd-${name}`), "etcd local"];
+const API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 
-const configOf = ({ name, address }: LabMaster) =>
-  [
-    {
-      kind: "InitConfiguration",
-      localAPIEndpoint: { advertiseAddress: address },
-      nodeRegistration: { name, criSocket: "unix:///run/none.sock" },
-    },
-    // The tag makes kubeadm choose flags that the lab's etcd knows.
-    { kind: "ClusterConfiguration", kubernetesVersion: "v1.34.0", etcd: { local: { imageTag: "3.4.16-0" } } },
-  ]
-    .map((document) => JSON.stringify({ apiVersion: "kubeadm.k8s.io/v1beta4", ...document }))
-    .join("\n---\n");
+describe("a kubeadm cluster", () => {
+  before(installNodePrograms);
+  const lab = useLab("--lab-flavor kubeadm");
 
-describe("a host whose etcd the real kubeadm has set up", () => {
-  let kubeadm: string;
-  let host: LabMaster;
-
-  before(async function () {
-    kubeadm = join((await ensurePrograms(process.env.QUORUM_DRILL_PROGRAMS)).prefix, "bin/kubeadm");
-    if (existsSync(kubeadm)) return;
-    console.log("    skipped: the lab's programs have no kubeadm");
-    this.skip();
-  });
-  const lab = useLab("--for late-node");
-
-  before(async () => {
-    const masters = (await lab.masters()).map(({ name }) => name);
-    const worker = (await lab.items("nodes")).find(({ metadata }) => !masters.includes(metadata.name));
-    await lab.kubectl("label", "node", worker.metadata.name, "node-role.kubernetes.io/control-plane=");
-    host = (await lab.masters()).find(({ name }) => name === worker.metadata.name)!;
-
-    // It writes to /etc/kubernetes, so it runs in the lab's host and never here.
-    const script = [
-      `cat >/tmp/kubeadm && chmod +x /tmp/kubeadm && echo ${quote(configOf(host))} >/tmp/config`,
-      ...PHASES.map((phase) => `/tmp/kubeadm init phase ${phase} --config /tmp/config`),
-    ].join(" && ");
-    const { code, all } = await lab.tool(["bash", "-c", '"$@" <"$0"', kubeadm, ...lab.sshTo(host.address), script])
-      .ended;
-    expect(code, all).to.equal(0);
-    await until("its etcd", async () => (await lab.tryOn(host, "exec 3</dev/tcp/127.0.0.1/2379")).code === 0);
-    await until("its mirror pod", async () => (await lab.items("pods", "-n", "kube-system")).length > 0);
-    await lab.kubectl("delete", "clusterversion", "version");
-  });
-
-  it("has its member read by gather", async () => {
+  it("has its members and its audit logs read by gather", async () => {
     const folder = newFolder();
     const { code, all } = await quorumDrill(["gather", folder], lab.env);
     expect(code, all).to.equal(0);
-    expect(all).not.to.include("etcd_info");
+    expect(all).not.to.include("warning");
     const read = (name: string) => JSON.parse(readFileSync(join(folder, `etcd_info/${name}.json`), "utf8"));
-    expect(read("member_list").members.map(({ name }) => name)).to.deep.equal([host.name]);
-    expect(read("endpoint_health").map(({ health }) => health)).to.deep.equal([true]);
-    expect(read("endpoint_hashkv")).to.have.length(1);
+    expect(read("endpoint_health").map(({ health }) => health)).to.deep.equal([true, true, true]);
+    expect(readdirSync(join(folder, "audit_logs/kube-apiserver"))).to.have.length(3);
   });
 
-  it("is refused by etcd-member-loss", async () => {
-    const { result, journal } = await drill(2, "etcd-member-loss", lab.env);
-    expect(result.error.message).to.include("on kubeadm a member with an empty volume can found a second cluster");
-    expect(journal).to.equal(undefined);
+  it("is shown every command in a dry run, and refuses what it has no part for", async () => {
+    const { stdout } = await quorumDrill(["run", "--dry-run"], lab.env);
+    expect(stdout).to.match(
+      /snapshot save[^]*systemctl stop kubelet[^]*restart kubelet[^]*kubeadm reset[^]*kubeadm join/,
+    );
+    for (const [flags, cause] of Object.entries({
+      "--kill poweroff": /nothing replaces: the masters have no Machines.*--kill stop-services/,
+      "--restore quorum": /not offered/,
+      "--approver off-survivor": /no machine approver/,
+      "--touch csrs": /makes no new Machine/,
+    })) {
+      const { result, journal } = await drill(2, flags, lab.env);
+      expect(`${result.error.message} ${result.error.remedy}`).to.match(cause);
+      expect(journal).to.equal(undefined);
+    }
+  });
+
+  it("takes back the first master's member on an empty volume, which must not found a second cluster", async () => {
+    const [first] = await lab.masters();
+    const { run } = await drill(0, `etcd-member-loss --victim ${first.name}`, lab.env);
+    expect(run.summary).to.include("rejoined from an empty volume");
+    await lab.expectWhole();
+  });
+
+  it("is recovered after SIGKILL during the restore, with no second restore", async () => {
+    const { journal } = await crashAndRecover(lab, "", "restore", "done");
+    expect(opsOf(journal).filter((op) => op === "restore")).to.have.length(1);
+  });
+
+  it("is recovered after SIGKILL during a rejoin, and its masters keep what was their own", async () => {
+    const [survivor, victim] = await lab.masters();
+    await lab.kubectl("label", "node", victim.name, "team=storage");
+    await lab.on(victim, "echo kept | sudo tee /etc/kubernetes/pki/encryption.yaml");
+    const { journal } = await crashAndRecover(lab, `--survivor ${survivor.name}`, "rejoin", "done");
+    expect(opsOf(journal).filter((op) => op === "rejoin")).to.have.length(2);
+    expect(await lab.on(victim, "sudo cat /etc/kubernetes/pki/encryption.yaml")).to.equal("kept\n");
+    expect(await lab.items("nodes", "-l", "team=storage")).to.have.length(1);
+    const tokens = await lab.items("secrets", "-n", "kube-system");
+    expect(tokens.filter(({ data }) => atob(data.description ?? "") === "quorum-drill")).to.deep.equal([]);
+  });
+
+  it("is judged without an audit log after the user's programs have cut and restored the power", async () => {
+    const [survivor] = await lab.masters();
+    await lab.on(survivor, `sudo sed -i /--audit-/d ${API_SERVER}`);
+    await until("an API server with no audit log", async () => {
+      const { all } = await quorumDrill(["doctor", "--strict-watches"], lab.env);
+      return /--strict-watches cannot work[^]*--audit-log-path/.test(all);
+    });
+    const ended = await drill(0, [...powerSwitch().offAndOn, "--survivor", survivor.name], lab.env);
+    expect(ended.run.warnings.join()).to.match(/writes no audit log.*To turn it on/);
+    expect(ended.run.checks.find(({ id }) => id === "watches-current").status).to.equal("unknown");
+    await expectSameDiagnosis(ended);
+    await lab.expectWhole();
+  });
+});
+
+describe("a fresh kubeadm lab", () => {
+  before(installNodePrograms);
+
+  it("passes by the documented procedure, with a worker", async () => {
+    const { run } = await drill(0, "--lab-flavor kubeadm --lab-workers 1");
+    expect(run.summary).to.include("no new Machine was tested");
+    expect(run.exposure).to.include({ exposed: false, revisionWentBack: true, createdInGap: true });
+  });
+
+  it("passes with no restart after a bumped restore", async () => {
+    const { run, journal } = await drill(0, "--lab-flavor kubeadm --after-restore nothing --restore snapshot-bump");
+    expect(run.revisions.afterRestore).to.be.above(run.revisions.beforeKill);
+    expect(opsOf(journal)).not.to.include("restart-kubelet");
   });
 });

@@ -3,7 +3,13 @@ import { expectNoSecrets, quorumDrill, startDrill, type Env } from "./cli.js";
 import type { Lab } from "./lab.js";
 
 /** Kills the runner as its journal reaches an operation, then recovers, twice. Returns what `recover` printed. */
-export async function crashAndRecover(lab: Lab, flags: string, op: string, state: "planned" | "done", env: Env = {}) {
+export async function crashAndRecover(
+  lab: Lab,
+  flags: string | string[],
+  op: string,
+  state: "planned" | "done",
+  env: Env = {},
+) {
   const running = startDrill(flags, { ...lab.env, ...env });
   await running.reaches(op, ...(state === "planned" ? [] : ["done", "undone"]));
   running.child.kill("SIGKILL");

@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import type { DistributionName } from "../../lib/cluster/distributions/profile.js";
 import { PROFILES } from "../../lib/cluster/distributions/profiles.js";
 import { etcdctlCommand } from "../../lib/cluster/etcd.js";
 import { ensurePrograms } from "../../lib/lab/programs.js";
@@ -21,6 +22,7 @@ export class Lab {
   env: Record<string, string> = {};
   #bin = "";
   #kinds: string[] = [];
+  #distribution: DistributionName = "openshift";
   #hosts = { nodes: 0, machines: 0 };
 
   async up(flags: string[] = []) {
@@ -38,6 +40,7 @@ export class Lab {
     this.#kinds = (await this.kubectl("get", "crd", "-o", "jsonpath={.items[*].metadata.name}"))
       .split(" ")
       .filter(Boolean);
+    if (this.#kinds.length === 0) this.#distribution = flags.includes("kubeadm") ? "kubeadm" : "kops";
     const objects = await this.#everything();
     this.#hosts = {
       nodes: objects.filter(({ kind }) => kind === "Node").length,
@@ -151,7 +154,10 @@ export class Lab {
   }
 
   #everything() {
-    return this.items(["nodes,csr,leases,configmaps,services", ...this.#kinds].join(), "-A");
+    return this.items(
+      ["nodes,csr,leases,configmaps,services,endpointslices,deployments,pods", ...this.#kinds].join(),
+      "-A",
+    );
   }
 
   /** As many healthy hosts as it began with, and nothing left of any drill. */
@@ -182,10 +188,10 @@ export class Lab {
 
     const masters = await this.masters();
     // The kernel lists a blackhole route with * for its device.
-    const leftovers = `find /home /etc /var/lib /mnt -maxdepth 2 -name 'quorum-drill*'; cat /proc/[0-9]*/net/route | grep '^[*]'`;
+    const leftovers = `find /home /etc /var/lib /var/tmp /mnt -maxdepth 2 -name 'quorum-drill*'; cat /proc/[0-9]*/net/route | grep '^[*]'`;
     const left = await Promise.all(masters.map((master) => this.on(master, `{ ${leftovers}; } 2>/dev/null; true`)));
     expect(left.join(""), "files and routes").to.equal("");
-    const distribution = this.#kinds.length > 0 ? "openshift" : "kops";
+    const distribution = this.#distribution;
     for (const cluster of PROFILES[distribution].etcdClusters) {
       const command = etcdctlCommand(
         { etcd: { distribution, cluster } },

@@ -1,5 +1,5 @@
 import { SshError, type SshHost } from "../../access/ssh.js";
-import { findAuditLog } from "../../cluster/audit-log.js";
+import { findAuditLog, HOW_TO_AUDIT, noAuditLog } from "../../cluster/audit-log.js";
 import type { Distribution } from "../../cluster/distributions/distribution.js";
 import { findDistribution } from "../../cluster/distributions/index.js";
 import { needsOvnRepair } from "../../cluster/distributions/openshift/ovn.js";
@@ -82,7 +82,10 @@ export const quorumRestore: Needs<OutageSurvey> = {
       found: outage,
       outage,
       chosen: { kill, ...(facts.distribution !== "openshift" && !plan.pin && { approver: undefined }) },
-      warnings,
+      warnings: [
+        ...warnings,
+        ...(cast.survivor.auditLog ? [] : [`${noAuditLog(cast.survivor.name)}. ${HOW_TO_AUDIT}`]),
+      ],
       victims: cast.victims.map(({ name }) => name),
       note: `${cast.survivor.name} will survive`,
     };

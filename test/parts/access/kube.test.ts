@@ -127,6 +127,12 @@ describe("Kube against kube-apiserver", () => {
       expect((await readFacts(kube)).uid).to.have.length(36);
     });
 
+    it("makes first contact although a balancer cuts every call for as long as an election takes", async () => {
+      front.fault = (response) => response.destroy();
+      setTimeout(() => (front.fault = undefined), 5000);
+      expect((await readFacts(kube)).uid).to.have.length(36);
+    });
+
     it("makes one attempt with retryForMs 0, and gives up on a lasting fault", async () => {
       front.fault = answerStatus(503, "ServiceUnavailable", "etcd is away");
       const error = await rejection(kube.with({ retryForMs: 0 }).get(DEFAULT), KubeError);

@@ -38,7 +38,7 @@ export async function liveHosts(
 
 /** The victims whose addresses an object holds. One address can be the start of another. */
 export function victimsNamedIn(object: object | undefined, victims: Master[]): Master[] {
-  const words = JSON.stringify(object ?? {}).split(/[^\w.:]+/);
+  const words = JSON.stringify(object ?? {}).split(/\\.|[^\w.:]/);
   const isNamed = (address: string): boolean =>
     words.some((word) => word === address || (!address.includes(":") && word.split(":").includes(address)));
   return victims.filter(({ internalAddresses }) => internalAddresses.some(isNamed));
