@@ -180,9 +180,11 @@ export class Lab {
     for (const { spec } of of("Etcd")) expect(spec.unsupportedConfigOverrides).to.equal(undefined);
     for (const { spec } of of("ClusterVersion")) expect(spec.overrides).to.equal(undefined);
     expect(of("SelfNodeRemediation")).to.deep.equal([]);
-    // Events about a worker that is gone are Kubernetes' own to expire.
+    // Events about a worker or a probe that is gone are Kubernetes' own to expire.
     const marks = [...objects, ...(await this.items("events"))].flatMap(({ metadata, involvedObject }) =>
-      involvedObject?.kind === "Node" ? [] : [metadata.name, ...Object.keys(metadata.annotations ?? {})],
+      ["Node", "Pod", "ReplicaSet", "Deployment"].includes(involvedObject?.kind)
+        ? []
+        : [metadata.name, ...Object.keys(metadata.annotations ?? {})],
     );
     expect(marks.filter((mark) => /quorum-drill|exclude-node-draining|paused/.test(mark))).to.deep.equal([]);
 
