@@ -3,9 +3,11 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { LabOptions } from "../config/lab-options.js";
 import { seconds } from "../support/duration.js";
+import { codeOf } from "../support/errors.js";
 import { isAlive, type ProcessIdentity } from "../support/process-identity.js";
 import { notYet, waitFor } from "../support/wait.js";
 import { cacheFolder } from "./install/cache.js";
+import { run } from "./shared/ip.js";
 import { clusterNameOf, type Door } from "./shared/spec.js";
 import { FLAVORS } from "./supervisor/flavors.js";
 
@@ -14,7 +16,7 @@ export interface LabRecord {
   name: string;
   options: LabOptions;
   ports: Record<Door, number>;
-  /** The `unshare` that is the parent of the lab's first process. */
+  /** The process outside the lab's namespaces that the lab lives and dies with. */
   keeper: ProcessIdentity;
   ready: boolean;
   startedAt: string;
@@ -60,21 +62,41 @@ export function labEnvironment({ name, ports, options }: LabRecord): Record<stri
   };
 }
 
-function childrenOf(pid: number): number[] {
+/** Empty for a process that has ended. */
+function readProc(file: string): string {
   try {
-    return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+    return readFileSync(`/proc/${file}`, "utf8");
   } catch {
-    return [];
+    return "";
   }
+}
+
+const childrenOf = (pid: number): number[] =>
+  readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean).map(Number);
+
+/** Process 1 of the lab's namespaces, among the descendants of its keeper. */
+function supervisorUnder(pid: number): number | undefined {
+  const isFirst = (child: number): boolean => /^NSpid:.*\s1$/m.test(readProc(`${child}/status`));
+  const children = childrenOf(pid);
+  return children.find(isFirst) ?? children.map(supervisorUnder).find(Boolean);
+}
+
+export async function deleteLabFolder(name: string): Promise<void> {
+  const remove = (): Promise<void> => rm(labFolder(name), { recursive: true, force: true, maxRetries: 10 });
+  await remove().catch(async (error: unknown) => {
+    if (codeOf(error) !== "EACCES") throw error;
+    // containerd leaves folders that their owner cannot enter.
+    await run(["chmod", "-R", "u+rwX", labFolder(name)]);
+    await remove();
+  });
 }
 
 /** Ends every process of a lab and deletes its folder. */
 export async function destroyLab({ name, keeper }: Pick<LabRecord, "name" | "keeper">): Promise<void> {
   if (isAlive(keeper)) {
     // The keeper outlives its child until the kernel has emptied the child's namespace, so its end is the lab's end.
-    const [supervisor = keeper.pid] = childrenOf(keeper.pid);
     try {
-      process.kill(supervisor, "SIGKILL");
+      process.kill(supervisorUnder(keeper.pid) ?? keeper.pid, "SIGKILL");
     } catch {
       // It ended by itself just now.
     }
@@ -82,5 +104,5 @@ export async function destroyLab({ name, keeper }: Pick<LabRecord, "name" | "kee
       isAlive(keeper) ? notYet(`process ${keeper.pid} runs`) : undefined,
     );
   }
-  await rm(labFolder(name), { recursive: true, force: true, maxRetries: 10 });
+  await deleteLabFolder(name);
 }

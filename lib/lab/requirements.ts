@@ -4,6 +4,8 @@ import { promisify } from "node:util";
 import { componentsOf, type LabOptions } from "../config/lab-options.js";
 import { messageOf, RefusedError, UnmetNeedError } from "../support/errors.js";
 import { findSystemTool } from "./install/executables.js";
+import type { NodePrograms } from "./node-programs.js";
+import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
 import { ownBinaryOf } from "./shared/images.js";
 
 export const NAMESPACES = [
@@ -26,6 +28,11 @@ const SYSTEM_TOOLS = {
   bash: "bash",
   tar: "tar",
   gzip: "gzip",
+};
+/** An OpenShift lab has the parts for every suite. */
+const SUITES_OF: Partial<Record<LabOptions["flavor"], LabOptions["suites"]>> = {
+  kops: ["etcd-member-loss"],
+  kubeadm: ["quorum-restore", "etcd-member-loss"],
 };
 const ELF_MACHINES: Record<number, string> = {
   0x03: "ia32",
@@ -66,11 +73,12 @@ export async function requireLabMachine(platform: string = process.platform, fin
 /** Refuses options that do not go together, and binaries that cannot run in the lab. */
 export function requireUsableOptions(options: LabOptions): void {
   const { flavor, suites, binaries, bugs } = options;
-  const stranger = suites.find((suite) => suite !== "etcd-member-loss");
-  if (flavor === "kops" && stranger) {
+  const offered = SUITES_OF[flavor];
+  const stranger = suites.find((suite) => !offered?.includes(suite));
+  if (stranger && offered) {
     throw new UnmetNeedError(
-      `the kops lab has no parts for ${stranger}`,
-      "Use an OpenShift --lab-flavor, or the suite etcd-member-loss.",
+      `the ${flavor} lab has no parts for ${stranger}`,
+      `Use an OpenShift --lab-flavor, or the suite ${offered.join(" or ")}.`,
     );
   }
   const hasCloud = ["aws", "gcp"].includes(options.platform);
@@ -83,6 +91,14 @@ export function requireUsableOptions(options: LabOptions): void {
       "Use aws or gcp, with an OpenShift --lab-flavor.",
     );
   }
+  const simulatedOnly = suites.find((suite) => suite === "csr-race" || suite === "isolated-master");
+  if (simulatedOnly && options.nodes) {
+    throw new UnmetNeedError(
+      `the lab's parts for ${simulatedOnly} do not run on real nodes`,
+      "Leave out --lab-nodes and --lab-scripts.",
+    );
+  }
+  if (options.scripts !== undefined) readOperatorScripts(options.scripts, flavor);
   for (const bug of bugs) {
     const faulty = componentsOf(options).filter((component) => bug in component.bugs);
     if (!faulty.every((component) => ownBinaryOf(component, options))) continue;
@@ -92,6 +108,15 @@ export function requireUsableOptions(options: LabOptions): void {
     );
   }
   for (const [container, path] of Object.entries(binaries)) requireRunnable(`--lab-bin ${container}=${path}`, path);
+}
+
+/** Older ones lack settings that the lab gives kubeadm and the kubelet. */
+export function requireUsableNodes({ versions }: Pick<NodePrograms, "versions">): void {
+  if (Number(versions.kubernetes.split(".")[1]) >= 32) return;
+  throw new RefusedError(
+    `real nodes need Kubernetes 1.32 or later, and the programs are ${versions.kubernetes}`,
+    "Give newer ones, or leave out --programs to install them.",
+  );
 }
 
 function requireRunnable(subject: string, path: string): void {

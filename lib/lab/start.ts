@@ -11,9 +11,21 @@ import { identify } from "../support/process-identity.js";
 import { withDeadline } from "../support/wait.js";
 import { cacheFolder } from "./install/cache.js";
 import type { InstallOptions } from "./install/publish.js";
+import { isMachineRoot, ORDINARY_UID, prepareKeeper } from "./keeper.js";
+import { ensureNodePrograms } from "./node-programs.js";
+import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
 import { ensurePrograms } from "./programs.js";
-import { destroyLab, findLab, labFolder, labsFolder, recordFile, stateOf, type LabRecord } from "./registry.js";
-import { NAMESPACES, requireLabMachine, requireUsableOptions } from "./requirements.js";
+import {
+  deleteLabFolder,
+  destroyLab,
+  findLab,
+  labFolder,
+  labsFolder,
+  recordFile,
+  stateOf,
+  type LabRecord,
+} from "./registry.js";
+import { requireLabMachine, requireUsableNodes, requireUsableOptions } from "./requirements.js";
 import { DOORS, type FromSupervisor, type LabSpec, type ToSupervisor } from "./shared/spec.js";
 import { tailOf } from "./supervisor/post-mortem.js";
 
@@ -31,32 +43,38 @@ interface Progress extends InstallOptions {
 
 export async function startLab(name: string, options: LabOptions, progress: Progress = {}): Promise<StartedLab> {
   requireUsableOptions(options);
+  const scripts = options.scripts === undefined ? undefined : readOperatorScripts(options.scripts, options.flavor);
   const unshare = await requireLabMachine();
   const programs = await ensurePrograms(options.programs, progress);
+  const nodePrograms = options.nodes && (await ensureNodePrograms(programs, options.programs, progress));
+  if (nodePrograms) requireUsableNodes(nodePrograms);
   const folder = await claimFolder(name);
-  const bundles = packagePath("dist", "lab-programs");
+  const [bundles, fixtures] = [packagePath("dist", "lab-programs"), packagePath("fixtures", "lab")];
+  // Root's own seeds are not for another uid to change.
+  const seeds = join(cacheFolder(), nodePrograms && isMachineRoot() ? `seeds-${ORDINARY_UID}` : "seeds");
+  const plan = { name, folder, options, programs, nodePrograms, scripts, bundles, fixtures, seeds };
 
+  // Read through its descriptor, since a keeper may have deleted the folder by then.
   const output = openSync(join(folder, "lab.log"), "a");
-  const keeper = spawn(unshare, [...NAMESPACES, process.execPath, join(bundles, "supervisor.cjs"), folder], {
-    cwd: "/",
-    detached: true,
-    env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" },
-    stdio: ["ignore", output, output, "ipc"],
-  });
-  closeSync(output);
-  const identity = { name, keeper: identify(keeper.pid ?? 0) };
-  const stop = (): Promise<void> => destroyLab(identity);
-
+  const log = `/proc/self/fd/${output}`;
+  let stop = (): Promise<void> => deleteLabFolder(name);
   try {
+    const [program = "", ...args] = prepareKeeper(plan, unshare);
+    const keeper = spawn(program, args, {
+      cwd: "/",
+      detached: true,
+      env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" },
+      stdio: ["ignore", output, output, "ipc"],
+    });
+    const identity = { name, keeper: identify(keeper.pid ?? 0) };
+    stop = () => destroyLab(identity);
     const ports = await openDoors(keeper);
     const record: LabRecord = { ...identity, options, ports, ready: false, startedAt: new Date().toISOString() };
     save(record);
-    const [fixtures, seeds] = [packagePath("fixtures", "lab"), join(cacheFolder(), "seeds")];
-    const spec: LabSpec = { name, folder, options, programs, ports, bundles, fixtures, seeds };
-    await ask(keeper, folder, { type: "boot", spec }, minutes(10), progress);
+    await ask(keeper, log, { type: "boot", spec: { ...plan, ports } }, minutes(10), progress);
     save(Object.assign(record, { ready: true }));
     const outlive = async (): Promise<void> => {
-      await ask(keeper, folder, { type: "outlive" }, seconds(30));
+      await ask(keeper, join(folder, "lab.log"), { type: "outlive" }, seconds(30));
       keeper.disconnect();
       keeper.unref();
     };
@@ -64,6 +82,8 @@ export async function startLab(name: string, options: LabOptions, progress: Prog
   } catch (error) {
     await stop();
     throw error;
+  } finally {
+    closeSync(output);
   }
 }
 
@@ -103,7 +123,7 @@ async function openDoors(keeper: ChildProcess): Promise<LabSpec["ports"]> {
 
 function ask(
   keeper: ChildProcess,
-  folder: string,
+  log: string,
   message: ToSupervisor,
   timeoutMs: number,
   progress: Progress = {},
@@ -119,6 +139,6 @@ function ask(
         (reply.type === "warning" ? progress.onWarning : progress.onProgress)?.(reply.text);
       }
     }
-    throw new NoVerdictError(`the lab's supervisor exited. Its log ends:\n${tailOf(join(folder, "lab.log"))}`);
+    throw new NoVerdictError(`the lab's supervisor exited. Its log ends:\n${tailOf(log)}`);
   });
 }

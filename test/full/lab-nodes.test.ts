@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { sleep } from "../../lib/support/wait.js";
+import { installNodePrograms } from "../support/install.js";
 import { useLab, type LabMaster } from "../support/lab.js";
 import { until } from "../support/loopback.js";
 
@@ -8,6 +9,7 @@ const CONTROL_PLANE = ["kube-apiserver", "kube-controller-manager", "kube-schedu
 // The same cases on both kinds of node hold the simulated ones to what real ones do.
 for (const nodes of ["simulated", "real"]) {
   describe(`${nodes} nodes of an OpenShift lab without Machines`, () => {
+    if (nodes === "real") before(installNodePrograms);
     const lab = useLab(`--lab-nodes ${nodes} --lab-flavor openshift-4.14 --lab-platform none --lab-workers 1`);
     let survivor: LabMaster, worker: LabMaster;
     let victims: LabMaster[] = [];
@@ -99,8 +101,8 @@ for (const nodes of ["simulated", "real"]) {
 
     it("go stale after a restore, while Ready, until their kubelet is restarted", async () => {
       await lab.on(survivor, "sudo cluster-backup.sh /home/core/backup");
-      const filler = "bash -c 'for _ in {1..600}; do etcdctl put /filler x; done'";
-      await lab.on(survivor, `sudo crictl exec $(sudo crictl ps -q --name '^etcd$') ${filler}`);
+      const filler = (index: number) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: `filler-${index}` } });
+      await lab.apply({ apiVersion: "v1", kind: "List", items: Array.from({ length: 600 }, (_, index) => filler(index)) });
       await createPod("rewound", worker);
       await runs("rewound", worker);
       await sleep(2000);

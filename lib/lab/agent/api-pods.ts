@@ -32,7 +32,7 @@ export class ApiPods {
     private readonly api: Api,
     private readonly host: HostConfig,
     private readonly onChange: () => void,
-    private readonly onStart: (pod: Pod) => void,
+    private readonly onStart: (container: string) => void,
   ) {}
 
   get path(): string {
@@ -103,10 +103,10 @@ export class ApiPods {
       ...(processes.get(container) ?? { command: [], env: {} }),
       imageID: imageOf(container)?.digest ?? "",
       precondition: () => this.informed.whenOpen(),
+      onStart: () => this.onStart(container.name),
       onChange: this.onChange,
     }));
     this.byUid.set(uid, running);
-    this.onStart(pod);
   }
 
   private async connect({ metadata }: Pod): Promise<PodNetwork> {

@@ -23,6 +23,7 @@ export interface ContainerSpec {
   logFolder: string;
   /** Holds back each start until it resolves. */
   precondition?: () => Promise<void>;
+  onStart?: () => void;
   onChange: () => void;
   /** Called when the process is about to be stopped, or has died. */
   onDown?: () => void;
@@ -115,6 +116,7 @@ export class Container {
     const logFile = join(this.spec.logFolder, `${this.attempt}.log`);
     writeFileSync(logFile, "");
     this.exited = this.supervise(logFile);
+    this.spec.onStart?.();
     this.spec.onChange();
   }
 

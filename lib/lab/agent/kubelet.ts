@@ -25,7 +25,7 @@ export class Kubelet {
 
   constructor(
     private readonly host: HostConfig,
-    private readonly onPodStart: (pod: Pod) => void,
+    private readonly onContainerStart: (name: string) => void,
   ) {
     this.staticPods = new StaticPods(host, () => this.podLoop?.wake());
   }
@@ -61,7 +61,7 @@ export class Kubelet {
     const identity = await obtainCertificate(bootstrapApi, host, "client", signal);
     if (!identity || signal.aborted) return;
     const api = new Api({ ...endpoint, cert: identity, key: identity });
-    const apiPods = (this.apiPods ??= new ApiPods(api, host, () => this.podLoop?.wake(), this.onPodStart));
+    const apiPods = (this.apiPods ??= new ApiPods(api, host, () => this.podLoop?.wake(), this.onContainerStart));
 
     // The only list of its pods. From here on it knows what its watch tells it.
     const wake = (): void => this.podLoop?.wake();

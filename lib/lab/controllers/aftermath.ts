@@ -3,12 +3,15 @@ import { OVN_NAMESPACE, type Operand } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
 import { isReady } from "../../objects/read.js";
 import type { Pod } from "../../objects/types.js";
-import { ETCD_MANIFEST, RESTORE_COMMAND } from "../supervisor/control-plane.js";
+import { POD_LOGS } from "../shared/spec.js";
+import { ETCD_MANIFEST, resourcesOf } from "../supervisor/control-plane.js";
 import type { Host } from "../supervisor/host.js";
 import { OVN_DATABASE } from "../supervisor/ignition.js";
 import type { World } from "../supervisor/world.js";
 
-export const runsRestorePod = (host: Host): boolean => host.read(ETCD_MANIFEST)?.includes(RESTORE_COMMAND) ?? false;
+/** Every revision that the operator installs names its folder of resources. */
+export const runsRestorePod = (host: Host): boolean =>
+  host.read(ETCD_MANIFEST)?.includes(resourcesOf("etcd")) === false;
 
 /** Not its modification time, which a copy may keep. */
 const changeTimeOf = (host: Host, file: string): number | undefined =>
@@ -38,6 +41,14 @@ export class Aftermath {
     this.leftBehind = hostsIn("master").filter((master) => master !== host);
     for (const operand of flavor.redeployAfterRestore) this.awaitingRedeploy.add(operand);
     if (flavor.ovnBreaksOnRestore) this.staleOvn = new Set([host, ...hostsIn("worker")]);
+  }
+
+  /** Whether the restore pod is over. A real kubelet takes seconds to start what has replaced it. */
+  hasLeftRestorePod(host: Host): boolean {
+    if (runsRestorePod(host)) return false;
+    if (host !== this.restored) return true;
+    const replacedMs = changeTimeOf(host, ETCD_MANIFEST) ?? 0;
+    return host.list(POD_LOGS).some((pod) => (changeTimeOf(host, `${POD_LOGS}/${pod}/etcd`) ?? 0) >= replacedMs);
   }
 
   wasLeftBehind(host: Host): boolean {

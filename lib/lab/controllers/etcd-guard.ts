@@ -2,6 +2,7 @@ import { ETCD_NAMESPACE } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
 import { addressesOf, isDeleting, nameOf } from "../../objects/read.js";
 import type { Pod } from "../../objects/types.js";
+import { IDLE_IMAGE } from "../real/images.js";
 import { tolerate } from "../shared/api.js";
 import type { World } from "../supervisor/world.js";
 import { addressOf, type Member } from "./etcd-membership.js";
@@ -26,8 +27,9 @@ export async function reconcileEtcdGuard(
   for (const { name } of masters.filter((host) => ![...guarded, ...cordoned].includes(host.name))) {
     const spec = {
       nodeName: name,
+      hostNetwork: true,
       tolerations: [{ operator: "Exists" }],
-      containers: [{ name: "guard", image: "lab/idle" }],
+      containers: [{ name: "guard", image: IDLE_IMAGE, imagePullPolicy: "Never" }],
     };
     // 403: the namespace has no service account yet.
     await api

@@ -77,7 +77,8 @@ export class EtcdMembership {
     if (!host.has(ETCD_MANIFEST)) installEtcd(host, initialCluster(members, host), "existing");
     await waitFor({ what: `etcd on ${host.name}`, timeoutMs: START_MS, intervalMs: 20 }, async () => {
       if (await this.serves(host)) return;
-      await this.unstall(host, members);
+      // A real kubelet takes about as long to restart it.
+      if (!this.world.spec.nodePrograms) await this.unstall(host, members);
       return notYet("it does not serve");
     });
     await this.call("cluster/member/promote", { ID: learner.ID });

@@ -39,8 +39,13 @@ export async function reconcileRollout(
 
   const voters = members.filter(({ isLearner }) => !isLearner);
   const restored = view.masters.find(runsRestorePod);
-  // With two voters this stops etcd for a moment, as a real rollout does with the guard off.
-  if (operand === "etcd" && restored && voters.length >= 2 && !frozen && !aftermath.awaitingRedeploy.has("etcd")) {
+  // With two voters this stops etcd, as a real rollout does with the guard off. A real kubelet would take seconds over
+  // that, so there it waits until the other masters can serve meanwhile.
+  const isStarting = (host: Host): boolean => host.has(manifestOf("kube-apiserver")) && !host.has(API_READY_FLAG);
+  const enoughVoters = world.spec.nodePrograms
+    ? voters.length >= 3 && !view.masters.some(isStarting)
+    : voters.length >= 2;
+  if (operand === "etcd" && restored && enoughVoters && !frozen && !aftermath.awaitingRedeploy.has("etcd")) {
     await membership.takeLeadershipFrom(restored, members);
     installEtcd(
       restored,
@@ -51,7 +56,9 @@ export async function reconcileRollout(
 
   const isCurrent = (host: Host): boolean =>
     operand === "etcd"
-      ? voters.some((member) => addressOf(member) === host.address) && host.has(ETCD_MANIFEST) && !runsRestorePod(host)
+      ? voters.some((member) => addressOf(member) === host.address) &&
+        host.has(ETCD_MANIFEST) &&
+        aftermath.hasLeftRestorePod(host)
       : host.has(API_READY_FLAG) && host.has(manifestOf(operand));
   const current = view.masters.filter(isCurrent).map(({ name }) => name);
   const nodeStatuses = view.nodes

@@ -1,6 +1,7 @@
 import { paths } from "../../objects/paths.js";
 import { addressesOf, isMasterNode, isReady } from "../../objects/read.js";
 import type { Machine, Node, StaticPodOperator } from "../../objects/types.js";
+import { RealHost } from "../real/host.js";
 import { KUBELET_STOPPED_FLAG } from "../shared/spec.js";
 import type { Host } from "../supervisor/host.js";
 import type { World } from "../supervisor/world.js";
@@ -15,12 +16,14 @@ export interface View {
   masters: Host[];
 }
 
+const kubeletRuns = (host: Host): boolean =>
+  host instanceof RealHost ? host.has("/run/lab/units/kubelet") : !host.has(KUBELET_STOPPED_FLAG);
+
 export async function look({ api, cloud }: World): Promise<View> {
   const [nodes, machines] = await Promise.all([api.list<Node>(paths.nodes), api.list<Machine>(paths.machines)]);
   const joined = nodes.filter((node) => isMasterNode(node) && isReady(node));
   const masters = cloud.runningMasters.filter(
-    (host) =>
-      !host.has(KUBELET_STOPPED_FLAG) && joined.some((node) => addressesOf(node, "InternalIP").includes(host.address)),
+    (host) => kubeletRuns(host) && joined.some((node) => addressesOf(node, "InternalIP").includes(host.address)),
   );
   return { nodes, machines, masters };
 }

@@ -1,4 +1,6 @@
 import type { LabOptions } from "../../config/lab-options.js";
+import type { KubeObject } from "../../objects/types.js";
+import type { NodePrograms } from "../node-programs.js";
 import type { Programs } from "../programs.js";
 
 /** What the starter tells the supervisor. */
@@ -7,6 +9,9 @@ export interface LabSpec {
   folder: string;
   options: LabOptions;
   programs: Programs;
+  /** Absent where the nodes are simulated. */
+  nodePrograms?: NodePrograms;
+  scripts?: OperatorScripts;
   /** The package's `fixtures/lab` and `dist/lab-programs`. */
   fixtures: string;
   bundles: string;
@@ -14,6 +19,12 @@ export interface LabSpec {
   seeds: string;
   ports: Record<Door, number>;
 }
+
+/** The text of each file of `--lab-scripts`, by its name. */
+export type OperatorScripts = Record<string, string>;
+
+/** An object to install. */
+export type Manifest = KubeObject & Record<string, unknown>;
 
 /** The ways into a lab from 127.0.0.1. */
 export const DOORS = ["api", "bastion", "cloud"] as const;
@@ -97,6 +108,9 @@ export const POD_LOGS = "/var/log/pods";
 export const API_READY_FLAG = "/run/apiserver-ready";
 /** Exists from `systemctl stop kubelet` until the kubelet starts again. */
 export const KUBELET_STOPPED_FLAG = "/run/kubelet-stopped";
+
+/** With OVN, it is this container of `ovnkube-node` that proxies Services. */
+export const OVN_PROXY_CONTAINER = "ovnkube-controller";
 
 export const clusterNameOf = (labName: string): string => `lab-${labName}`;
 /** On the pods of the user's own workloads, whose containers may share a name. */

@@ -7,13 +7,16 @@ import { minutes } from "../../support/duration.js";
 import { DeadlineError, messageOf, RefusedError } from "../../support/errors.js";
 import { NotYet, notYet, waitFor } from "../../support/wait.js";
 import { startControllers } from "../controllers/start.js";
+import { serveOldCsrUsages } from "../openshift-nodes/csr-usages.js";
+import { attachKubelet, detachKubelet } from "../openshift-nodes/kubelet.js";
+import { findBrokenRealPart, nodeLogTail } from "../real/post-mortem.js";
 import { Api, tolerate } from "../shared/api.js";
 import { log } from "../shared/control-loop.js";
 import { ownBinaryOf } from "../shared/images.js";
-import { API_READY_FLAG } from "../shared/spec.js";
+import { API_READY_FLAG, type Manifest } from "../shared/spec.js";
 import { addOnsOf, countOf } from "./add-ons.js";
 import type { Instance, InstanceRequest } from "./cloud.js";
-import { createObject, installation, type Manifest } from "./cluster-objects.js";
+import { createObject, installation } from "./cluster-objects.js";
 import { installEtcd, installOperand, KUBERNETES_OPERANDS, peerUrlOf } from "./control-plane.js";
 import { ZONES } from "./flavors.js";
 import type { Host } from "./host.js";
@@ -39,6 +42,7 @@ export async function bootstrap(
   const instances = await Promise.all(firstHosts(world).map((request) => cloud.create(request)));
   const masters = instances.filter(({ role }) => role === "master");
   (isKops ? installKops : installOpenShift)(masters, world);
+  if (spec.nodePrograms && world.flavor.hasOldCsrUsages) await serveOldCsrUsages(pki);
   await Promise.all([
     ...instances.map((instance) => cloud.boot(instance)),
     bastion.install().then(() => bastion.powerOn()),
@@ -61,7 +65,7 @@ export async function bootstrap(
     tell("progress", `waiting for ${what}`);
     log(`waiting for ${what}`);
     await waitFor({ what, timeoutMs: STAGE_TIMEOUT_MS, intervalMs: POLL_MS }, () => {
-      const broken = findBrokenPart([bastion, ...hosts]);
+      const broken = (spec.nodePrograms ? findBrokenRealPart : findBrokenPart)([bastion, ...hosts]);
       if (broken) throw new Error(broken);
       return Promise.resolve(probe()).catch((error: unknown) => {
         if (error instanceof RefusedError) throw error;
@@ -69,7 +73,8 @@ export async function bootstrap(
       });
     }).catch((error: unknown) => {
       const suspect = (masters.find(({ host }) => !host.has(API_READY_FLAG)) ?? masters[0])?.host ?? bastion;
-      throw error instanceof DeadlineError ? new Error(`${error.message}. ${logTail(suspect, container)}`) : error;
+      if (!(error instanceof DeadlineError)) throw error;
+      throw new Error(`${error.message}. ${spec.nodePrograms ? nodeLogTail(suspect) : logTail(suspect, container)}`);
     });
   };
 
@@ -88,7 +93,7 @@ export async function bootstrap(
   };
   await Promise.all([
     install(foundation)
-      .then(() => install(contents))
+      .then(() => Promise.all([install(contents), ...masters.map(({ host }) => attachKubelet(host))]))
       .then(async () => {
         if (isKops) return stage("the Nodes", "kube-apiserver", () => labelKopsNodes(world));
         if (spec.options.platform === "none") await stage("the Nodes", "kube-apiserver", () => labelRoles(world));
@@ -127,6 +132,7 @@ function firstHosts({ spec }: World): InstanceRequest[] {
 function installOpenShift(masters: Instance[]): void {
   const members = masters.map(({ host }) => `${host.name}=${peerUrlOf(host)}`);
   for (const { host } of masters) {
+    detachKubelet(host);
     installEtcd(host, members, "new");
     for (const operand of KUBERNETES_OPERANDS) installOperand(host, operand);
   }
@@ -183,7 +189,7 @@ async function becomesHealthy(world: World, installed: Manifest[]): Promise<NotY
 
 const firstSeenAt = new Map<string | undefined, number>();
 
-async function ownBinariesSettle({ api, spec: { options } }: World): Promise<NotYet | undefined> {
+export async function ownBinariesSettle({ api, spec: { options } }: World): Promise<NotYet | undefined> {
   const pods = await api.list<Pod>(paths.allPods);
   if (!pods.every(isReady)) return notYet("a binary has exited");
   const processes = componentsOf(options)

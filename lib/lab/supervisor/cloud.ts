@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { MACHINE_NAMESPACE } from "../../objects/names.js";
 import { messageOf } from "../../support/errors.js";
 import { sleep } from "../../support/wait.js";
+import { RealHost } from "../real/host.js";
 import { log } from "../shared/control-loop.js";
 import type { LabSpec } from "../shared/spec.js";
 import { Host } from "./host.js";
@@ -57,7 +58,7 @@ export class Instance {
       none: undefined,
     }[platform];
     this.dnsNames = platform === "gcp" ? [nodeName, ...gcpNames] : [nodeName];
-    this.host = new Host(spec, nodeName, address, onPowerOff);
+    this.host = new (spec.nodePrograms ? RealHost : Host)(spec, nodeName, address, onPowerOff);
   }
 
   get state(): "pending" | "running" | "stopped" | "terminated" {

@@ -12,13 +12,13 @@ import {
 import { replacesHosts } from "../../config/lab-options.js";
 import { collectionOf } from "../../objects/discovery.js";
 import { at } from "../../objects/paths.js";
-import type { KubeObject } from "../../objects/types.js";
+import { oldCsrUsagesWebhook } from "../openshift-nodes/csr-usages.js";
+import { fitToRealNodes, SERVICE_OBJECTS, serviceProxy } from "../openshift-nodes/workloads.js";
 import { tolerate, type Api } from "../shared/api.js";
+import type { Manifest } from "../shared/spec.js";
 import { addOnsOf, countOf } from "./add-ons.js";
 import type { InstanceRequest } from "./cloud.js";
 import type { World } from "./world.js";
-
-export type Manifest = KubeObject & Record<string, unknown>;
 
 interface CustomResource {
   group: string;
@@ -41,8 +41,30 @@ const NAMESPACES = [
 const readManifest = (world: World, file: string): string =>
   readFileSync(join(world.spec.fixtures, "manifests", file), "utf8");
 
-export const loadManifests = (world: World, file: string): Manifest[] =>
-  loadAll(readManifest(world, file)) as Manifest[];
+export function loadManifests(world: World, file: string): Manifest[] {
+  const manifests = loadAll(readManifest(world, file)) as Manifest[];
+  return world.spec.nodePrograms ? fitToRealNodes(world.spec, manifests) : manifests;
+}
+
+/** What a simulated node's agent does by itself. */
+function forRealNodes(world: World): Record<"foundation" | "contents", Manifest[]> {
+  const { spec, flavor, pki } = world;
+  if (!spec.nodePrograms) return { foundation: [], contents: [] };
+  const hasSdn = flavor.networkType === "OpenShiftSDN";
+  return {
+    foundation: [
+      ...["openshift-dns", ...(hasSdn ? ["openshift-sdn"] : [])].map(namespaceObject),
+      ...(flavor.hasOldCsrUsages ? [oldCsrUsagesWebhook(pki)] : []),
+    ],
+    contents: [
+      ...loadManifests(world, "dns.yaml"),
+      ...SERVICE_OBJECTS,
+      ...(hasSdn ? serviceProxy(spec, "openshift-sdn", "sdn") : []),
+    ],
+  };
+}
+
+const namespaceObject = (name: string): Manifest => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
 
 function crdOf(
   { group, version, kind, plural, namespaced, shortNames, columns = {} }: CustomResource,
@@ -189,9 +211,8 @@ export function installation(world: World): Record<"foundation" | "contents", Ma
   const forNodes = loadManifests(world, "bootstrap.yaml");
   if (spec.options.flavor === "kops") return { foundation: forNodes, contents: workloads };
 
-  const namespaces = [...NAMESPACES, ...addOns.map(({ namespace }) => namespace)].map((name) => {
-    return { apiVersion: "v1", kind: "Namespace", metadata: { name } };
-  });
+  const namespaces = [...NAMESPACES, ...addOns.map(({ namespace }) => namespace)].map(namespaceObject);
+  const real = forRealNodes(world);
   const workers = cloud.instances.filter(({ role }) => role === "worker");
   const machines = [
     ...cloud.instances.filter(({ role }) => role === "master").map((master) => machineObject(world, master)),
@@ -209,7 +230,13 @@ export function installation(world: World): Record<"foundation" | "contents", Ma
     }),
   ];
   return {
-    foundation: [...forNodes, ...customResources(world), ...namespaces],
-    contents: [...workloads, ...configuration(world), ...operators, ...(hasMachines ? [...machines, ...sets] : [])],
+    foundation: [...forNodes, ...customResources(world), ...namespaces, ...real.foundation],
+    contents: [
+      ...workloads,
+      ...real.contents,
+      ...configuration(world),
+      ...operators,
+      ...(hasMachines ? [...machines, ...sets] : []),
+    ],
   };
 }

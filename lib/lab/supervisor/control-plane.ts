@@ -1,4 +1,5 @@
 import { ETCD_NAMESPACE, OPERAND_NAMES, type Operand } from "../../objects/names.js";
+import { RealHost } from "../real/host.js";
 import { API_CERTS, API_PORT, ETCD_CERTS, KUBE_CA, MANIFESTS, RESOURCES, SERVICE_ADDRESS } from "../shared/spec.js";
 import type { Host } from "./host.js";
 
@@ -9,7 +10,8 @@ export const KUBERNETES_OPERANDS = OPERAND_NAMES.filter((operand) => operand !==
 export const resourcesOf = (operand: Operand): string => `${RESOURCES}/${operand}-pod-1`;
 /** Short, because a dead master may hold one. */
 export const LEADER_LEASE_MS = 4000;
-export const RESTORE_COMMAND = "/opt/lab/libexec/restore-etcd";
+const AUDIT_LOGS = "/var/log/kube-apiserver";
+const RESTORE_COMMAND = "/opt/lab/libexec/restore-etcd";
 
 /** Only what the lab has objects for; the rest would cost every start a second. */
 export const CONTROLLERS = [
@@ -17,6 +19,9 @@ export const CONTROLLERS = [
   ...["namespace", "nodelifecycle", "podgc", "replicaset", "root-ca-cert-publisher", "serviceaccount", "statefulset"],
   "taint-eviction-controller",
 ];
+
+/** Real nodes have a service proxy for every pod, and pods with addresses. */
+const SERVICE_CONTROLLERS = ["endpoint", "endpointslice", "endpointslicemirroring"];
 
 export const flags = (values: Record<string, string | number | boolean>): string[] =>
   Object.entries(values).map(([name, value]) => `--${name}=${value}`);
@@ -29,9 +34,25 @@ interface StaticPod {
   container?: string;
   command?: string[];
   env?: Record<string, string>;
+  /** The host's folders that it needs, each at its own path. */
+  folders?: string[];
+  /** Its folder under `RESOURCES`. OpenShift's backup script looks for that path in the manifest. */
+  resources?: string;
 }
 
-export function staticPod({ name, namespace, container = name, command, env = {} }: StaticPod): string {
+export function staticPod({
+  name,
+  namespace,
+  container = name,
+  command,
+  env = {},
+  folders = [],
+  resources,
+}: StaticPod): string {
+  const mounts = [...folders, ...(resources ? [resources] : [])].map((path, index) => ({
+    name: `host-${index}`,
+    path,
+  }));
   const variables = Object.entries(env).map(([name, value]) => ({ name, value }));
   const pod = {
     apiVersion: "v1",
@@ -40,8 +61,19 @@ export function staticPod({ name, namespace, container = name, command, env = {}
     // Without quorum, or with a watch open, each of these would use all of any grace period.
     spec: {
       hostNetwork: true,
+      priorityClassName: "system-node-critical",
       terminationGracePeriodSeconds: 0,
-      containers: [{ name: container, image: `lab/${container}`, command, env: variables }],
+      containers: [
+        {
+          name: container,
+          image: `lab/${container}`,
+          imagePullPolicy: "Never",
+          command,
+          env: variables,
+          volumeMounts: mounts.map(({ name, path }) => ({ name, mountPath: path })),
+        },
+      ],
+      volumes: mounts.map(({ name, path }) => ({ name, hostPath: { path } })),
     },
   };
   return `${JSON.stringify(pod, null, 2)}\n`;
@@ -70,7 +102,15 @@ function etcdPod(host: Host, wrapper: string[], extra: Record<string, string>): 
     namespace: ETCD_NAMESPACE,
     command: [...wrapper, "etcd", ...command],
     env: etcdctl,
+    ...(wrapper.length > 0
+      ? { folders: [ETCD_CERTS, "/var/lib/etcd", "/var/lib/etcd-backup", "/run/lab-host.pid"] }
+      : { folders: [ETCD_CERTS, "/var/lib/etcd"], resources: resourcesOf("etcd") }),
   });
+}
+
+function install(host: Host, operand: Operand, manifest: string): void {
+  host.write(`${resourcesOf(operand)}/${operand}-pod.yaml`, manifest);
+  host.write(manifestOf(operand), manifest);
 }
 
 /** `members` are `name=peer URL`. An etcd that already has data ignores them. */
@@ -80,8 +120,9 @@ export function installEtcd(
   state: "new" | "existing",
   extra: Record<string, string> = {},
 ): void {
-  host.write(
-    ETCD_MANIFEST,
+  install(
+    host,
+    "etcd",
     etcdPod(host, [], { "initial-cluster": members.join(","), "initial-cluster-state": state, ...extra }),
   );
   for (const [file, mode] of Object.entries({ "restore-pod": "snapshot", "quorum-restore-pod": "quorum" })) {
@@ -98,6 +139,9 @@ function apiServerFlags(host: Host, etcd: Record<string, string>): string[] {
     "tls-private-key-file": `${API_CERTS}/serving.key`,
     "client-ca-file": KUBE_CA,
     "token-auth-file": `${API_CERTS}/tokens.csv`,
+    "allow-privileged": true,
+    // There the in-cluster API address leads to the load balancer.
+    ...(host instanceof RealHost && { "endpoint-reconciler-type": "none" }),
     "authorization-mode": "Node,RBAC",
     "enable-admission-plugins": "NodeRestriction",
     "service-cluster-ip-range": `${SERVICE_ADDRESS.replace(/1$/, "0")}/16`,
@@ -109,7 +153,7 @@ function apiServerFlags(host: Host, etcd: Record<string, string>): string[] {
     "kubelet-client-key": `${API_CERTS}/admin.key`,
     "kubelet-preferred-address-types": "InternalIP",
     "audit-policy-file": "/opt/lab/audit-policy.yaml",
-    "audit-log-path": "/var/log/kube-apiserver/audit.log",
+    "audit-log-path": `${AUDIT_LOGS}/audit.log`,
     "audit-log-maxsize": 100,
     "audit-log-maxbackup": 2,
   });
@@ -128,7 +172,7 @@ function controllerFlags(name: string): string[] {
 /** The API server, the controller manager and the scheduler. `etcd` holds the flags that lead to etcd. */
 export function kubernetesCommands(host: Host, etcd: Record<string, string>): Record<string, string[]> {
   const managerFlags = flags({
-    controllers: CONTROLLERS.join(","),
+    controllers: [...CONTROLLERS, ...(host instanceof RealHost ? SERVICE_CONTROLLERS : [])].join(","),
     "cluster-signing-cert-file": KUBE_CA,
     "cluster-signing-key-file": `${RESOURCES}/kube-controller-manager-certs/signer.key`,
     "root-ca-file": KUBE_CA,
@@ -157,7 +201,12 @@ export function installOperand(host: Host, name: Operand, otherMembers: Host[] =
     "etcd-certfile": `${ETCD_CERTS}/etcd.crt`,
     "etcd-keyfile": `${ETCD_CERTS}/etcd.key`,
   };
-  const manifest = staticPod({ name, namespace: `openshift-${name}`, command: kubernetesCommands(host, etcd)[name] });
-  host.write(`${resourcesOf(name)}/${name}-pod.yaml`, manifest);
-  host.write(manifestOf(name), manifest);
+  const pod = {
+    name,
+    namespace: `openshift-${name}`,
+    command: kubernetesCommands(host, etcd)[name],
+    folders: ["/etc/kubernetes", ...(name === "kube-apiserver" ? [AUDIT_LOGS] : [])],
+    resources: resourcesOf(name),
+  };
+  install(host, name, staticPod(pod));
 }

@@ -16,6 +16,8 @@ export interface Flavor {
   /** Workers come from a Cluster API MachineDeployment, not a MachineSet. */
   workersFromClusterApi?: true;
   ovnBreaksOnRestore: boolean;
+  /** Its kubelets ask for the usage "key encipherment". */
+  hasOldCsrUsages?: true;
   /** What stays degraded after a restore until it is redeployed by force. */
   redeployAfterRestore: Operand[];
 }
@@ -28,6 +30,7 @@ export const FLAVORS: Record<LabOptions["flavor"], Flavor> = {
     ...CORE_OS,
     version: "4.8.0-lab",
     networkType: "OpenShiftSDN",
+    hasOldCsrUsages: true,
     manifests: [...OPENSHIFT, "quorum-guard.yaml"],
     guardsQuorum: false,
     hasControlPlaneMachineSet: false,

@@ -22,11 +22,12 @@ const UNPLUG_MS = 500;
 /** One sandboxed machine: its folder, and whether it is powered on. */
 export class Host {
   readonly folder: string;
+  protected readonly searchPath: string = HOST_PATH;
   private sandbox: ChildProcess | undefined;
   private reboot: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly spec: LabSpec,
+    protected readonly spec: LabSpec,
     readonly name: string,
     readonly address: string,
     private readonly onPowerOff: () => void = () => undefined,
@@ -96,14 +97,8 @@ export class Host {
     this.write("boot_id", `${randomUUID()}\n`);
 
     const output = fs.openSync(this.path("console.log"), "a");
-    const args = [...sandboxArguments(this.spec, this.folder, this.name), "--info-fd", "3"];
-    const sandbox = spawn(
-      this.spec.programs.paths.bwrap,
-      [...args, "/opt/lab/libexec/init", this.address, macOf(this.address)],
-      {
-        stdio: ["pipe", output, output, "pipe"],
-      },
-    );
+    const [program = "", ...args] = this.sandboxCommand();
+    const sandbox = spawn(program, args, { stdio: ["pipe", output, output, "pipe"] });
     fs.closeSync(output);
     this.sandbox = sandbox;
     sandbox.stdin?.on("error", () => undefined); // the exit below tells of a host that failed to start
@@ -121,13 +116,28 @@ export class Host {
     // Not at once: its processes die after the sandbox, and only their closing sockets tell their peers so.
     sandbox.on("exit", () => setTimeout(() => void unplug(pid), UNPLUG_MS));
     sandbox.stdin?.end("\n");
+    await this.started?.(sandbox.pid ?? 0, pid);
   }
 
   async powerOff(): Promise<void> {
     const exited = this.sandbox && once(this.sandbox, "exit");
-    this.sandbox?.kill("SIGKILL");
+    this.kill();
     await exited;
     this.cancelReboot();
+  }
+
+  /** It tells the ID of the host's first process on descriptor 3. */
+  protected sandboxCommand(): string[] {
+    const sandbox = sandboxArguments(this.spec, this.folder, this.name);
+    const init = ["/opt/lab/libexec/init", this.address, macOf(this.address)];
+    return [this.spec.programs.paths.bwrap, ...sandbox, "--info-fd", "3", ...init];
+  }
+
+  /** The last step of a power-on. */
+  protected started?(sandboxPid: number, initPid: number): Promise<void>;
+
+  protected kill(): void {
+    this.sandbox?.kill("SIGKILL");
   }
 
   private cancelReboot(): void {
@@ -153,7 +163,7 @@ export class Host {
     // Every connection comes from the bastion or the relay, so penalties for one failed login would lock all out.
     const penalties = sshdHasPenalties ? ["PerSourcePenalties no"] : [];
     const common = ["HostKey /etc/ssh/ssh_host_ed25519_key", "PidFile none", "StrictModes no", "MaxStartups 100"];
-    const logins = ["AuthenticationMethods publickey", `SetEnv PATH=${HOST_PATH}`];
+    const logins = ["AuthenticationMethods publickey", `SetEnv PATH=${this.searchPath}`];
     return `${[...common, ...logins, ...helpers, ...penalties].join("\n")}\n`;
   }
 }

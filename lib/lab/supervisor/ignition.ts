@@ -8,6 +8,9 @@ import {
   WINDOWS_APPROVER,
 } from "../../objects/names.js";
 import { nodeCertificateRequest } from "../../support/certificate-request.js";
+import { installOperatorScripts } from "../openshift-nodes/install-scripts.js";
+import { installKubelet } from "../openshift-nodes/kubelet.js";
+import { RealHost } from "../real/host.js";
 import { API_CERTS, API_PORT, ETCD_CERTS, GATEWAY, HOST_CONFIG, KUBE_CA, MANIFESTS } from "../shared/spec.js";
 import {
   KOPS_DOMAIN,
@@ -32,13 +35,46 @@ function writePair(host: Host, stem: string, { cert, key }: KeyPair): void {
 
 /** Writes onto a new instance's disk what a node needs for its first boot. */
 export async function ignite(spec: LabSpec, pki: Pki, images: HostConfig["images"], instance: Instance): Promise<void> {
-  const { host, dnsNames, providerID, role } = instance;
+  const { host, providerID, role } = instance;
   const { flavor } = spec.options;
   const masterTaint = { key: flavor === "kops" ? CONTROL_PLANE_NODE_LABEL : MASTER_NODE_LABEL, effect: "NoSchedule" };
+  const taints = role === "master" ? [masterTaint] : [];
+  await host.install();
+  host.write(KUBE_CA, pki.kube.pair.cert);
+  host.write(OVN_DATABASE, "");
+  mkdirSync(host.path(MANIFESTS));
+  if (role === "master") await writeControlPlaneSecrets(host, pki);
+  if (flavor !== "kops") copyTools(spec, host, flavor, "bin/cluster-backup.sh");
+
+  if (host instanceof RealHost) {
+    installKubelet(pki, host, { providerID, taints });
+    host.putOnPath("etcdctl", "etcdutl", "oc");
+    host.addUnit("ovs-vswitchd", "#!/bin/bash\nexec sleep infinity\n");
+    host.addUnit("ovsdb-server", `#!/bin/bash\n[[ -e ${OVN_DATABASE} ]] || : >${OVN_DATABASE}\nexec sleep infinity\n`);
+    if (role === "master" && spec.scripts) installOperatorScripts(spec, spec.scripts, host);
+  } else {
+    await installAgent(spec, pki, instance, { images, taints });
+  }
+}
+
+/** Each is a file or a folder of `fixtures/lab/host`. */
+function copyTools({ fixtures }: LabSpec, host: Host, ...sources: string[]): void {
+  for (const source of sources) {
+    const target = join("usr/local/bin", source.split("/")[1] ?? "");
+    cpSync(join(fixtures, "host", source), host.path(target), { recursive: true });
+  }
+}
+
+async function installAgent(
+  spec: LabSpec,
+  pki: Pki,
+  { host, dnsNames, providerID, role }: Instance,
+  { images, taints }: Pick<HostConfig, "images" | "taints">,
+): Promise<void> {
+  const { flavor } = spec.options;
   const [client, server] = await Promise.all([
     nodeCertificateRequest(host.name),
     nodeCertificateRequest(host.name, [...dnsNames, host.address]),
-    host.install(),
   ]);
   const config: HostConfig = {
     nodeName: host.name,
@@ -46,7 +82,7 @@ export async function ignite(spec: LabSpec, pki: Pki, images: HostConfig["images
     dnsNames,
     providerID,
     labels: role === "windows" ? { "kubernetes.io/os": "windows", [WINDOWS_APPROVER.hostLabel]: "true" } : {},
-    taints: role === "master" ? [masterTaint] : [],
+    taints,
     osImage: FLAVORS[flavor].osImage,
     bootstrapToken: pki.bootstrapToken,
     certificateRequests: { client, server },
@@ -55,18 +91,13 @@ export async function ignite(spec: LabSpec, pki: Pki, images: HostConfig["images
     images,
   };
   host.write(HOST_CONFIG, JSON.stringify(config));
-  host.write(KUBE_CA, pki.kube.pair.cert);
-  host.write(OVN_DATABASE, "");
-  mkdirSync(host.path(MANIFESTS));
   if (spec.options.manifests || addOnsOf(spec).some(({ podNetwork }) => podNetwork)) host.write(POD_NETWORK_FLAG, "");
   // kops installs no crictl unless it is asked to.
-  for (const tools of flavor === "kops" ? [] : ["bin", flavor]) {
-    cpSync(join(spec.fixtures, "host", tools), host.path("usr/local/bin"), { recursive: true });
-  }
-  if (role === "master") await writeControlPlaneSecrets(host, pki);
+  if (flavor !== "kops") copyTools(spec, host, "bin/crictl");
 }
 
 async function writeControlPlaneSecrets(host: Host, pki: Pki): Promise<void> {
+  for (const folder of ["/var/lib/etcd", "/var/log/kube-apiserver"]) mkdirSync(host.path(folder), { recursive: true });
   const names = ["localhost", "127.0.0.1", host.address];
   host.write(`${ETCD_CERTS}/ca.crt`, pki.etcd.pair.cert);
   writePair(host, `${ETCD_CERTS}/etcd`, await pki.etcd.issue("etcd", { names: [...names, `*.${KOPS_DOMAIN}`] }));

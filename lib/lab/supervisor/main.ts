@@ -3,6 +3,10 @@ import { cpSync, rmSync, writeFileSync } from "node:fs";
 import type { Server } from "node:net";
 import { join } from "node:path";
 import { messageOf, remedyOf } from "../../support/errors.js";
+import { installKubeadm } from "../kubeadm/install.js";
+import { controlPlaneImages } from "../openshift-nodes/images.js";
+import { ProbingBalancer } from "../real/balancer.js";
+import { prepareForRealHosts } from "../real/prepare.js";
 import { Api } from "../shared/api.js";
 import { imagesFor } from "../shared/images.js";
 import { Relay } from "../shared/relay.js";
@@ -25,7 +29,8 @@ if (process.pid !== 1) throw new Error("The supervisor runs only as the first pr
 
 /** Sockets that listen on the machine's 127.0.0.1. They keep that network when they are handed into this one. */
 const doors = new Map<Door, Server>();
-const labFolder = process.argv[2] ?? "";
+/** Not given where the keeper deletes it. */
+const labFolder = process.argv[2];
 let outlivesStarter = false;
 
 function tell(message: FromSupervisor): void {
@@ -46,24 +51,30 @@ async function boot(spec: LabSpec): Promise<void> {
   const kubeconfig = kubeconfigFor(clusterName, `https://127.0.0.1:${spec.ports.api}`, pki, pki.admin);
   writeFileSync(join(folder, "kubeconfig"), kubeconfig, { mode: 0o600 });
 
+  const isKubeadm = spec.options.flavor === "kubeadm";
+  if (spec.nodePrograms) await prepareForRealHosts(spec, isKubeadm ? [] : controlPlaneImages(spec));
   const images = imagesFor(spec.options, spec.bundles);
   const cloud: Cloud = new Cloud(
     spec,
-    (instance) => ignite(spec, pki, images, instance),
+    (instance) => (isKubeadm ? instance.host.install() : ignite(spec, pki, images, instance)),
     () => balancer.check(),
   );
-  const balancer = new ApiBalancer(() =>
-    cloud.runningMasters.filter((host) => host.has(API_READY_FLAG)).map(({ address }) => address),
-  );
+  const administrator = { ca: pki.kube.pair.cert, ...pki.admin };
+  const readyAddresses = (): string[] =>
+    cloud.runningMasters.filter((host) => host.has(API_READY_FLAG)).map(({ address }) => address);
+  const balancer = spec.nodePrograms
+    ? new ProbingBalancer(() => cloud.runningMasters, administrator)
+    : new ApiBalancer(readyAddresses);
   serveCloud(cloud, spec);
   const aws = createAwsEndpoint(cloud, clusterName);
   doors.get("api")?.on("connection", balancer.accept);
   doors.get("bastion")?.on("connection", new Relay(() => ({ host: BASTION_ADDRESS, port: 22 })).accept);
   doors.get("cloud")?.on("connection", (socket) => aws.emit("connection", socket));
 
-  const api = new Api({ host: GATEWAY, port: API_PORT, ca: pki.kube.pair.cert, ...pki.admin });
+  const api = new Api({ host: GATEWAY, port: API_PORT, ...administrator });
   const world = { spec, clusterName, flavor: FLAVORS[spec.options.flavor], pki, cloud, api };
-  await bootstrap(world, new Host(spec, "bastion", BASTION_ADDRESS), (type, text) => tell({ type, text }));
+  const install = isKubeadm ? installKubeadm : bootstrap;
+  await install(world, new Host(spec, "bastion", BASTION_ADDRESS), (type, text) => tell({ type, text }));
 }
 
 /** Needs no help from the starter, which may have been killed. */
@@ -73,7 +84,7 @@ function vanish(): never {
   } catch {
     // There were none yet.
   }
-  rmSync(labFolder, { recursive: true, force: true, maxRetries: 20, retryDelay: 50 });
+  if (labFolder) rmSync(labFolder, { recursive: true, force: true, maxRetries: 20, retryDelay: 50 });
   process.exit(0);
 }
 

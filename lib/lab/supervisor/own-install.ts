@@ -7,8 +7,9 @@ import type { Deployment, Pod } from "../../objects/types.js";
 import { RefusedError } from "../../support/errors.js";
 import { notYet, type NotYet } from "../../support/wait.js";
 import { ApiError, tolerate, type Api } from "../shared/api.js";
+import { imagesFor } from "../shared/images.js";
 import { WORKLOAD_ANNOTATION } from "../shared/spec.js";
-import { fitToLab, titleOf } from "./own-manifests.js";
+import { fitToLab, isWebhookConfiguration, titleOf } from "./own-manifests.js";
 import type { World } from "./world.js";
 
 /** Polls until the probe gives no `NotYet`. Of its errors, only a refusal ends the wait. */
@@ -18,13 +19,23 @@ interface Definition {
   spec?: { group?: string; names?: { kind?: string }; versions?: { name?: string; served?: boolean }[] };
 }
 
+interface PodEvent {
+  involvedObject: { uid?: string };
+  message: string;
+}
+
 export async function installOwn({ api, spec }: World, stage: Stage, warn: (text: string) => void): Promise<void> {
-  const manifests = fitToLab(readManifests(spec.options.manifests ?? []), spec.options, warn);
+  const { options, nodePrograms, bundles } = spec;
+  const lab = { binaries: options.binaries, images: nodePrograms && imagesFor(options, bundles) };
+  const manifests = fitToLab(readManifests(options.manifests ?? []), lab, warn);
   const workloads = manifests.filter(({ object }) => isWorkload(object));
-  for (const manifest of manifests) {
-    await stage(titleOf(manifest.object), () => apply(api, manifest, isDefinedIn(manifests, manifest), warn));
-  }
+  const webhooks = manifests.filter(({ object }) => isWebhookConfiguration(object));
+  const install = (manifest: OwnManifest): Promise<void> =>
+    stage(titleOf(manifest.object), () => apply(api, manifest, isDefinedIn(manifests, manifest), warn));
+  for (const manifest of manifests.filter((one) => !webhooks.includes(one))) await install(manifest);
   for (const workload of workloads) await stage(`the pods of ${titleOf(workload.object)}`, () => runs(api, workload));
+  // Only now, since a webhook may be asked about the pods that are to serve it.
+  for (const webhook of webhooks) await install(webhook);
 }
 
 function isDefinedIn(manifests: OwnManifest[], { object: { apiVersion, kind } }: OwnManifest): boolean {
@@ -79,16 +90,20 @@ async function apply(
 
 async function runs(api: Api, { file, object }: OwnManifest): Promise<NotYet | undefined> {
   const [namespace, { name }] = [namespaceOf(object), object.metadata];
-  const [workload, all] = await Promise.all([
+  const [workload, all, failedMounts] = await Promise.all([
     api.send<Deployment>("GET", at(`/apis/apps/v1/namespaces/${namespace}/${object.kind.toLowerCase()}s`, name)),
     api.list<Pod>(paths.pods(namespace)),
+    api.list<PodEvent>(`${paths.core(namespace, "events")}?fieldSelector=reason=FailedMount`),
   ]);
   const pods = all.filter(({ metadata }) => metadata.annotations?.[WORKLOAD_ANNOTATION] === name);
-  const obstacle = [conditionOf(workload, "ReplicaFailure")?.message, ...pods.map(obstacleTo)].find(Boolean);
+  const obstacle = [
+    conditionOf(workload, "ReplicaFailure")?.message,
+    ...pods.map((pod) => obstacleTo(pod, failedMounts)),
+  ].find(Boolean);
   if (obstacle) {
     throw new RefusedError(
       `--lab-apply ${file}: ${titleOf(object)} cannot start: ${obstacle}`,
-      "Add what it lacks to the manifests. The lab's Nodes are masters, with 4 CPUs and 16Gi each.",
+      "Add what it lacks to the manifests. A simulated Node has 4 CPUs and 16Gi, and a real one has what this machine has.",
     );
   }
   if (!workload.status?.observedGeneration) return notYet("its controller has not seen it");
@@ -97,8 +112,13 @@ async function runs(api: Api, { file, object }: OwnManifest): Promise<NotYet | u
   return ready >= wanted ? undefined : notYet(`${ready} of ${wanted} pods are ready`);
 }
 
-function obstacleTo(pod: Pod): string | undefined {
+function obstacleTo(pod: Pod, failedMounts: PodEvent[]): string | undefined {
   const scheduled = conditionOf(pod, "PodScheduled");
   if (scheduled?.reason === "Unschedulable") return scheduled.message;
-  return pod.status?.reason === "CreateContainerConfigError" ? pod.status.message : undefined;
+  const states = [pod.status, ...(pod.status?.containerStatuses ?? []).map(({ state }) => state?.waiting)];
+  // The ConfigMap with the cluster's CA comes by itself.
+  const lacksSource = ({ involvedObject, message }: PodEvent): boolean =>
+    involvedObject.uid === pod.metadata.uid && message.endsWith("not found") && !message.includes("kube-root-ca.crt");
+  return (states.find((state) => state?.reason === "CreateContainerConfigError") ?? failedMounts.find(lacksSource))
+    ?.message;
 }

@@ -79,9 +79,10 @@ export async function createPki(): Promise<Pki> {
   };
 }
 
-export function kubeconfigFor(cluster: string, server: string, pki: Pki, user: KeyPair): string {
+export function kubeconfigFor(cluster: string, server: string, pki: Pki, user: KeyPair | { token: string }): string {
   const encode = (pem: string): string => Buffer.from(pem).toString("base64");
-  const credentials = { "client-certificate-data": encode(user.cert), "client-key-data": encode(user.key) };
+  const credentials =
+    "token" in user ? user : { "client-certificate-data": encode(user.cert), "client-key-data": encode(user.key) };
   const config = {
     apiVersion: "v1",
     kind: "Config",

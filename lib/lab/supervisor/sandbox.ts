@@ -11,12 +11,14 @@ export const hostFoldersOf = ({ options }: LabSpec): string[] => [
   ...(options.flavor === "kops" ? ["mnt", "srv"] : []),
 ];
 
-const readOnly = (source: string, target = source): string[] =>
+export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
+
+export const readOnly = (source: string, target = source): string[] =>
   existsSync(source) ? ["--ro-bind", source, target] : [];
 
 /** The machine's programs and libraries, and nothing of its configuration, data or home folders. */
 function systemFolders(): string[] {
-  return ["/usr", "/bin", "/sbin", "/lib", "/lib64"].filter(existsSync).flatMap((path) => {
+  return SYSTEM_FOLDERS.filter(existsSync).flatMap((path) => {
     return lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : readOnly(path);
   });
 }
@@ -33,7 +35,7 @@ function kernelSettings(): string[] {
 }
 
 /** bubblewrap's own --dev would nest another user namespace, and lose the network capabilities. */
-function devices(): string[] {
+export function devices(): string[] {
   return [
     ...["null", "zero", "random", "urandom", "tty", "pts"].flatMap((name) => [
       "--dev-bind",
@@ -46,10 +48,10 @@ function devices(): string[] {
 }
 
 /** Each program by itself, because the folder that holds them may be somebody's home. */
-function programs({ programs: { prefix, paths }, options, folder }: LabSpec): string[] {
+export function labFiles({ programs: { prefix }, options, folder }: LabSpec, programs: [string, string][]): string[] {
   const node = realpathSync(process.execPath);
   return [
-    ...Object.entries(paths).flatMap(([name, path]) => readOnly(realpathSync(path), `/opt/programs/bin/${name}`)),
+    ...programs.flatMap(([name, path]) => readOnly(realpathSync(path), `/opt/programs/bin/${name}`)),
     ...["--symlink", "kubectl", "/opt/programs/bin/oc"],
     ...["lib", "libexec"].flatMap((name) => readOnly(join(prefix, name), `/opt/programs/${name}`)),
     ...readOnly(node, "/opt/node/bin/node"),
@@ -58,9 +60,14 @@ function programs({ programs: { prefix, paths }, options, folder }: LabSpec): st
     ...componentsOf(options)
       .flatMap((component) => ownBinaryOf(component, options) ?? [])
       .flatMap(({ path, inside }) => readOnly(path, inside)),
-    ...(options.flavor === "kops" ? (["etcd", "etcdctl"] as const) : []).flatMap((name) =>
-      readOnly(realpathSync(paths[name]), join(KOPS_ETCD_FOLDER, name)),
-    ),
+  ];
+}
+
+export function hostFiles(spec: LabSpec, hostFolder: string): string[] {
+  return [
+    ...systemFolders(),
+    ...hostFoldersOf(spec).flatMap((name) => ["--bind", join(hostFolder, name), `/${name}`]),
+    ...["/etc/alternatives", "/etc/ld.so.cache"].flatMap((path) => readOnly(path)),
   ];
 }
 
@@ -69,14 +76,15 @@ export function sandboxArguments(spec: LabSpec, hostFolder: string, hostname: st
     ...["--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-net", "--unshare-pid", "--unshare-ipc"],
     ...["--unshare-uts", "--hostname", hostname, "--die-with-parent", "--new-session"],
     ...["--cap-drop", "ALL", "--cap-add", "CAP_NET_ADMIN", "--cap-add", "CAP_NET_BIND_SERVICE"],
-    ...systemFolders(),
-    ...hostFoldersOf(spec).flatMap((name) => ["--bind", join(hostFolder, name), `/${name}`]),
-    ...["/etc/alternatives", "/etc/ld.so.cache"].flatMap((path) => readOnly(path)),
+    ...hostFiles(spec, hostFolder),
     ...["--proc", "/proc", ...kernelSettings()],
     ...readOnly(join(hostFolder, "boot_id"), "/proc/sys/kernel/random/boot_id"),
     ...(spec.options.flavor === "kops" ? ["--symlink", "/", "/rootfs"] : []),
     ...devices(),
-    ...programs(spec),
+    ...labFiles(spec, Object.entries(spec.programs.paths)),
+    ...(spec.options.flavor === "kops" ? (["etcd", "etcdctl"] as const) : []).flatMap((name) =>
+      readOnly(realpathSync(spec.programs.paths[name]), join(KOPS_ETCD_FOLDER, name)),
+    ),
     ...["--remount-ro", "/", "--chdir", "/", "--clearenv", "--setenv", "PATH", HOST_PATH],
   ];
 }

@@ -1,0 +1,41 @@
+// Fits the kube-proxy and CoreDNS that kubeadm has just made to the lab.
+import { at, paths } from "../../objects/paths.js";
+import type { Api } from "../shared/api.js";
+
+const NAMESPACE = "kube-system";
+
+interface Workload {
+  spec: { template: { spec: { volumes: { name: string }[]; containers: { readinessProbe?: object }[] } } };
+}
+
+export async function fitAddOns(api: Api): Promise<void> {
+  await Promise.all([
+    // A host has no kernel modules to offer, and cannot make their folder.
+    editPods(api, "daemonsets", "kube-proxy", ({ volumes }) => ({
+      volumes: volumes.map((volume) => (volume.name === "lib-modules" ? { name: volume.name, emptyDir: {} } : volume)),
+    })),
+    fitCoreDns(api),
+  ]);
+}
+
+async function fitCoreDns(api: Api): Promise<void> {
+  const path = at(paths.core(NAMESPACE, "configmaps"), "coredns");
+  const { data } = await api.send<{ data: { Corefile: string } }>("GET", path);
+  // An older CoreDNS rejects the options of `cache`.
+  await api.patch(path, { data: { Corefile: data.Corefile.replace(/(cache \d+) \{[^}]*\}/, "$1") } });
+  // This also replaces any pod that has read the first Corefile.
+  await editPods(api, "deployments", "coredns", ({ containers }) => ({
+    containers: containers.map((one) => ({ ...one, readinessProbe: { ...one.readinessProbe, periodSeconds: 1 } })),
+  }));
+}
+
+async function editPods(
+  api: Api,
+  resource: string,
+  name: string,
+  edit: (pod: Workload["spec"]["template"]["spec"]) => object,
+): Promise<void> {
+  const path = at(`/apis/apps/v1/namespaces/${NAMESPACE}/${resource}`, name);
+  const { spec } = await api.send<Workload>("GET", path);
+  await api.patch(path, { spec: { template: { spec: edit(spec.template.spec) } } });
+}

@@ -1,0 +1,124 @@
+// Makes a cluster with the real `kubeadm init` and `kubeadm join`.
+import { createPublicKey, randomBytes } from "node:crypto";
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { paths } from "../../objects/paths.js";
+import { isReady, nameOf } from "../../objects/read.js";
+import type { Node, Pod } from "../../objects/types.js";
+import { minutes } from "../../support/duration.js";
+import { DeadlineError, messageOf, RefusedError } from "../../support/errors.js";
+import { notYet, waitFor, type NotYet } from "../../support/wait.js";
+import { RealHost } from "../real/host.js";
+import { BOOTED_FLAG } from "../real/paths.js";
+import { findBrokenRealPart, nodeLogTail } from "../real/post-mortem.js";
+import { log } from "../shared/control-loop.js";
+import { API_READY_FLAG } from "../shared/spec.js";
+import { ownBinariesSettle } from "../supervisor/bootstrap.js";
+import type { Instance } from "../supervisor/cloud.js";
+import { ZONES } from "../supervisor/flavors.js";
+import type { Host } from "../supervisor/host.js";
+import { installOwn } from "../supervisor/own-install.js";
+import { Authority } from "../supervisor/pki.js";
+import type { World } from "../supervisor/world.js";
+import { fitAddOns } from "./add-ons.js";
+import { AUDIT_POLICY, ENDPOINT, initConfiguration, INSTALLER, joinConfiguration, PATCHES } from "./configuration.js";
+
+const STAGE_TIMEOUT_MS = minutes(4);
+const POLL_MS = 200;
+const MASTERS = 3;
+const STATIC_PODS = 4;
+const DNS_REPLICAS = 2;
+
+type Tell = (type: "progress" | "warning", text: string) => void;
+
+/** Returns when the cluster is healthy. */
+export async function installKubeadm(world: World, bastion: Host, tell: Tell): Promise<void> {
+  const { cloud, api } = world;
+  const instances = await createInstances(world);
+  const hosts = instances.map(({ host }) => host).filter((host) => host instanceof RealHost);
+  const [first, ...others] = hosts as [RealHost, ...RealHost[]];
+  await writeInstallerFiles(world, instances);
+  await Promise.all([
+    ...instances.map((instance) => cloud.boot(instance)),
+    bastion.install().then(() => bastion.powerOn()),
+  ]);
+
+  const stage = async (what: string, probe: () => Promise<unknown> | NotYet | undefined): Promise<void> => {
+    tell("progress", `waiting for ${what}`);
+    log(`waiting for ${what}`);
+    await waitFor({ what, timeoutMs: STAGE_TIMEOUT_MS, intervalMs: POLL_MS }, () => {
+      const broken = findBrokenRealPart([bastion, ...hosts]);
+      if (broken) throw new Error(broken);
+      return Promise.resolve(probe()).catch((error: unknown) => {
+        if (error instanceof RefusedError) throw error;
+        return notYet(messageOf(error));
+      });
+    }).catch((error: unknown) => {
+      const suspect = hosts.slice(0, MASTERS).find((host) => !host.has(API_READY_FLAG)) ?? first;
+      throw error instanceof DeadlineError ? new Error(`${error.message}. ${nodeLogTail(suspect)}`) : error;
+    });
+  };
+  const kubeadm = async (verb: string, targets: RealHost[], ...flags: string[]): Promise<void> => {
+    const command = ["kubeadm", verb, `--config=${INSTALLER}/kubeadm.yaml`, ...flags];
+    let ended = false;
+    const work = Promise.all(targets.map((host) => host.run(command, "kubeadm.log"))).finally(() => (ended = true));
+    await Promise.all([work, stage(`kubeadm ${verb}`, () => (ended ? undefined : notYet("it is still at work")))]);
+  };
+
+  await stage("containerd", () =>
+    hosts.every((host) => host.has(BOOTED_FLAG)) ? undefined : notYet("it is starting"),
+  );
+  await kubeadm("init", [first], "--skip-token-print");
+  await stage("kube-proxy and CoreDNS to be configured", () => fitAddOns(api));
+  await kubeadm("join", others);
+  await stage("the Nodes and their pods", () => becomesHealthy(world));
+  for (const host of hosts) rmSync(host.path(INSTALLER), { recursive: true });
+  await installOwn(world, stage, (text) => tell("warning", text));
+  if (Object.keys(world.spec.options.binaries).length > 0) await stage("your binaries", () => ownBinariesSettle(world));
+}
+
+function createInstances({ cloud, spec: { options } }: World): Promise<Instance[]> {
+  const zones = ZONES[options.platform];
+  const some = (role: string, length: number): Promise<Instance>[] =>
+    Array.from({ length }, (_, index) =>
+      cloud.create({ machineName: `${role}-${index}`, role, zone: zones[index % zones.length] ?? "" }),
+    );
+  return Promise.all([...some("master", MASTERS), ...some("worker", options.workers ?? 0)]);
+}
+
+/** The masters are handed their authorities, as in kubeadm's "manual certificate distribution". */
+async function writeInstallerFiles({ spec, pki }: World, instances: Instance[]): Promise<void> {
+  const token = `${randomBytes(3).toString("hex")}.${randomBytes(8).toString("hex")}`;
+  const authorities = { ca: pki.kube, "etcd/ca": pki.etcd, "front-proxy-ca": await Authority.create("front-proxy-ca") };
+  const cluster = { server: `https://${ENDPOINT}`, "certificate-authority-data": btoa(pki.kube.pair.cert) };
+  const discovery = { apiVersion: "v1", kind: "Config", clusters: [{ name: "", cluster }] };
+
+  for (const [index, { host, role, providerID }] of instances.entries()) {
+    const configuration = index === 0 ? initConfiguration(spec, token) : joinConfiguration(token, role === "master");
+    host.write(`${INSTALLER}/kubeadm.yaml`, configuration);
+    host.write(`${INSTALLER}/discovery.conf`, JSON.stringify(discovery));
+    for (const [file, patch] of Object.entries(PATCHES)) host.write(`${INSTALLER}/patches/${file}`, patch);
+    if (providerID) host.write("/etc/default/kubelet", `KUBELET_EXTRA_ARGS=--provider-id=${providerID}\n`);
+    if (role !== "master") continue;
+
+    host.write(AUDIT_POLICY, readFileSync(join(spec.folder, "opt/audit-policy.yaml"), "utf8"));
+    for (const [name, { pair }] of Object.entries(authorities)) {
+      host.write(`/etc/kubernetes/pki/${name}.crt`, pair.cert);
+      host.write(`/etc/kubernetes/pki/${name}.key`, pair.key);
+    }
+    const publicKey = createPublicKey(pki.serviceAccountKey).export({ type: "spki", format: "pem" });
+    host.write("/etc/kubernetes/pki/sa.key", pki.serviceAccountKey);
+    host.write("/etc/kubernetes/pki/sa.pub", publicKey.toString());
+  }
+}
+
+async function becomesHealthy({ api, cloud }: World): Promise<NotYet | undefined> {
+  const [nodes, pods] = await Promise.all([api.list<Node>(paths.nodes), api.list<Pod>(paths.allPods)]);
+  const waiting = [...nodes, ...pods].filter((one) => !isReady(one) || one.metadata.deletionTimestamp);
+  if (waiting.length > 0) return notYet(`not ready: ${waiting.map(nameOf).join(", ")}`);
+  const expected = MASTERS * STATIC_PODS + cloud.instances.length + DNS_REPLICAS;
+  if (pods.length !== expected) return notYet(`${pods.length} of ${expected} pods`);
+  return cloud.runningMasters.every((host) => host.has(API_READY_FLAG))
+    ? undefined
+    : notYet("an API server is not ready");
+}
