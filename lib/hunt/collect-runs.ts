@@ -3,7 +3,7 @@ import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { RUN_FILE } from "../drill/assignment.js";
 import { JOURNAL_FILE } from "../drill/journal-files.js";
-import { intervalsFile, junitFile, RESULT_FILE } from "../report/file-names.js";
+import { intervalsFiles, junitFile, RESULT_FILE } from "../report/file-names.js";
 import type { RunResult } from "../report/result.js";
 import { messageOf, RefusedError } from "../support/errors.js";
 import type { Shards } from "./merge.js";
@@ -20,7 +20,7 @@ export async function collectRuns(shards: Shards, topFolder: string, signal: Abo
     throw new RefusedError(`${topFolder} already holds other runs`, "Choose a new folder with --artifacts.");
   }
   // These are named after the earliest shard, so a merge with more shards might not replace them.
-  for (const name of earlier ? [junitFile(earlier.startedAt), intervalsFile(earlier.startedAt)] : []) {
+  for (const name of earlier ? [junitFile(earlier.startedAt), ...intervalsFiles(earlier.startedAt)] : []) {
     await rm(join(topFolder, name), { force: true });
   }
   for (const { folder, result } of shards) {

@@ -4,7 +4,10 @@ export const RESULT_FILE = "result.json";
 export const HTML_FILE = "quorum-drill-summary.html";
 
 export const junitFile = (startedAt: string): string => `junit/junit_quorum-drill_${stampOf(startedAt)}.xml`;
-export const intervalsFile = (startedAt: string): string => `e2e-events_${stampOf(startedAt)}.json`;
+
+/** The same intervals twice: openshift-tests' tools take the first name, and Sippy opens only the second by default. */
+export const intervalsFiles = (startedAt: string): string[] =>
+  ["e2e-events", "e2e-timelines_spyglass"].map((name) => `${name}_${stampOf(startedAt)}.json`);
 
 /** `YYYYMMDD-HHMMSS` in UTC, as openshift-tests names its files. */
 export function stampOf(time: string): string {

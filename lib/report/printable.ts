@@ -7,9 +7,13 @@ export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => {
     if (character === "\t") return " ";
     if (character === "\n") return "\\n";
-    const code = character.charCodeAt(0);
-    return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+    return spelledOut(character);
   });
+}
+
+export function spelledOut(character: string): string {
+  const code = character.charCodeAt(0);
+  return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
 }
 
 /** For text whose line breaks mean something, such as a script's output. */

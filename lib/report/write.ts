@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { HTML_FILE, intervalsFile, junitFile, RESULT_FILE } from "./file-names.js";
+import { HTML_FILE, intervalsFiles, junitFile, RESULT_FILE } from "./file-names.js";
 import { resultHtml } from "./html.js";
 import { e2eEvents } from "./intervals.js";
 import { junitXml } from "./junit.js";
@@ -13,7 +13,8 @@ export async function writeReports(result: Result, folder: string): Promise<{ ht
   const html = join(folder, HTML_FILE);
   await replaceFile(join(folder, RESULT_FILE), printableJson(result));
   await replaceFile(join(folder, junitFile(result.startedAt)), junitXml(result));
-  await replaceFile(join(folder, intervalsFile(result.startedAt)), printableJson(e2eEvents(result)));
+  const intervals = printableJson(e2eEvents(result));
+  for (const name of intervalsFiles(result.startedAt)) await replaceFile(join(folder, name), intervals);
   await replaceFile(html, resultHtml(result));
   return { html };
 }

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "chai";
-import { chromium, type Browser, type Page } from "playwright-core";
+import { chromium, type Browser, type Frame, type Page } from "playwright-core";
 import { diagnosisHtml, resultHtml } from "../../lib/report/html.js";
 import { printable } from "../../lib/report/printable.js";
 import * as sample from "../unit/report/samples.js";
@@ -172,7 +172,60 @@ describe("the HTML report in Chromium", () => {
     await open(resultHtml(sample.resultSaying(text)));
     expect(await page.locator("script, img").count()).to.equal(0);
     expect(await page.textContent(".finding .item pre")).to.equal(printable(text));
-    expect(await page.getAttribute('[aria-label="Masters"] .label', "title")).to.equal(printable(text));
+    expect(await page.getAttribute('[aria-label="Masters"] .label', "title")).to.equal(
+      printable(text).replaceAll('"', "\\x22").replaceAll("&", "\\x26"),
+    );
     expect(requests).to.have.length(1);
+  });
+
+  describe("in Spyglass", () => {
+    /**
+     * Prow's HTML lens takes the file's last title, decoded, as the markup of its heading. It puts the file into a
+     * frame that may run scripts, by an attribute in which it escapes quotes and not ampersands.
+     */
+    async function openInLens(html: string): Promise<Frame> {
+      const lastTitle = [...html.matchAll(/<title>(.*?)<\/title>/gs)].at(-1)![1]!;
+      await open("");
+      const heading = await page.evaluate((text) => {
+        return new DOMParser().parseFromString(`<title>${text}</title>`, "text/html").title;
+      }, lastTitle);
+      const content = `<div id="wrapper">${html}</div>`.replaceAll('"', "&quot;");
+      await open(`<meta charset="utf-8"><h6>${heading}</h6>
+        <iframe srcdoc="${content}" sandbox="allow-scripts allow-same-origin" width="100%"></iframe>`);
+      return page.frames()[1]!;
+    }
+
+    const contentOf = (frame: Frame): Promise<object> =>
+      frame.locator("main").evaluate((main) => ({
+        text: main.textContent,
+        elements: [...main.querySelectorAll("*")].map((one) =>
+          [one.tagName, ...[...one.attributes].map(({ name, value }) => `${name}=${value}`)].join(" "),
+        ),
+      }));
+
+    const LIVE = '<img src="data:," onerror="top.ran = true">';
+    for (const [what, text] of Object.entries({
+      "a tag": LIVE,
+      "the end of an attribute": `">${LIVE}`,
+      "the end of a title": `</title></svg>${LIVE}`,
+      "an entity": `&lt;b&gt; &amp;lt; &quot; &#60; &copy <!-- ${sample.HOSTILE}`,
+    })) {
+      it(`shows ${what} in a cluster's text as it does when opened directly`, async () => {
+        // With a summary and no finding, the text is in the verdict's line too.
+        for (const result of [sample.resultSaying(text), sample.resultOf([sample.passedRun({ summary: text })])]) {
+          await open(resultHtml(result));
+          const direct = await contentOf(page.mainFrame());
+          const frame = await openInLens(resultHtml(result));
+          expect(await page.evaluate(() => "ran" in window), "a script ran").to.equal(false);
+          expect(await page.locator("h6 *").count()).to.equal(0);
+          expect(await contentOf(frame)).to.deep.equal(direct);
+        }
+      });
+    }
+
+    it("has the verdict as its heading", async () => {
+      await openInLens(resultHtml(sample.resultOf([sample.failedRun()])));
+      expect(await textsOf("h6")).to.deep.equal(["FAIL stale-cache - quorum-drill"]);
+    });
   });
 });

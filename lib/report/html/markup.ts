@@ -1,4 +1,4 @@
-import { escapeMarkup } from "../printable.js";
+import { escapeMarkup, spelledOut } from "../printable.js";
 
 /** HTML that is safe to emit. Strings become it only by being escaped. */
 export class Markup {
@@ -7,16 +7,26 @@ export class Markup {
 
 export type Content = Markup | string | number | false | undefined | readonly Content[];
 
-/** A template whose values are escaped, unless they are `Markup` already. Attributes must be quoted. */
+/** A template whose values are escaped, unless they are `Markup` already. Attributes must be in double quotes. */
 export function markup(parts: TemplateStringsArray, ...values: Content[]): Markup {
-  return new Markup(parts.map((part, index) => part.replace(/\n\s*/g, "\n") + sourceOf(values[index])).join(""));
+  let isInTag = false;
+  const pieces = parts.map((part, index) => {
+    if (/[<>]/.test(part)) isInTag = part.lastIndexOf("<") > part.lastIndexOf(">");
+    return part.replace(/\n\s*/g, "\n") + sourceOf(values[index], isInTag ? escapeAttribute : escapeText);
+  });
+  return new Markup(pieces.join(""));
 }
 
-function sourceOf(content: Content): string {
+// Prow's Spyglass decodes a file's entities once before the browser reads it, so text must be safe both ways.
+// An empty comment keeps a decoded < or & from beginning anything. An attribute can hold no comment.
+const escapeText = (text: string): string => escapeMarkup(text).replace(/&(lt|amp);/g, "$&<!---->");
+const escapeAttribute = (text: string): string => escapeMarkup(text.replace(/["&]/g, spelledOut));
+
+function sourceOf(content: Content, escape = escapeText): string {
   if (content instanceof Markup) return content.source;
   if (content === undefined || content === false) return "";
-  if (typeof content === "object") return content.map(sourceOf).join("");
-  return escapeMarkup(String(content));
+  if (typeof content === "object") return content.map((each) => sourceOf(each, escape)).join("");
+  return escape(String(content));
 }
 
 /** A list of labelled facts. One with no value is left out. */

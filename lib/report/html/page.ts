@@ -1,4 +1,4 @@
-import { printable } from "../printable.js";
+import { printable, spelledOut } from "../printable.js";
 import { Markup, markup, type Content } from "./markup.js";
 
 const STYLE = new Markup(`
@@ -100,9 +100,12 @@ details.steps { margin-top: 22px; }
 
 /** A whole document that needs no script and fetches nothing. */
 export function page(title: string, body: Content): string {
+  // Spyglass uses the file's last title, decoded, as the markup of its heading. Tooltips are titles, so this one
+  // comes again after them.
+  const heading = markup`<title>${printable(title).replace(/[<&]/g, spelledOut)} - quorum-drill</title>`;
   return markup`<!doctype html>
     <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-    <title>${printable(title)} - quorum-drill</title><style>${STYLE}</style></head>
-    <body><main>${body}</main></body></html>
+    ${heading}<style>${STYLE}</style></head>
+    <body><main>${body}</main><svg display="none">${heading}</svg></body></html>
   `.source;
 }

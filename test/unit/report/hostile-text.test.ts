@@ -73,7 +73,7 @@ describe("text from a cluster", () => {
       return resultHtml(resultSaying(text)) + diagnosisHtml({ ...run, diagnosis: diagnosisOf(run), source: text });
     };
     // Captions are left aside: whether one fits depends on its length.
-    const skeleton = (html: string): string => html.replace(/<text .*?<\/text>/gs, "").replace(/[^<>"']/g, "");
+    const skeleton = (html: string): string => html.replace(/<text .*?<\/text>|<!---->/gs, "").replace(/[^<>"']/g, "");
     const harmless = skeleton(pages("x"));
     forAnyText((text) => {
       const html = pages(text);

@@ -151,7 +151,7 @@ describe("a user's text in a hunt's reports", () => {
       expect(summaryOf(result))
         .to.include("<script>")
         .and.not.match(/(?!\n)\p{Cc}/u);
-      expect(resultHtml(result)).to.include("&lt;script&gt;").and.not.include("<script>");
+      expect(resultHtml(result)).to.include("&lt;<!---->script&gt;").and.not.include("<script>");
       expect(parseJunit(junitXml(result)).tags).not.to.include("script");
     }
   });

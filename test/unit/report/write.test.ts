@@ -8,7 +8,8 @@ import { parseJunit } from "./parse-junit.js";
 import { failedRun, HOSTILE, passedRun, refusal, resultOf, resultSaying, unexposedRun } from "./samples.js";
 
 const JUNIT = "junit/junit_quorum-drill_20260304-102030.xml";
-const FILES = ["e2e-events_20260304-102030.json", "junit", JUNIT, "quorum-drill-summary.html", "result.json"];
+const INTERVALS = ["e2e-events_20260304-102030.json", "e2e-timelines_spyglass_20260304-102030.json"] as const;
+const FILES = [...INTERVALS, "junit", JUNIT, "quorum-drill-summary.html", "result.json"];
 
 describe("writeReports", () => {
   let folder: string;
@@ -23,6 +24,7 @@ describe("writeReports", () => {
     expect(html).to.equal(join(folder, "quorum-drill-summary.html"));
     expect(JSON.parse(await read("result.json")).runs).to.have.length(2);
     expect(parseJunit(await read(JUNIT)).cases).to.have.length(9);
+    expect(await read(INTERVALS[1])).to.equal(await read(INTERVALS[0]));
   });
 
   it("reports a refusal, in a folder that does not exist yet", async () => {
