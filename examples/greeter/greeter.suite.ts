@@ -47,7 +47,7 @@ describe("the greeter", () => {
     drill(quorumRestore, async (run) => {
       const { cluster, config, evidence, plan, step, verify } = run;
       expect(plan.pin ?? [], "--pin").to.include("greeter/greeter");
-      await evidence.include(GREETINGS);
+      await evidence.include(GREETINGS, ["spec.name", "status.message"]);
       const before = await step("gather the before snapshot", () => evidence.gather("before"));
       const outage = new Outage(run);
 

@@ -1,7 +1,8 @@
 import { mkdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { SshHost } from "../access/ssh.js";
-import { fileName, type Gatherer } from "../snapshot/gather.js";
+import { fileName } from "../snapshot/gather-paths.js";
+import type { Gatherer } from "../snapshot/gather.js";
 import { LIMITS } from "../snapshot/limits.js";
 import { RequestCollector } from "../snapshot/requests.js";
 import type { ApiRequest } from "../snapshot/snapshot.js";

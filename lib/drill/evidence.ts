@@ -10,11 +10,13 @@ import { APPROVER } from "../objects/names.js";
 import type { Csr, Pod } from "../objects/types.js";
 import type { DrillRecord } from "../snapshot/drill-record.js";
 import { CSRS } from "../snapshot/gather-collections.js";
+import { IDENTITY_ONLY, type Wanted } from "../snapshot/gather-included.js";
 import { Gatherer } from "../snapshot/gather.js";
 import { followedLogFile } from "../snapshot/layout.js";
 import { readSnapshot } from "../snapshot/read.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { minutes } from "../support/duration.js";
+import { NoVerdictError } from "../support/errors.js";
 
 /** The survivor's clock may differ from ours. */
 const CLOCK_MARGIN_MS = minutes(10);
@@ -40,7 +42,7 @@ export class Evidence {
   readonly snapshots: Partial<Record<"before" | "after", Snapshot>> = {};
   private readonly startedAtMs = Date.now();
   private readonly followed: FollowedLog[] = [];
-  private readonly included: Resource[] = [];
+  private readonly included = new Map<string, Wanted & { resource: Resource }>();
   private readonly keptCsrs = new Map<string | undefined, Csr>();
 
   constructor(
@@ -63,9 +65,22 @@ export class Evidence {
     return (this.snapshots[stage] = await this.readBack(gatherer, stage));
   }
 
-  /** Puts every object of a resource, whole, into the snapshots from now on. Of a Secret only its identity is kept. */
-  async include(resource: string): Promise<void> {
-    this.included.push(await findResource(this.cluster.kube, resource, `evidence.include("${resource}")`));
+  /**
+   * Puts every object of a resource into the snapshots from now on: its identity and `fields`, such as `spec.replicas`.
+   * Without `fields` it is whole, except for its containers' settings. Of a Secret only its identity is kept.
+   */
+  async include(name: string, fields?: readonly string[]): Promise<void> {
+    // A suite may be plain JavaScript.
+    if (typeof (fields as unknown) === "string") {
+      throw new NoVerdictError(
+        `the fields of evidence.include("${name}") are not a list`,
+        'Write them as ["spec.replicas"].',
+      );
+    }
+    const resource = await findResource(this.cluster.kube, name, `evidence.include("${name}")`);
+    const earlier = this.included.get(fullNameOf(resource)) ?? IDENTITY_ONLY;
+    const wanted = { whole: earlier.whole || !fields, fields: [...earlier.fields, ...(fields ?? [])] };
+    this.included.set(fullNameOf(resource), { ...wanted, resource });
   }
 
   /** A small snapshot that is not kept, to see whether waiting longer is useless. */
@@ -98,11 +113,10 @@ export class Evidence {
 
   private async gatherOwn(gatherer: Gatherer): Promise<void> {
     const { touches = [], pinned = [] } = this.cluster.journal.data;
-    const included = this.included.map(fullNameOf);
     for (const { resource } of touches) {
-      if (!included.includes(fullNameOf(resource))) await gatherer.gatherResource(resource, false);
+      if (!this.included.has(fullNameOf(resource))) await gatherer.gatherResource(resource, IDENTITY_ONLY);
     }
-    for (const resource of this.included) await gatherer.gatherResource(resource, true);
+    for (const { resource, ...wanted } of this.included.values()) await gatherer.gatherResource(resource, wanted);
     for (const workload of pinned) {
       await gatherer.attempt(`the pods of ${workload.deployment}`, async () =>
         gatherer.gatherPods((await podsOf(this.cluster, workload)) ?? []),

@@ -11,7 +11,7 @@ export interface Collection {
   namespaced?: true;
   /** Takes some of a kind's objects, so finding none does not mean that it has none. */
   fieldSelector?: string;
-  /** What to keep of each object, if not all of it. */
+  /** Keeps even less of each object than the checks could read. */
   keep?: (object: KubeObject) => KubeObject;
   /** omc reads these from a List file. */
   asList?: true;
@@ -26,7 +26,7 @@ export function pathOf({ group, version, namespace, plural }: Collection): strin
   return `${group ? `/apis/${group}` : "/api"}/${version}${namespace ? `/namespaces/${namespace}` : ""}/${plural}`;
 }
 
-/** Other teams' workloads can hold passwords in their environment, and the checks need only to know that they exist. */
+/** Of other teams' workloads, the checks need only to know that they exist. */
 export function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
   const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, ownerReferences } = metadata;
   return {
@@ -45,15 +45,16 @@ function identityAndAddress(service: Service): Service {
 
 export const MACHINES = of("machine.openshift.io/v1beta1", "Machine", { namespace: MACHINE_NAMESPACE });
 export const CSRS = of("certificates.k8s.io/v1", "CertificateSigningRequest");
+export const PODS = of("v1", "Pod");
 
-export const CORE_COLLECTIONS = [
+export const CORE_COLLECTIONS: Collection[] = [
   of("v1", "Node"),
   MACHINES,
   CSRS,
-  of("v1", "Pod", { namespace: APPROVER.namespace, asList: true }),
+  { ...PODS, namespace: APPROVER.namespace },
 ];
 
-export const OTHER_COLLECTIONS = [
+export const OTHER_COLLECTIONS: Collection[] = [
   of("v1", "Namespace"),
   of("v1", "Endpoints", { namespace: "default", plural: "endpoints" }),
   of("coordination.k8s.io/v1", "Lease", { namespace: "kube-node-lease" }),
@@ -61,7 +62,7 @@ export const OTHER_COLLECTIONS = [
   of("machine.openshift.io/v1", "ControlPlaneMachineSet", { namespace: MACHINE_NAMESPACE }),
   of("operator.openshift.io/v1", "Etcd"),
   ...["ClusterOperator", "ClusterVersion", "Infrastructure"].map((kind) => of("config.openshift.io/v1", kind)),
-  ...[MACHINE_NAMESPACE, ETCD_NAMESPACE].map((namespace) => of("v1", "Pod", { namespace, asList: true })),
+  ...[MACHINE_NAMESPACE, ETCD_NAMESPACE].map((namespace) => ({ ...PODS, namespace })),
   ...[APPROVER.namespace, MACHINE_NAMESPACE, "default"].map((namespace) =>
     of("v1", "Event", { namespace, asList: true }),
   ),

@@ -1,4 +1,4 @@
-// Finds the pods of the components that the suites test, and says what of them may be written down.
+// Finds the pods of the components that the suites test.
 
 import type { Kube, Query } from "../access/kube.js";
 import { CLOUD_CONTROLLER, ETCD_NAMESPACE, REMEDIATION, WINDOWS_APPROVER } from "../objects/names.js";
@@ -6,7 +6,7 @@ import { paths } from "../objects/paths.js";
 import { nameOf } from "../objects/read.js";
 import type { ContainerStatus, Pod, Service } from "../objects/types.js";
 import { ETCD_CONTAINER, IN_TREE_CONTROLLER, isCloudController, isEtcdManagerPod } from "./components.js";
-import { identityOf, isLoadBalancer } from "./gather-collections.js";
+import { isLoadBalancer } from "./gather-collections.js";
 
 const SYSTEM_NAMESPACE = "kube-system";
 
@@ -34,18 +34,6 @@ export async function componentPods(kube: Kube): Promise<Pod[]> {
 export async function failingEtcdPods(kube: Kube): Promise<Pod[]> {
   const isFailing = ({ name, ready }: ContainerStatus): boolean => name === ETCD_CONTAINER && !ready;
   return (await podsIn(kube, ETCD_NAMESPACE)).filter(({ status }) => status?.containerStatuses?.some(isFailing));
-}
-
-/** Cloud credentials can stand in a pod's environment, in its arguments, and in an annotation that repeats both. */
-export function withoutSettings(pod: Pod): Pod {
-  const identity = identityOf(pod);
-  const containers = pod.spec?.containers?.map(({ name, image }) => ({ name, image }));
-  return {
-    ...identity,
-    metadata: { ...identity.metadata, labels: pod.metadata.labels },
-    spec: { nodeName: pod.spec?.nodeName, containers },
-    status: pod.status,
-  };
 }
 
 async function inTreeControllers(kube: Kube): Promise<Pod[]> {

@@ -9,6 +9,7 @@ import { isReady, nameOf } from "../objects/read.js";
 import type { KubeObject, Node, Pod } from "../objects/types.js";
 import { seconds } from "../support/duration.js";
 import { messageOf } from "../support/errors.js";
+import { groupBy } from "../support/group-by.js";
 import { linesToScan } from "./components.js";
 import {
   CORE_COLLECTIONS,
@@ -17,9 +18,13 @@ import {
   MACHINES,
   OTHER_COLLECTIONS,
   pathOf,
+  PODS,
   type Collection,
 } from "./gather-collections.js";
-import { COMPONENT_LOG, componentPods, ETCD_LOG, failingEtcdPods, withoutSettings } from "./gather-components.js";
+import { COMPONENT_LOG, componentPods, ETCD_LOG, failingEtcdPods } from "./gather-components.js";
+import { keptFieldsOf, withoutUrlPasswords } from "./gather-fields.js";
+import { IDENTITY_ONLY, wantedFieldsOf, type Wanted } from "./gather-included.js";
+import { fileName, folderOf, objectFile } from "./gather-paths.js";
 import { NOT_SERVED_FILE, RESOURCES_FOLDER } from "./layout.js";
 
 /** A kubelet that is slow to serve a log must not hold up the snapshot. */
@@ -38,6 +43,9 @@ interface LogChoice {
 export class Gatherer {
   /** What could not be collected. The checks that need it will be `unknown`. */
   readonly warnings: string[] = [];
+  /** By namespace and name. Several parts of a snapshot can add pods to one namespace's List, and at once. */
+  private readonly pods = new Map<string, Map<string, Pod>>();
+  private podListWritten: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly kube: Kube,
@@ -74,33 +82,26 @@ export class Gatherer {
     });
   }
 
-  /** Every object of any resource. Unless they are wanted `whole`, only who they are; of a Secret, never more. */
-  gatherResource(resource: Resource, whole: boolean): Promise<void> {
+  /** Every object of any resource: who it is, and what else is `wanted`. Of a Secret, never more. */
+  gatherResource(resource: Resource, wanted: Wanted): Promise<void> {
     const name = fullNameOf(resource);
-    const kept = (object: KubeObject): object => {
-      const identity = identityOf(object);
-      const labelled = { ...identity, metadata: { ...identity.metadata, labels: object.metadata.labels } };
-      return whole && name !== "secrets" ? object : labelled;
-    };
+    const kept = (object: KubeObject): unknown => wantedFieldsOf(object, name === "secrets" ? IDENTITY_ONLY : wanted);
     return this.attempt(name, async () => {
       const { items } = await this.kube.list<KubeObject>(collectionOf(resource));
-      const lines = items.map((item) => withoutPasswords(JSON.stringify(kept(item))));
+      const lines = items.map((item) => withoutUrlPasswords(JSON.stringify(kept(item))));
       await this.write(`${RESOURCES_FOLDER}/${fileName(name)}.json`, `{"items":[\n${lines.join(",\n")}\n]}\n`);
     });
   }
 
-  /** The pods of a controller under test, without their settings, and the ends of their logs. */
+  /** The pods of a controller under test, and the ends of their logs. */
   async gatherPods(pods: Pod[]): Promise<void> {
-    for (const pod of pods) await this.writePod(withoutSettings(pod));
+    await this.writePods(pods);
     for (const pod of await this.onReadyNodes(pods))
       await this.gatherLogsOf(pod, { query: COMPONENT_LOG, mayBeAbsent: true });
   }
 
-  writeObject({ group, plural }: Pick<Collection, "group" | "plural">, object: KubeObject): Promise<void> {
-    return this.writeYaml(
-      join(folderOf(group, object.metadata.namespace), plural, `${fileName(nameOf(object))}.yaml`),
-      object,
-    );
+  writeObject(kind: Pick<Collection, "group" | "plural">, object: KubeObject): Promise<void> {
+    return this.writeYaml(objectFile(kind, object), keptFieldsOf(kind, object));
   }
 
   async write(file: string, content: string): Promise<void> {
@@ -119,12 +120,13 @@ export class Gatherer {
   }
 
   private writeYaml(file: string, value: object): Promise<void> {
-    const yaml = dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true });
-    return this.write(file, `---\n${withoutPasswords(yaml)}`);
+    // The reader tells a cut file by the order of its keys.
+    const yaml = dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true, sortKeys: true });
+    return this.write(file, `---\n${withoutUrlPasswords(yaml)}`);
   }
 
   private collect(collection: Collection): Promise<void> {
-    const { group, version, kind, plural, namespace, fieldSelector, keep, asList } = collection;
+    const { plural, namespace, fieldSelector, keep, asList } = collection;
     return this.attempt(plural, async () => {
       const listing = await this.kube.listIfServed<KubeObject>(
         pathOf(collection),
@@ -132,27 +134,36 @@ export class Gatherer {
       );
       if (!listing) return collection === MACHINES ? this.recordNotServed(collection) : undefined;
       const items = keep ? listing.items.map(keep) : listing.items;
+      if (plural === PODS.plural && namespace) return this.writePodsOf(namespace, items);
       // An empty List says "none", where no file would say "not collected".
       if (asList || (items.length === 0 && !fieldSelector)) {
-        const list = { apiVersion: group ? `${group}/${version}` : version, items, kind: `${kind}List`, metadata: {} };
-        const home = namespace ?? (collection.namespaced ? "default" : undefined);
-        await this.writeYaml(join(folderOf(group, home), `${plural}.yaml`), list);
+        return this.writeList(collection, namespace ?? (collection.namespaced ? "default" : undefined), items);
       }
-      for (const item of items) {
-        const name = fileName(nameOf(item));
-        if (plural === "pods") await this.writePod(item);
-        else if (plural === "namespaces") await this.writeYaml(join("namespaces", name, `${name}.yaml`), item);
-        else if (!asList) await this.writeObject(collection, item);
-      }
+      for (const item of items) await this.writeObject(collection, item);
     });
   }
 
-  private writePod(pod: Pod): Promise<void> {
-    const name = fileName(nameOf(pod));
-    return this.writeYaml(
-      join("namespaces", fileName(pod.metadata.namespace ?? ""), "pods", name, `${name}.yaml`),
-      pod,
-    );
+  private writeList(collection: Collection, namespace: string | undefined, objects: KubeObject[]): Promise<void> {
+    const { group, version, kind, plural } = collection;
+    const items = objects.map((object) => keptFieldsOf(collection, object));
+    const list = { apiVersion: group ? `${group}/${version}` : version, items, kind: `${kind}List`, metadata: {} };
+    return this.writeYaml(join(folderOf(group, namespace), `${plural}.yaml`), list);
+  }
+
+  private async writePods(pods: Pod[]): Promise<void> {
+    for (const [namespace, own] of groupBy(pods, ({ metadata }) => metadata.namespace ?? "")) {
+      await this.writePodsOf(namespace, own);
+    }
+  }
+
+  /** Each pod beside its logs, and all of them in the List from which omc reads them. */
+  private async writePodsOf(namespace: string, pods: Pod[]): Promise<void> {
+    const listed = this.pods.get(namespace) ?? new Map<string, Pod>();
+    this.pods.set(namespace, listed);
+    for (const pod of pods) listed.set(nameOf(pod), pod);
+    const writeList = (): Promise<void> => this.writeList(PODS, namespace, [...listed.values()]);
+    await (this.podListWritten = this.podListWritten.then(writeList, writeList));
+    for (const pod of pods) await this.writeObject(PODS, pod);
   }
 
   /** An API server that has just started answers 404 for a resource that it does have, so the definition decides. */
@@ -164,7 +175,7 @@ export class Gatherer {
 
   private async gatherComponents(): Promise<void> {
     const [components, etcds] = await Promise.all([componentPods(this.kube), failingEtcdPods(this.kube)]);
-    for (const pod of components) await this.writePod(withoutSettings(pod));
+    await this.writePods(components);
     const waiting = await this.onReadyNodes([...components, ...etcds]);
     const work = async (): Promise<void> => {
       for (let pod = waiting.pop(); pod; pod = waiting.pop()) {
@@ -251,14 +262,4 @@ export class Gatherer {
     }
     await this.write(`watch-cache/${path.split("/").at(-1)}.json`, JSON.stringify(lists, null, 2));
   }
-}
-
-/** Behind a cluster proxy, pods have its address in their environment, password and all. */
-const withoutPasswords = (text: string): string => text.replace(/(\w:\/\/)[^\s/@:"]+:[^\s/@"]+@/g, "$1redacted@");
-
-/** Object names come from the cluster, and must not become paths. */
-export const fileName = (name: string): string => name.replace(/[/\\\0]|^\.\.?$/g, "_").slice(0, 240);
-
-function folderOf(group: string, namespace: string | undefined): string {
-  return join(namespace ? join("namespaces", fileName(namespace)) : "cluster-scoped-resources", group || "core");
 }

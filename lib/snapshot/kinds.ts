@@ -13,7 +13,7 @@ export interface Kind {
   mark?: string;
   /** Only some of its objects are kept, so two snapshots cannot be compared by them. */
   sampled?: true;
-  /** What checks read beside the metadata. */
+  /** What checks read beside the metadata. `gather` writes little else. */
   fields?: Record<string, Shape>;
 }
 
@@ -30,7 +30,7 @@ export const METADATA = {
 
 export const MACHINE_ANNOTATION = "machine.openshift.io/machine";
 
-const conditions = [
+export const conditions = [
   {
     type: "string",
     status: "string",

@@ -26,6 +26,16 @@ export function prune<const S extends Shape>(value: unknown, shape: S): Pruned<S
   return copy(value, shape) as Pruned<S> | undefined;
 }
 
+/** The shape that keeps what either keeps. */
+export function combine(one: Shape, other: Shape): Shape {
+  if (typeof one === "string" || typeof other === "string") return other;
+  if (isListShape(one) || isListShape(other)) {
+    return isListShape(one) && isListShape(other) ? [combine(one[0], other[0])] : other;
+  }
+  const fields = Object.entries(other).map(([field, shape]) => [field, combine(one[field] ?? shape, shape)] as const);
+  return { ...one, ...Object.fromEntries(fields) };
+}
+
 function copy(value: unknown, shape: Shape): unknown {
   if (shape === "string") return textOf(value);
   if (shape === "number" || shape === "boolean") return typeof value === shape ? value : undefined;
