@@ -4,15 +4,22 @@ import type { Api } from "../shared/api.js";
 
 const NAMESPACE = "kube-system";
 
-interface Workload {
-  spec: { template: { spec: { volumes: { name: string }[]; containers: { readinessProbe?: object }[] } } };
+interface Named {
+  name: string;
 }
+
+interface Workload {
+  spec: { template: { spec: { volumes: Named[]; containers: { readinessProbe?: object; volumeMounts: Named[] }[] } } };
+}
+
+/** A host has no kernel modules to offer, and cannot make their folder. */
+const withoutModules = (list: Named[]): Named[] => list.filter(({ name }) => name !== "lib-modules");
 
 export async function fitAddOns(api: Api): Promise<void> {
   await Promise.all([
-    // A host has no kernel modules to offer, and cannot make their folder.
-    editPods(api, "daemonsets", "kube-proxy", ({ volumes }) => ({
-      volumes: volumes.map((volume) => (volume.name === "lib-modules" ? { name: volume.name, emptyDir: {} } : volume)),
+    editPods(api, "daemonsets", "kube-proxy", ({ volumes, containers }) => ({
+      volumes: withoutModules(volumes),
+      containers: containers.map((one) => ({ ...one, volumeMounts: withoutModules(one.volumeMounts) })),
     })),
     fitCoreDns(api),
   ]);

@@ -18,8 +18,11 @@ export function findBrokenRealPart(hosts: Host[]): string | undefined {
     for (const { name, folder } of folders) {
       const restarts = Math.max(...host.list(folder).map((file) => parseInt(file)));
       if (restarts < CRASH_LOOP_RESTARTS) continue;
-      const log = host.path(join(folder, `${restarts - 1}.log`));
-      return `${name} on ${host.name} keeps exiting. Its log ends:\n${tailOf(log)}`;
+      const tail = tailOf(host.path(join(folder, `${restarts - 1}.log`)));
+      if (tail.trim()) return `${name} on ${host.name} keeps exiting. Its log ends:\n${tail}`;
+      // It never ran, so only the kubelet knows why.
+      const reason = host.read(unitLogOf("kubelet"))?.match(new RegExp(`container ${name} start failed.*`, "g"));
+      return `${name} on ${host.name} does not start: ${reason?.at(-1) ?? "it exits with no output"}`;
     }
   }
   return undefined;
