@@ -1,4 +1,5 @@
 import type { CommandResult } from "../access/ssh.js";
+import { messageOf } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { runOn, tryOn, waitOn, type Access } from "./cluster.js";
 import { PROFILES } from "./distributions/profiles.js";
@@ -97,6 +98,14 @@ export const removeMember: Operation<{ addresses: string[] }> = {
       await runOn(cluster, survivor, etcdctlCommand(survivor, "member", "list", "-w", "json")),
     );
     const member = members.find(({ address }) => addresses.includes(address));
-    if (member) await runOn(cluster, survivor, etcdctlCommand(survivor, "member", "remove", member.id));
+    if (!member) return;
+    const command = etcdctlCommand(survivor, "member", "remove", member.id);
+    // etcd changes its members only when they have been connected for five seconds.
+    await waitOn(cluster, `etcd to remove ${member.name || member.id}`, cluster.deadlines.rollout, () =>
+      runOn(cluster, survivor, command).catch((error: unknown) => {
+        if (!messageOf(error).includes("etcdserver: unhealthy cluster")) throw error;
+        return notYet("it says that the cluster is unhealthy");
+      }),
+    );
   },
 };

@@ -2,6 +2,8 @@ import { awaitDetached } from "../access/detached.js";
 import type { SshHost } from "../access/ssh.js";
 import type { Access } from "./cluster.js";
 
+const SHOWN_CHARACTERS = 120;
+
 /** Waits for a command that runs detached from the connection, and shows the last line that it has printed. */
 export function awaitJob(
   { ssh, deadlines, report }: Access,
@@ -12,6 +14,6 @@ export function awaitJob(
     what: job.what,
     timeoutMs: job.timeoutMs,
     intervalMs: deadlines.poll,
-    onOutput: (text) => report(text.trim().split("\n").at(-1) ?? ""),
+    onOutput: (text) => report(text.trim().split("\n").at(-1)?.slice(0, SHOWN_CHARACTERS) ?? ""),
   });
 }

@@ -88,9 +88,12 @@ export const joinConfiguration = (token: string, isMaster: boolean): string =>
     ...ON_EACH_HOST,
   });
 
-/** By file name. kubeadm's own startup probes would keep each pod unready for ten seconds. */
+/**
+ * By file name. kubeadm's own startup probes would keep each pod unready for ten seconds. etcd's stays as it is, since
+ * a drill has to restart a member whose manifest was changed.
+ */
 export const PATCHES = Object.fromEntries(
-  ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"].map((name) => {
+  ["kube-apiserver", "kube-controller-manager", "kube-scheduler"].map((name) => {
     const startupProbe = { initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 240 };
     return [`${name}.json`, JSON.stringify({ spec: { containers: [{ name, startupProbe }] } })];
   }),

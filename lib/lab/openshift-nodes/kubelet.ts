@@ -27,7 +27,6 @@ export function installKubelet(
     // Only times differ from here on. The defaults would add minutes to a drill.
     syncFrequency: "10s",
     fileCheckFrequency: "2s",
-    nodeLeaseDurationSeconds: 16,
   };
   host.write(KUBELET_CONFIG, JSON.stringify(config));
   host.write(KUBE_PROXY_CONFIG, JSON.stringify(KUBE_PROXY_SETTINGS));

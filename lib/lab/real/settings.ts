@@ -12,6 +12,8 @@ export const KUBELET_SETTINGS = {
   featureGates: { KubeletInUserNamespace: true, KubeletCrashLoopBackOffMax: true },
   // The usual back-off would be most of a drill's time.
   crashLoopBackOff: { maxContainerRestartPeriod: "2s" },
+  // A drill waits for a renewal, which comes after a quarter of this.
+  nodeLeaseDurationSeconds: 16,
   containerRuntimeEndpoint: `unix://${RUNTIME_SOCKET}`,
   cgroupDriver: "cgroupfs",
   cgroupsPerQOS: false,

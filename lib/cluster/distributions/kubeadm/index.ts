@@ -1,11 +1,11 @@
 import type { Cluster } from "../../cluster.js";
 import { restartContainers, restartKubelet, restartKubeletOnce, survivingHosts } from "../../components.js";
-import { awaitThreeMembers } from "../../etcd.js";
 import { markNodeLost } from "../../nodes.js";
 import { perform, planned } from "../../operation.js";
+import { spareFolderOf } from "../../scripts.js";
 import type { Distribution } from "../distribution.js";
 import { inspectMasters } from "./inspect.js";
-import { rejoin, rejoinCommand, setAsideCommand, startRejoin } from "./rejoin.js";
+import { putBackEtcdManifest, regrow, rejoin, rejoinCommand, setAsideCommand, startRejoin } from "./rejoin.js";
 import { backupCommand, hostFolder, restoreCommand, verifyCommand } from "./snapshot.js";
 
 /** What kubeadm installs that caches the API, beside the kubelet. */
@@ -39,7 +39,7 @@ export const kubeadm: Distribution = {
   setAsideCommand: (_, victim, spare) => setAsideCommand(victim, spare),
   rejoin,
   rejoinsWithCsr: true,
-  regrow: (cluster) => awaitThreeMembers(cluster, cluster.journal.outage.survivor, cluster.deadlines.rollout),
+  regrow,
   planned: {
     revive: (situation) =>
       (situation.plan.afterRestore === "nothing" ? [] : survivingHosts(situation)).flatMap(({ name, address }) => [
@@ -49,6 +49,7 @@ export const kubeadm: Distribution = {
     rejoin: (situation, victim) => [
       planned(markNodeLost, { node: victim.name }),
       planned(startRejoin, { node: victim.name, command: rejoinCommand(situation, victim), attempt: 1 }, victim.name),
+      planned(putBackEtcdManifest, { node: victim.name, spare: spareFolderOf(situation.runId) }, victim.name),
     ],
   },
 };

@@ -2,8 +2,8 @@
 import { detachedState, startDetached } from "../../../access/detached.js";
 import { NoVerdictError } from "../../../support/errors.js";
 import { asRoot } from "../../../support/shell.js";
-import type { Cluster } from "../../cluster.js";
-import { removeMember } from "../../etcd.js";
+import { runOn, type Cluster } from "../../cluster.js";
+import { awaitThreeMembers, removeMember } from "../../etcd.js";
 import { awaitJob } from "../../host-job.js";
 import type { Master } from "../../masters.js";
 import { markNodeLost } from "../../nodes.js";
@@ -30,8 +30,8 @@ export const setAsideCommand = (victim: Master, spare: string): string =>
 
 /**
  * The token is made, used and deleted on the host, and is in no argument. The host was a working master, so kubeadm's
- * preflight is skipped; its Node keeps its labels and taints, so those are not set again. Whatever the owner had
- * changed in a file that kubeadm writes anew is put back.
+ * preflight is skipped; its Node keeps its labels and taints, so those are not set again. It keeps its own manifests
+ * and kubelet settings too. Only etcd's manifest is kubeadm's for now, since it has to name today's members.
  */
 const REJOIN = `set -e; spare=$1 data=$2; shift 2
 admin=/etc/kubernetes/admin.conf
@@ -40,9 +40,10 @@ socket=$(grep -rhom 1 'unix://[^ "]*' "$spare/kubelet" | head -n 1)
 kubeadm reset --force --skip-phases remove-etcd-member \${socket:+--cri-socket "$socket"}
 rm -rf -- "$data/member"
 cp -aT -- "$spare/kubernetes" /etc/kubernetes
+cp -a -- "$spare"/kube-*.yaml ${MANIFESTS}/
 rm -f /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf
 token=$(kubeadm token create --kubeconfig $admin --ttl 30m --description quorum-drill)
-trap 'rm -f -- "$spare/discovery.conf"; kubeadm token delete --kubeconfig $admin "\${token%%.*}"' EXIT
+trap 'rm -f -- "$spare/discovery.conf"; kubeadm token delete --kubeconfig $admin "\${token%%.*}" || echo "it expires by itself"' EXIT
 cat >"$spare/discovery.conf" <<END
 {apiVersion: v1, kind: Config, current-context: join,
  contexts: [{name: join, context: {cluster: join, user: join}}], users: [{name: join, user: {token: "$token"}}],
@@ -50,11 +51,7 @@ cat >"$spare/discovery.conf" <<END
    certificate-authority-data: "$(base64 -w 0 /etc/kubernetes/pki/ca.crt)"}}]}
 END
 kubeadm join --control-plane --discovery-file "$spare/discovery.conf" \${socket:+--cri-socket "$socket"} \\
-  --skip-phases preflight,control-plane-join/mark-control-plane "$@"
-for kept in "$spare"/*.yaml; do
-  written=${MANIFESTS}/\${kept##*/}
-  [ "$(grep -v -- --initial-cluster "$kept")" = "$(grep -v -- --initial-cluster "$written")" ] || cp -a -- "$kept" "$written"
-done
+  --skip-phases preflight,control-plane-prepare/control-plane,control-plane-join/mark-control-plane "$@"
 changed=
 for kept in "$spare"/kubelet/*; do
   cmp -s -- "$kept" "/var/lib/kubelet/\${kept##*/}" || { cp -a -- "$kept" /var/lib/kubelet/; changed=yes; }
@@ -108,4 +105,29 @@ export async function rejoin(cluster: Cluster, victim: Master): Promise<void> {
     `the rejoin of ${node} exited ${code}:\n${output.trim().split("\n").slice(-15).join("\n")}`,
     "Fix what kubeadm reports, then run the recover command.",
   );
+}
+
+/** Does nothing unless the owner had changed the manifest. Then it returns once the kubelet has started etcd from it. */
+const PUT_BACK = `set -e; kept=$1/etcd.yaml written=${MANIFESTS}/etcd.yaml
+[ -e "$kept" ] || exit 0
+[ "$(grep -v -- --initial-cluster "$kept")" != "$(grep -v -- --initial-cluster "$written")" ] || exit 0
+old=$(crictl ps -q --name '^etcd$')
+cp -a -- "$kept" ${MANIFESTS}/.etcd.yaml; mv -- ${MANIFESTS}/.etcd.yaml "$written"
+until new=$(crictl ps -q --name '^etcd$') && [ -n "$new" ] && [ "$new" != "$old" ]; do sleep 1; done`;
+
+export const putBackEtcdManifest: Operation<{ node: string; spare: string }> = {
+  name: "put-back-etcd-manifest",
+  describe: ({ spare }) => asRoot(PUT_BACK, spare),
+  apply: (cluster, args) => runOn(cluster, cluster.journal.victim(args.node), putBackEtcdManifest.describe(args)),
+};
+
+/** A changed manifest restarts its member, which only a cluster of three can spare, and only one at a time. */
+export async function regrow(cluster: Cluster): Promise<void> {
+  const { journal, deadlines } = cluster;
+  const { survivor, runId } = journal.outage;
+  await awaitThreeMembers(cluster, survivor, deadlines.rollout);
+  for (const node of new Set(journal.entriesOf(startRejoin).map(({ args }) => args.node))) {
+    await perform(cluster, putBackEtcdManifest, { node, spare: spareFolderOf(runId) });
+    await awaitThreeMembers(cluster, survivor, deadlines.rollout);
+  }
 }
