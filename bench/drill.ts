@@ -3,12 +3,11 @@
 //   npx tsx bench/drill.ts [rounds]
 
 import { randomBytes } from "node:crypto";
-import { rmSync } from "node:fs";
 import { descendantsOf } from "../test/support/processes.js";
 import { measureFloor, type Floor } from "./floor/measure.js";
 import { timeCommand } from "./support/command.js";
-import { describeMachine, inGigabytes, inSeconds, median, printMedians } from "./support/figures.js";
-import { describeDrill, runDrill, type Drill, type DrillKind } from "./support/lab-drill.js";
+import { describeMachine, inGigabytes, inSeconds, median, printMedians, printTarget } from "./support/figures.js";
+import { timeDrill, type Drill } from "./support/lab-drill.js";
 import { watchMemory } from "./support/process-watch.js";
 import { runScript } from "./support/script.js";
 
@@ -39,14 +38,6 @@ async function timeFloor(interrupt: AbortSignal): Promise<Floor> {
   return floor;
 }
 
-async function timeDrill(kind: DrillKind, interrupt: AbortSignal): Promise<Drill> {
-  const drill = await runDrill(kind, { interrupt });
-  console.log(`  ${describeDrill(drill)}`);
-  if (drill.outcome === "right") rmSync(drill.folder, { recursive: true });
-  else console.log(`    kept ${drill.folder}`);
-  return drill;
-}
-
 async function timeLabUp(interrupt: AbortSignal): Promise<number> {
   const name = ["--name", `bench-${randomBytes(4).toString("hex")}`];
   try {
@@ -56,12 +47,6 @@ async function timeLabUp(interrupt: AbortSignal): Promise<number> {
   } finally {
     console.log(`  lab down     ${inSeconds(await timeCommand(["lab", "down", ...name]))}`);
   }
-}
-
-function printTarget(what: string, measured: number, limit: number, format: (value: number) => string, detail = "") {
-  const [value, target] = [Number.isNaN(measured) ? "none" : format(measured), `at most ${format(limit)}`];
-  const status = measured <= limit ? "met" : "missed";
-  console.log(`  ${what.padEnd(31)}${value.padStart(8)}  ${target.padEnd(17)}${status.padEnd(8)}${detail}`.trimEnd());
 }
 
 function printRatio(what: string, oursMs: number, floorMs: number, limit: number): void {

@@ -26,3 +26,15 @@ export function printMedians(title: string, rounds: Timing[][]): void {
     console.log(`${inSeconds(median(sums)).padStart(10)}  ${name}`);
   }
 }
+
+export function printTarget(
+  what: string,
+  measured: number,
+  limit: number,
+  format: (value: number) => string,
+  detail = "",
+): void {
+  const [value, target] = [Number.isNaN(measured) ? "none" : format(measured), `at most ${format(limit)}`];
+  const status = measured <= limit ? "met" : "missed";
+  console.log(`  ${what.padEnd(31)}${value.padStart(8)}  ${target.padEnd(17)}${status.padEnd(8)}${detail}`.trimEnd());
+}

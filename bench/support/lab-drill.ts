@@ -9,9 +9,17 @@ import { watchMemory } from "./process-watch.js";
 
 const LAST_STEP_BEFORE_VERDICT = "gather the after snapshot";
 
+const ON_SURVIVOR = ["--approver", "on-survivor"];
+
 const KINDS = {
-  passing: { flags: [], verdict: "pass", exit: 0, cause: undefined },
-  "stale-cache": { flags: ["--lab-bug", "stale-cache"], verdict: "fail", exit: 1, cause: "stale-cache" },
+  passing: { flags: ON_SURVIVOR, verdict: "pass", exit: 0, cause: undefined },
+  "stale-cache": {
+    flags: [...ON_SURVIVOR, "--lab-bug", "stale-cache"],
+    verdict: "fail",
+    exit: 1,
+    cause: "stale-cache",
+  },
+  kubeadm: { flags: ["--lab-flavor", "kubeadm"], verdict: "pass", exit: 0, cause: undefined },
 } as const;
 
 export type DrillKind = keyof typeof KINDS;
@@ -31,13 +39,13 @@ export interface Drill {
   privateTmp: string;
 }
 
-/** One whole drill on a fresh lab, with the approver on the survivor. */
+/** One whole drill on a fresh lab. Where it has an approver, that is on the survivor. */
 export async function runDrill(kind: DrillKind, { interrupt, onSpawn }: Omit<CommandOptions, "env">): Promise<Drill> {
   interrupt?.throwIfAborted();
   const folder = mkdtempSync(join(tmpdir(), "quorum-drill-bench-"));
   const [artifacts, privateTmp] = [join(folder, "artifacts"), join(folder, "tmp")];
   mkdirSync(privateTmp);
-  const args = ["run", "--target", "lab", "--approver", "on-survivor", "--artifacts", artifacts, ...KINDS[kind].flags];
+  const args = ["run", "--target", "lab", "--artifacts", artifacts, ...KINDS[kind].flags];
 
   let root: number | undefined;
   let peakBytes = 0;
@@ -82,4 +90,13 @@ export function describeDrill({ kind, outcome, summary, toVerdictMs, wallMs, pea
   const toVerdict = Number.isNaN(toVerdictMs) ? "no verdict" : `${inSeconds(toVerdictMs)} to the verdict`;
   const judged = outcome === "right" ? summary : `${outcome.toUpperCase()}: ${summary}`;
   return `${kind.padEnd(11)}  ${toVerdict}, ${inSeconds(wallMs)} in all, ${inGigabytes(peakBytes)}  (${judged})`;
+}
+
+/** Prints its line, and keeps the folder only of one that went wrong. */
+export async function timeDrill(kind: DrillKind, interrupt: AbortSignal): Promise<Drill> {
+  const drill = await runDrill(kind, { interrupt });
+  console.log(`  ${describeDrill(drill)}`);
+  if (drill.outcome === "right") rmSync(drill.folder, { recursive: true });
+  else console.log(`    kept ${drill.folder}`);
+  return drill;
 }

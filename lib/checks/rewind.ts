@@ -10,7 +10,7 @@ import { createdMs, oncePerSnapshot, SECOND_MS } from "./facts.js";
 export interface Rewind {
   atMs: number;
   /** Known only from `drill.json`: the store stood at about `beforeKill`, and then at `afterRestore`. */
-  revisions?: { beforeKill: number; afterRestore: number };
+  revisions?: { beforeKill: number; afterRestore: number; gapEnd?: number };
 }
 
 /** An object that was created after a watch began, yet has a revision that the watch claimed to have seen. */

@@ -82,5 +82,6 @@ function mayExplain(list: ApiRequest, later: ApiRequest): boolean {
 /** A client that backed off may resume when the store has passed its revision again, and has still missed the gap. */
 function isInGap(revision: number, { revisions }: Rewind, knownBefore: boolean): boolean {
   if (!revisions) return false;
-  return revision > revisions.afterRestore && revision <= revisions.beforeKill + (knownBefore ? UNREAD_REVISIONS : 0);
+  const { afterRestore, beforeKill, gapEnd = beforeKill + UNREAD_REVISIONS } = revisions;
+  return revision > afterRestore && revision <= (knownBefore ? gapEnd : beforeKill);
 }

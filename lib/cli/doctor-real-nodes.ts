@@ -6,6 +6,7 @@ import { findPart, sourcesFor, type Search } from "../lab/install/locate.js";
 import { nodeParts, thisMachine } from "../lab/install/node-parts.js";
 import { chooseRoute } from "../lab/install/routes.js";
 import { ensureNodePrograms } from "../lab/node-programs.js";
+import { requireUsableNodes } from "../lab/requirements.js";
 import { RefusedError } from "../support/errors.js";
 
 /** Checks what real nodes need beyond simulated ones, and returns notes. It installs nothing. */
@@ -52,7 +53,8 @@ export async function examineRealNodes(
   }
   const { prefix } = search;
   if (foundCount === parts.length && prefix !== undefined) {
-    const check = (): unknown => ensureNodePrograms({ prefix }, folder, { signal }, machine);
+    const check = async (): Promise<void> =>
+      requireUsableNodes(await ensureNodePrograms({ prefix }, folder, { signal }, machine));
     await observe("real nodes: the lab can use these programs", check, true);
   }
   return notes.filter((note) => note !== undefined);

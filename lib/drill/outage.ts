@@ -127,6 +127,7 @@ export class Outage {
     const struckAt = new Date().toISOString();
     await proveQuorumLost(cluster);
     this.gap.seal(this.revisions.beforeKill, Date.now() - this.killedAtMs);
+    this.revisions.gapEnd = cluster.journal.outage.gapEnd;
     for (const { name } of victims) monitor.enter("master", name, "Down", "Error", struckAt);
     if (plan.approver === "off-survivor") monitor.leave("approver");
     note(`${namesOf(victims)} are down`);

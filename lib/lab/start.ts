@@ -10,6 +10,7 @@ import { packagePath } from "../support/package-root.js";
 import { identify } from "../support/process-identity.js";
 import { withDeadline } from "../support/wait.js";
 import { cacheFolder } from "./install/cache.js";
+import { requireInotify, requireNetfilter } from "./install/kernel.js";
 import type { InstallOptions } from "./install/publish.js";
 import { isMachineRoot, ORDINARY_UID, prepareKeeper } from "./keeper.js";
 import { ensureNodePrograms } from "./node-programs.js";
@@ -45,6 +46,10 @@ export async function startLab(name: string, options: LabOptions, progress: Prog
   requireUsableOptions(options);
   const scripts = options.scripts === undefined ? undefined : readOperatorScripts(options.scripts, options.flavor);
   const unshare = await requireLabMachine();
+  if (options.nodes) {
+    requireNetfilter();
+    requireInotify();
+  }
   const programs = await ensurePrograms(options.programs, progress);
   const nodePrograms = options.nodes && (await ensureNodePrograms(programs, options.programs, progress));
   if (nodePrograms) requireUsableNodes(nodePrograms);

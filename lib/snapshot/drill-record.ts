@@ -6,6 +6,8 @@ export interface Revisions {
   beforeKill: number;
   /** The first revision read from the restored etcd. */
   afterRestore: number;
+  /** No watch saw a revision above this before the restore. The first release did not record it. */
+  gapEnd?: number;
 }
 
 /** A Deployment of `--pin`. */

@@ -103,7 +103,7 @@ export function parseDrillRecord(text: string): DrillRecord {
     distribution: "string",
     capturedAt: "string",
     deadlines: { joinMs: "number" },
-    revisions: { backup: "number", beforeKill: "number", afterRestore: "number" },
+    revisions: { backup: "number", beforeKill: "number", afterRestore: "number", gapEnd: "number" },
     restore: { effect: "string", at: "string" },
     victims: [{ node: "string", nodeUid: "string", machine: "string", machineUid: "string" }],
     replacements: [{ machine: "string", machineUid: "string" }],

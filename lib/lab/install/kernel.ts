@@ -33,10 +33,11 @@ export function requireNetfilter(root = "/"): string | undefined {
   const unloaded = Object.entries(NETFILTER)
     .filter(([option, module]) => valueOf(option) === "m" && !existsSync(join(root, "sys/module", module)))
     .map(([, module]) => module);
-  if (unloaded.length === 0 || sysctl(root, "kernel/modules_disabled") !== 1) return undefined;
+  if (unloaded.length === 0) return undefined;
+  // The kernel would load them for kube-proxy, and that would change the machine.
   throw new RefusedError(
-    `kube-proxy needs the modules ${unloaded.join(", ")}, and kernel.modules_disabled forbids loading them`,
-    "List them in /etc/modules-load.d and reboot, or use simulated nodes.",
+    `kube-proxy needs the kernel modules ${unloaded.join(", ")}, and the lab loads none`,
+    `Run: sudo modprobe -a ${unloaded.join(" ")}`,
   );
 }
 

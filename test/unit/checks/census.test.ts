@@ -44,6 +44,14 @@ describe("the stale-watch census", () => {
       expect(await revisions()).to.eql([655]);
     });
 
+    it("spares a master that rejoined under its old name, and listed past the gap on its own API server", async () => {
+      drill.revisions!.gapEnd = 700;
+      for (const user of ["stale", "rejoined"]) cluster.listAndWatch(5, 110, { user });
+      cluster.watch(113, 700, { user: "stale" });
+      cluster.watch(113, 701, { user: "rejoined" });
+      expect(await revisions()).to.eql([700]);
+    });
+
     it("reports a watch once, however often it is renewed", async () => {
       cluster.watch(103, 648, { ended: 400 });
       cluster.watch(400, 648, { ended: 800 });

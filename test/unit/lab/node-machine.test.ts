@@ -54,7 +54,7 @@ describe("the kernel under real nodes", () => {
     return root;
   }
   const CONFIG =
-    "CONFIG_NF_TABLES=m\nCONFIG_NF_CONNTRACK=y\n" +
+    "CONFIG_NF_TABLES=y\nCONFIG_NF_CONNTRACK=y\n" +
     ["CT", "NAT", "MASQ", "NUMGEN", "REJECT"].map((name) => `CONFIG_NFT_${name}=y\n`).join("");
 
   it("needs kube-proxy's netfilter options, and is not blamed when it hides them", () => {
@@ -65,10 +65,10 @@ describe("the kernel under real nodes", () => {
     expect(requireNetfilter(rootWith({}))).to.include("not checked");
   });
 
-  it("needs the modules loaded where it may load no more", () => {
-    const locked = { "proc/config.gz": gzipSync(CONFIG), "proc/sys/kernel/modules_disabled": "1\n" };
-    expect(() => requireNetfilter(rootWith(locked))).to.throw(RefusedError, "modules nf_tables, and");
-    expect(requireNetfilter(rootWith({ ...locked, "sys/module/nf_tables/refcnt": "0" }))).to.equal(undefined);
+  it("needs its modules loaded already", () => {
+    const modular = { "proc/config.gz": gzipSync(CONFIG.replace("TABLES=y", "TABLES=m")) };
+    expect(() => requireNetfilter(rootWith(modular))).to.throw(RefusedError, "modules nf_tables, and");
+    expect(requireNetfilter(rootWith({ ...modular, "sys/module/nf_tables/refcnt": "0" }))).to.equal(undefined);
   });
 
   it("is refused with few inotify instances, and gets a note with the usual number", () => {
