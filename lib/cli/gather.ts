@@ -11,7 +11,7 @@ import { readFacts, type Facts } from "../cluster/facts.js";
 import { gatherAuditLog, gatherEtcdInfo } from "../cluster/host-evidence.js";
 import { sshHostOf, type EtcdHost } from "../cluster/masters.js";
 import { sshVariableIn } from "../config/config.js";
-import { DEADLINES } from "../config/deadlines.js";
+import { DEADLINE_PROFILES, DEADLINES } from "../config/deadlines.js";
 import { paths } from "../objects/paths.js";
 import { isMasterNode, isReady } from "../objects/read.js";
 import type { Node } from "../objects/types.js";
@@ -29,7 +29,7 @@ export const gather: Command = async ({ args, settings, output, signal }) => {
   const connection = {
     env: process.env,
     signal,
-    deadlines: DEADLINES[settings.choice("deadlines", ["cloud", "lab"]) ?? "cloud"],
+    deadlines: DEADLINES[settings.choice("deadlines", DEADLINE_PROFILES) ?? "cloud"],
   };
   const kube = (await openKube(connection)).with({ retryForMs: connection.deadlines.request });
   const facts = await readFacts(kube);

@@ -7,7 +7,7 @@ import { awaitHealthy } from "../cluster/health.js";
 import { Journal } from "../cluster/journal.js";
 import { lock } from "../cluster/lock.js";
 import { perform } from "../cluster/operation.js";
-import { DEADLINES } from "../config/deadlines.js";
+import { DEADLINE_PROFILES, DEADLINES } from "../config/deadlines.js";
 import { findJournals, mirrorFile, readJournal, type StoredJournal } from "../drill/journal-files.js";
 import { requireConsent } from "../drill/preflight.js";
 import type { Recorder } from "../drill/recorder.js";
@@ -104,7 +104,7 @@ async function connect(
   recorder: Recorder,
 ): Promise<Cluster> {
   requireConsent(settings.text("confirm"), data.facts.name, false);
-  const deadlines = DEADLINES[settings.choice("deadlines", ["cloud", "lab"]) ?? data.deadlines];
+  const deadlines = DEADLINES[settings.choice("deadlines", DEADLINE_PROFILES) ?? data.deadlines];
   const connection = { env: process.env, deadlines, signal };
   const [kube, ssh] = await Promise.all([
     openKube(connection),

@@ -1,7 +1,7 @@
 import { CAUSES, type Cause } from "../support/cause-names.js";
 import { formatDuration, seconds } from "../support/duration.js";
 import { RefusedError } from "../support/errors.js";
-import type { DeadlineProfile } from "./deadlines.js";
+import { DEADLINE_PROFILES, usualDeadlines, type DeadlineProfile } from "./deadlines.js";
 import { FLAG_NAMES, LAB_FLAGS } from "./flags.js";
 import { replacesHosts, type LabOptions } from "./lab-options.js";
 import type { Plan } from "./plan.js";
@@ -12,6 +12,7 @@ import { chooseSuitesOrFiles, DEFAULT_SUITE, SUITE_NAMES, SUITES, takesFlag } fr
 import type { ChosenSuite, SuiteChoice, SuiteName } from "./suites.js";
 
 const LAB_RUN_MS = seconds(90);
+const REAL_LAB_RUN_MS = seconds(240);
 
 /** What `run` and `doctor` were asked to do with one suite, validated. Plain data with no secret in it. */
 export interface Config {
@@ -71,7 +72,7 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
       ...(takesFlag(suite, "kill") && settings.has("kill") && { killIsNamed: true }),
       approverImage: takesFlag(suite, "approver-image") ? settings.text("approver-image") : undefined,
       approverVerbosity: takesFlag(suite, "approver-verbosity") ? settings.count("approver-verbosity", 10) : undefined,
-      deadlines: settings.choice("deadlines", ["cloud", "lab"]) ?? (target === "lab" ? "lab" : "cloud"),
+      deadlines: settings.choice("deadlines", DEADLINE_PROFILES) ?? usualDeadlines({ target, lab }),
       settleMs: settings.duration("settle") ?? 0,
       timeoutMs: settings.duration("timeout"),
       onFailure: settings.choice("on-failure", ["heal", "keep"]) ?? "heal",
@@ -94,7 +95,7 @@ export const readSuites = (settings: Settings, args: string[]): SuiteChoice =>
 
 /** How long a run of this suite may need, before any waiting that its plan adds. */
 export const runTimeOf = ({ suite, deadlines }: Pick<Config, "suite" | "deadlines">): number =>
-  deadlines === "cloud" ? SUITES[suite].cloudRunMs : LAB_RUN_MS;
+  ({ cloud: SUITES[suite].cloudRunMs, lab: LAB_RUN_MS, "lab-real": REAL_LAB_RUN_MS })[deadlines];
 
 /** A job must never go green on a lab when it meant its cluster, or break a cluster when it meant a lab. */
 function readTarget(settings: Settings): Config["target"] {

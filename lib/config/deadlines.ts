@@ -1,7 +1,7 @@
 import { minutes, seconds } from "../support/duration.js";
 
 /** Every wait and observation window, in milliseconds. The cloud's are upstream's budgets where it has one. */
-export const DEADLINES = {
+const BASE = {
   cloud: {
     poll: seconds(5),
     request: seconds(30),
@@ -94,5 +94,26 @@ export const DEADLINES = {
   },
 };
 
+export const DEADLINES = {
+  ...BASE,
+  /** Real kubelets take seconds over what simulated ones do at once, and write events all the while. */
+  "lab-real": {
+    ...BASE.lab,
+    gapHorizon: seconds(60),
+    leastRewind: 800,
+    rollout: minutes(3),
+    afterKill: minutes(2),
+    rejoin: seconds(60),
+  },
+};
+
 export type DeadlineProfile = keyof typeof DEADLINES;
+export const DEADLINE_PROFILES = Object.keys(DEADLINES) as DeadlineProfile[];
+
+/** The profile that fits a target, unless the user names another. */
+export function usualDeadlines({ target, lab }: { target: string; lab: { nodes?: "real" } }): DeadlineProfile {
+  if (target !== "lab") return "cloud";
+  return lab.nodes ? "lab-real" : "lab";
+}
+
 export type Deadlines = (typeof DEADLINES)[DeadlineProfile];

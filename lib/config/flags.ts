@@ -83,7 +83,7 @@ export const FLAGS = {
     value: "name",
     help: "late-node: the MachineSet or MachineDeployment to copy for the new worker. Default: drawn from the seed",
   },
-  deadlines: { value: "profile", help: "cloud or lab. Default: lab on a fresh lab, else cloud" },
+  deadlines: { value: "profile", help: "cloud, lab or lab-real. Default: what fits a fresh lab, else cloud" },
   settle: { value: "duration", help: "how long preflight may wait for the cluster to settle. Default: 0s" },
   timeout: { value: "duration", help: "the longest that one run may take. Default: only the deadlines of its waits" },
   "on-failure": { value: "action", help: "heal, or keep the cluster or lab as it is. Default: heal" },

@@ -1,6 +1,7 @@
 import { formatDuration, parseDuration } from "../support/duration.js";
 import { commandLine } from "../support/shell.js";
 import type { Config } from "./config.js";
+import { usualDeadlines } from "./deadlines.js";
 import type { FlagName } from "./flags.js";
 import { usualFlavor, usualPlatform } from "./lab-options.js";
 import type { Plan } from "./plan.js";
@@ -63,7 +64,7 @@ export function flagsOfRun(config: RunConfig, plan: Plan): RunFlag[] {
   add("worker-set", plan.workerSet);
   add("approver-image", config.approverImage);
   add("approver-verbosity", config.approverVerbosity);
-  add("deadlines", config.deadlines, config.target === "lab" ? "lab" : "cloud");
+  add("deadlines", config.deadlines, usualDeadlines(config));
   if (config.strictWatches) flags.push({ flag: "strict-watches", isDefault: false });
   if (config.requireExposure) flags.push({ flag: "require-exposure", isDefault: false });
   if (config.target === "cluster") return flags;

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
+import { DEADLINE_PROFILES } from "../config/deadlines.js";
 import { LAB_BUGS, LAB_FLAVORS, LAB_PLATFORMS } from "../config/lab-options.js";
 import { AFTER_RESTORE, BALANCERS, CSR_RIVALS, ETCD_CLUSTERS, KILLS, PLACEMENTS, RESTORES } from "../config/plan.js";
 import type { Plan } from "../config/plan.js";
@@ -38,7 +39,7 @@ const planFile = z.object({
     killIsNamed: z.literal(true).optional(),
     approverImage: text.optional(),
     approverVerbosity: whole.optional(),
-    deadlines: z.enum(["cloud", "lab"]),
+    deadlines: z.enum(DEADLINE_PROFILES),
     requireExposure: z.boolean(),
     strictWatches: z.boolean(),
   }),

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { usualDeadlines } from "../config/deadlines.js";
 import type { LabOptions } from "../config/lab-options.js";
 import { seconds } from "../support/duration.js";
 import { codeOf } from "../support/errors.js";
@@ -57,7 +58,7 @@ export function labEnvironment({ name, ports, options }: LabRecord): Record<stri
     AWS_SECRET_ACCESS_KEY: "lab",
     AWS_REGION: "us-east-1",
     AWS_EC2_METADATA_DISABLED: "true",
-    QUORUM_DRILL_DEADLINES: "lab",
+    QUORUM_DRILL_DEADLINES: usualDeadlines({ target: "lab", lab: options }),
     QUORUM_DRILL_CONFIRM: clusterNameOf(name),
   };
 }
