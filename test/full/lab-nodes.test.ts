@@ -101,8 +101,16 @@ for (const nodes of ["simulated", "real"]) {
 
     it("go stale after a restore, while Ready, until their kubelet is restarted", async () => {
       await lab.on(survivor, "sudo cluster-backup.sh /home/core/backup");
-      const filler = (index: number) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: `filler-${index}` } });
-      await lab.apply({ apiVersion: "v1", kind: "List", items: Array.from({ length: 600 }, (_, index) => filler(index)) });
+      const filler = (index: number) => ({
+        apiVersion: "v1",
+        kind: "ConfigMap",
+        metadata: { name: `filler-${index}` },
+      });
+      await lab.apply({
+        apiVersion: "v1",
+        kind: "List",
+        items: Array.from({ length: 600 }, (_, index) => filler(index)),
+      });
       await createPod("rewound", worker);
       await runs("rewound", worker);
       await sleep(2000);

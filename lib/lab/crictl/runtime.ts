@@ -29,7 +29,7 @@ function call(method: string, request: Fields, timeoutMs = CALL_TIMEOUT_MS): Pro
     const headers = { ":method": "POST", ":path": `/runtime.v1.${method}`, "content-type": "application/grpc" };
     const [chunks, outcome]: [Buffer[], IncomingHttpHeaders] = [[], {}];
     const stream = session.request({ ...headers, te: "trailers" });
-    for (const event of ["response", "trailers"]) stream.on(event, (more) => Object.assign(outcome, more));
+    for (const event of ["response", "trailers"]) stream.on(event, (more: object) => Object.assign(outcome, more));
     stream.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", reject);
     stream.on("close", () => {
       if (outcome["grpc-status"] === "0") resolve(new Message(Buffer.concat(chunks).subarray(FRAME_HEADER)));
