@@ -21,10 +21,11 @@ const SCRIPT_TIMEOUT_MS = seconds(60);
 /** Names a live process so that no other is taken for it, not after a reboot either: boot ID, PID and start time. */
 const IDENTIFY = `
 identify() {
-  local stat
-  stat=$(cat "/proc/$1/stat" 2>/dev/null) || return
+  local stat boot
+  { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 0
+  read -r boot </proc/sys/kernel/random/boot_id || return
   set -- "$1" \${stat##*) }
-  [ "$2" != Z ] && echo "$1:\${21}:$(cat /proc/sys/kernel/random/boot_id)"
+  [ "$2" = Z ] || echo "$1:\${21}:$boot"
 }`;
 
 // The runner claims the folder itself, once it is detached, in one atomic step that also records who it is.
@@ -49,8 +50,9 @@ while [ ! -L "$1/owner" ] && kill -0 $! 2>/dev/null; do sleep 0.01; done
 const INSPECT = `${IDENTIFY}
 if [ -d "$1" ] && [ ! -x "$1" ]; then echo "permission denied" >&2; exit 1; fi
 state=absent
-if owner=$(readlink -- "$1/owner"); then
-  if [ "$(identify "\${owner%%:*}")" = "$owner" ]; then state=running; else state=lost; fi
+if [ -L "$1/owner" ]; then
+  owner=$(readlink -- "$1/owner") && now=$(identify "\${owner%%:*}") || exit
+  if [ "$now" = "$owner" ]; then state=running; else state=lost; fi
   if [ -s "$1/exit" ]; then state="exited $(cat -- "$1/exit")"; fi
 fi
 echo "detached-state: $state"

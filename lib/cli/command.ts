@@ -5,7 +5,7 @@ export interface Invocation {
   args: string[];
   settings: Settings;
   output: Output;
-  /** Aborted by SIGINT and SIGTERM. */
+  /** Aborted by SIGHUP, SIGINT and SIGTERM. */
   signal: AbortSignal;
 }
 

@@ -57,7 +57,7 @@ export const COMMANDS: CommandSpec[] = [
     name: "recover",
     args: { "<run-dir>": "the folder that holds the run's journal" },
     summary: "finish or undo an interrupted run",
-    flags: ["confirm", "deadlines", "json"],
+    flags: ["confirm", "deadlines", "artifacts", "json"],
     examples: ["quorum-drill recover artifacts/20260301-101500-9f2c", 'quorum-drill recover "$SHARED_DIR"'],
     load: async () => (await import("./recover.js")).recover,
   },

@@ -1,7 +1,7 @@
 import type { Result } from "../report/result.js";
 import { renderFailure, renderSummary } from "../report/terminal.js";
 import { isEmptyShard, ownErrorOf } from "../report/wording.js";
-import { writeReports } from "../report/write.js";
+import { removeVerdict, writeReports } from "../report/write.js";
 import { messageOf } from "../support/errors.js";
 import type { Output } from "./output.js";
 
@@ -12,6 +12,12 @@ export async function finish(result: Result, folder: string | undefined, output:
     if (folder !== undefined) await writeReports(result, folder);
   } catch (error) {
     written = undefined;
+    try {
+      // What is there now is an earlier verdict, or a pass that no longer holds.
+      if (folder !== undefined && (result.exitCode === 0 || result.runs.length === 0)) removeVerdict(folder);
+    } catch (stuck) {
+      output.text(`Do not trust the reports in ${folder}: ${messageOf(stuck)}\n`);
+    }
     const failure = { kind: "no-verdict", message: `the reports could not be written: ${messageOf(error)}` } as const;
     if (result.exitCode === 0) Object.assign(result, { verdict: "unknown", exitCode: 3, error: failure });
     else output.text(`${failure.message}\n`);

@@ -22,8 +22,6 @@ export async function invoke(load: () => Promise<Command>, args: string[], flags
   };
   const crash = (error: unknown): void => void exit(report(error));
   process.on("unhandledRejection", crash).on("uncaughtException", crash);
-  // A reader that has gone, such as `head`, must not end a drill half-way.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   onInterrupt((reason) => aborter.abort(reason));
 
   try {

@@ -6,7 +6,13 @@ import type { Facts } from "../cluster/facts.js";
 import { readConfig } from "../config/config.js";
 import { requireSingleRun } from "../config/hunt-options.js";
 import { Settings } from "../config/settings.js";
-import { ASSIGNMENT_VARIABLE, readAssignment, RUN_FILE, type Assignment } from "../drill/assignment.js";
+import {
+  ASSIGNMENT_VARIABLE,
+  readAssignment,
+  RUN_FILE,
+  type Assignment,
+  type UnsavedRun,
+} from "../drill/assignment.js";
 import { requireNothingUnfinished } from "../drill/journal-files.js";
 import { provideRunner } from "../drill/mocha.js";
 import { conclude, EXIT, Interrupted, onInterrupt } from "../drill/outcome.js";
@@ -15,9 +21,10 @@ import { Recorder, type Emit } from "../drill/recorder.js";
 import { assign, chooseTopFolder } from "../drill/run-folder.js";
 import { Session } from "../drill/session.js";
 import type { StartedLab } from "../lab/start.js";
-import type { Target } from "../report/result.js";
+import type { RunResult, Target } from "../report/result.js";
 import { renderRun } from "../report/terminal.js";
-import { NoVerdictError } from "../support/errors.js";
+import { removeVerdict } from "../report/write.js";
+import { messageOf, NoVerdictError } from "../support/errors.js";
 import { finish } from "./finish.js";
 import { bootLab, describeLab, enterLab, labNameOf, reachCommand } from "./fresh-lab.js";
 import { exit, Output } from "./output.js";
@@ -43,6 +50,7 @@ function assignFromEnvironment(runner: Mocha.Runner): Assignment {
   config.plans.length = 1;
   const topFolder = chooseTopFolder(settings);
   for (const folder of [topFolder, process.env.SHARED_DIR?.trim()]) requireNothingUnfinished(folder);
+  removeVerdict(topFolder);
   return assign(config, config.plans[0] as Assignment["plan"], topFolder);
 }
 
@@ -124,6 +132,18 @@ function end(): Promise<never> {
   }));
 }
 
+/** With a full disk the parent must still hear of the run, and above all of the cluster's state. */
+async function handOver(run: RunResult, folder: string): Promise<void> {
+  try {
+    writeFileSync(join(folder, ".run.draft"), `${JSON.stringify({ formatVersion: 1, target, run }, null, 2)}\n`);
+    renameSync(join(folder, ".run.draft"), join(folder, RUN_FILE));
+  } catch (error) {
+    run.warnings.push(`${RUN_FILE} could not be written: ${messageOf(error)}`);
+    const message: UnsavedRun = { type: "unsaved", run, target };
+    if (!output) await new Promise((resolve) => process.send?.(message, resolve));
+  }
+}
+
 async function conclusion(): Promise<number> {
   if (!session) return EXIT.unknown;
   const { config, folder, topFolder } = session.assignment;
@@ -142,8 +162,7 @@ async function conclusion(): Promise<number> {
       Object.assign(run, { recover: undefined, clusterState: `${run.clusterState}; the lab was then deleted` });
     }
   }
-  writeFileSync(join(folder, ".run.draft"), `${JSON.stringify({ formatVersion: 1, target, run }, null, 2)}\n`);
-  renameSync(join(folder, ".run.draft"), join(folder, RUN_FILE));
+  await handOver(run, folder);
   if (!output) return 0;
 
   output.text(`\n${renderRun(run, output.style)}`);

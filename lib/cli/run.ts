@@ -11,7 +11,7 @@ import { readWork, type Work } from "../hunt/work.js";
 import { requireUsableOptions } from "../lab/requirements.js";
 import { HuntProgress } from "../report/hunt-progress.js";
 import type { Result } from "../report/result.js";
-import { writeReports } from "../report/write.js";
+import { removeVerdict, writeReports } from "../report/write.js";
 import type { Command, Invocation } from "./command.js";
 import { finish } from "./finish.js";
 
@@ -41,6 +41,8 @@ async function runAll(
 ): Promise<Result> {
   requireNothingUnfinished(process.env.SHARED_DIR?.trim());
   const work = await readWork(settings, args, signal);
+  // No sooner, since a replay may read it.
+  removeVerdict(folder);
   // A wrong path to the last build should not come to light an hour into the hunt.
   for (const { target, lab } of work.configs) if (target === "lab") requireUsableOptions(lab);
   const digests = await digestBinaries(work.configs);

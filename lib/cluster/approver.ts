@@ -6,7 +6,7 @@ import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
-import { deleteOperation, ignore, perform, revert, type Operation } from "./operation.js";
+import { deleteForGood, deleteOperation, ignore, perform, revert, type Operation } from "./operation.js";
 import { awaitOnlyPod, describePods, place, podsOf, removePod, runningOnSurvivor, runsOn } from "./placement.js";
 
 const LEASE = at(paths.leases(APPROVER.namespace), APPROVER.lease);
@@ -51,7 +51,7 @@ export const probeCsr: Operation<{ name: string; node: string }, number> = {
     const csr = created ?? (await kube.get<Csr>(at(paths.csrs, name)));
     return csr ? revisionOf(csr) : 0;
   },
-  undo: ({ kube }, { name }) => kube.delete(at(paths.csrs, name)),
+  undo: (cluster, { name }) => deleteForGood(cluster, at(paths.csrs, name)),
 };
 
 /**

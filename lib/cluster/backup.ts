@@ -47,14 +47,19 @@ export async function backUp(cluster: Cluster): Promise<Backup> {
     throw new NoVerdictError(`${name} exited ${code} on ${survivor.name}:\n${output.trim()}`, "Nothing was killed.");
   });
 
-  const verified = await tryOn(cluster, survivor, distribution.verifyBackup(outage));
+  const bytes = await verifyBackup(cluster, `${name} exited 0 on ${survivor.name}, but`, "Nothing was killed.");
   const revision = /"revision":(\d+)/.exec(output)?.[1];
-  if (verified.code !== 0 || revision === undefined) {
-    const problem = verified.code === 0 ? "it printed no revision" : verified.stdout.trim() || verified.stderr.trim();
-    throw new NoVerdictError(
-      `${name} exited 0 on ${survivor.name}, but ${problem}`,
-      `Nothing was killed. Check the free space for ${hostFolderOf(outage)}, and take a backup by hand.`,
-    );
-  }
-  return { revision: Number(revision), bytes: Number(verified.stdout) };
+  if (revision !== undefined) return { revision: Number(revision), bytes };
+  throw new NoVerdictError(`${name} exited 0 on ${survivor.name}, but it printed no revision`, "Nothing was killed.");
+}
+
+/** Returns the snapshot's size. The error is `opening`, then what is wrong; its remedy begins with `state`. */
+export async function verifyBackup(cluster: Cluster, opening: string, state: string): Promise<number> {
+  const { outage } = cluster.journal;
+  const { code, stdout, stderr } = await tryOn(cluster, outage.survivor, distributionOf(outage).verifyBackup(outage));
+  if (code === 0) return Number(stdout);
+  throw new NoVerdictError(
+    `${opening} ${stdout.trim() || stderr.trim()}`,
+    `${state} Check ${hostFolderOf(outage)} on ${outage.survivor.name}, and its free space.`,
+  );
 }

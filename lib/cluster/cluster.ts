@@ -2,7 +2,7 @@ import type { Kube } from "../access/kube.js";
 import type { CommandResult, Ssh, SshHost } from "../access/ssh.js";
 import type { Deadlines } from "../config/deadlines.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
-import { NotYet, waitFor } from "../support/wait.js";
+import { NotYet, notYet, waitFor } from "../support/wait.js";
 import type { Journal } from "./journal.js";
 
 /** The ways into a cluster. Enough to look at it, but not to change it. */
@@ -42,6 +42,12 @@ export function waitOn<T>(
     if (outcome instanceof NotYet) access.report(outcome.saw);
     return outcome;
   });
+}
+
+/** For `.catch(…)` in a wait: a command that failed is no answer, so it is asked again. */
+export function askAgain(error: unknown): NotYet {
+  if (error instanceof NoVerdictError) return notYet(error.message);
+  throw error;
 }
 
 /** Whether a wait succeeded in time. For waits whose failure is for the checks to judge. */

@@ -8,7 +8,7 @@ import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Cluster } from "./cluster.js";
 import type { FollowedLog } from "./followed-log.js";
-import { ignore, perform, type Operation } from "./operation.js";
+import { deleteForGood, ignore, perform, type Operation } from "./operation.js";
 import { podsOf, type Workload } from "./placement.js";
 
 /** The least that the API allows. The certificate is a real credential, although its key is thrown away. */
@@ -64,7 +64,7 @@ export const renewalCsr: Operation<{ name: string; node: string; names: string[]
     await kube.replace(at(paths.csrs, name, "approval"), { ...csr, status: { conditions } }).catch(ignore(409));
   },
   /** This also ends a loop. */
-  undo: ({ kube }, { name }) => kube.delete(at(paths.csrs, name)),
+  undo: (cluster, { name }) => deleteForGood(cluster, at(paths.csrs, name)),
 };
 
 export const renewalOf = (

@@ -1,9 +1,10 @@
 import type { CommandResult } from "../access/ssh.js";
 import { messageOf } from "../support/errors.js";
+import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { runOn, tryOn, waitOn, type Access } from "./cluster.js";
 import { PROFILES } from "./distributions/profiles.js";
-import type { EtcdHost } from "./masters.js";
+import type { EtcdHost, KnownHost } from "./masters.js";
 import type { Operation } from "./operation.js";
 
 export interface Member {
@@ -43,9 +44,20 @@ export async function localRevision(access: Access, host: EtcdHost): Promise<num
   return code === 0 && revision ? Number(revision) : undefined;
 }
 
-/** Whether a linearizable read succeeds, which needs a majority. */
+/** Not for kops, which has no crictl. */
+export async function runsEtcd(access: Access, host: EtcdHost): Promise<boolean> {
+  return /^[0-9a-f]{12,}$/m.test(await runOn(access, host, "sudo -n crictl ps -q --name '^etcd$'"));
+}
+
+/** In etcdctl's own words, and not in those of sudo or crictl. */
+const NOT_SERVED = /^Error: .*(deadline|etcdserver:|unavailable|timed out)/im;
+
+/** Whether a linearizable read succeeds, which needs a majority. Throws if the read could not be tried. */
 export async function hasQuorum(access: Access, host: EtcdHost): Promise<boolean> {
-  return (await etcdctl(briefly(access), host, "get", "health", "--keys-only")).code === 0;
+  const { code, stdout, stderr } = await etcdctl(briefly(access), host, "get", "health", "--keys-only");
+  if (code === 0) return true;
+  if (NOT_SERVED.test(`${stdout}\n${stderr}`) || !(await runsEtcd(access, host))) return false;
+  throw new NoVerdictError(`etcd on ${host.name} cannot be asked: ${stderr.trim() || `exit ${code}`}`);
 }
 
 export function parseMembers(json: string): Member[] {
@@ -69,8 +81,19 @@ export async function listMembers(access: Access, host: EtcdHost): Promise<Membe
   return code === 0 ? parseMembers(stdout) : undefined;
 }
 
-/** The names of the voting members that pass a health check, and how many members there are of any kind. */
-export async function etcdHealth(access: Access, host: EtcdHost): Promise<{ healthy: string[]; members: number }> {
+export async function requireMembers(access: Access, host: EtcdHost): Promise<Member[]> {
+  return parseMembers(await runOn(access, host, etcdctlCommand(host, "member", "list", "-w", "json")));
+}
+
+export interface EtcdView {
+  members: Member[];
+  /** The voting members that pass a health check. */
+  healthy: Member[];
+  /** Why the two lists may be empty although etcd is well. */
+  failure?: string;
+}
+
+export async function viewEtcd(access: Access, host: EtcdHost): Promise<EtcdView> {
   const [members = [], health] = await Promise.all([
     listMembers(access, host),
     etcdctl(access, host, "endpoint", "health", "--cluster", "-w", "json"),
@@ -78,9 +101,30 @@ export async function etcdHealth(access: Access, host: EtcdHost): Promise<{ heal
   const endpoints = JSON.parse(/^\[.*\]$/m.exec(health.stdout)?.[0] ?? "[]") as { endpoint: string; health: boolean }[];
   const answers = ({ clientUrls }: Member): boolean =>
     endpoints.some(({ endpoint, health }) => health && clientUrls.includes(endpoint));
-  const healthy = members.filter((member) => !member.isLearner && answers(member)).map(({ name }) => name);
-  return { healthy, members: members.length };
+  const healthy = members.filter((member) => !member.isLearner && answers(member));
+  if (members.length > 0 && endpoints.length > 0) return { members, healthy };
+  const said = endpoints.length > 0 ? "it lists no members" : health.stderr.trim().split("\n").at(-1);
+  return { members, healthy, failure: `etcd on ${host.name} cannot be asked: ${said}` };
 }
+
+/** For a step that acts on a member's being unwell. In an election all seem so, and so a majority must not. */
+export function awaitEtcdView(access: Access, host: EtcdHost): Promise<EtcdView> {
+  return waitOn(access, "etcd to say which members are healthy", access.deadlines.command, async () => {
+    const view = await viewEtcd(access, host);
+    if (view.failure) return notYet(view.failure);
+    const voters = view.members.filter(({ isLearner }) => !isLearner).length;
+    return view.healthy.length * 2 > voters ? view : notYet(`${view.healthy.length} of ${voters} are`);
+  });
+}
+
+/** The names of the voting members that pass a health check, and how many members there are of any kind. */
+export async function etcdHealth(access: Access, host: EtcdHost): Promise<{ healthy: string[]; members: number }> {
+  const { healthy, members } = await viewEtcd(access, host);
+  return { healthy: healthy.map(({ name }) => name), members: members.length };
+}
+
+export const isOn = ({ address }: Member, { internalAddresses }: KnownHost): boolean =>
+  internalAddresses.includes(address);
 
 export function awaitThreeMembers(access: Access, host: EtcdHost, timeoutMs: number): Promise<void> {
   return waitOn(access, "three voting etcd members", timeoutMs, async () => {
@@ -94,10 +138,7 @@ export const removeMember: Operation<{ addresses: string[] }> = {
   describe: ({ addresses }) => etcdctlCommand({}, "member", "remove", `<the member at ${addresses[0]}>`),
   async apply(cluster, { addresses }) {
     const { survivor } = cluster.journal.outage;
-    const members = parseMembers(
-      await runOn(cluster, survivor, etcdctlCommand(survivor, "member", "list", "-w", "json")),
-    );
-    const member = members.find(({ address }) => addresses.includes(address));
+    const member = (await requireMembers(cluster, survivor)).find(({ address }) => addresses.includes(address));
     if (!member) return;
     const command = etcdctlCommand(survivor, "member", "remove", member.id);
     // etcd changes its members only when they have been connected for five seconds.

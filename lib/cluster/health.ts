@@ -62,12 +62,16 @@ export async function healthProblems(cluster: Cluster): Promise<string[]> {
   return [...masters.flatMap(nodeProblems), ...(await etcdProblems(cluster, journal.witness))];
 }
 
-export async function awaitHealthy(cluster: Cluster): Promise<void> {
-  if (!cluster.journal.witness) return;
-  await waitOn(cluster, "three healthy masters", cluster.deadlines.operators, async () => {
+export function awaitThreeMasters(cluster: Cluster): Promise<void> {
+  return waitOn(cluster, "three healthy masters", cluster.deadlines.operators, async () => {
     const problems = await healthProblems(cluster);
     return problems.length === 0 ? undefined : notYet(problems.join("; "));
   });
+}
+
+export async function awaitHealthy(cluster: Cluster): Promise<void> {
+  if (!cluster.journal.witness) return;
+  await awaitThreeMasters(cluster);
   if ((cluster.journal.data.facts.distribution ?? "openshift") === "openshift") await awaitOperators(cluster);
 }
 

@@ -12,20 +12,24 @@ import { runOn, type Access } from "./cluster.js";
 import { etcdctl } from "./etcd.js";
 import type { EtcdHost } from "./masters.js";
 
+/** A log that cannot be read is a failure, and one with no such line is not. */
+const MATCHING = 'set -o pipefail; matching() { grep "$@" || [ $? = 1 ]; }';
+
 /**
  * Lists and watches only, from the files written since `$1`; a rotated file sorts before the log `$3` itself.
  * Some audit profiles record whole objects, and those never leave the host.
  */
-const READ_AUDIT_LOG = `
+const READ_AUDIT_LOG = `${MATCHING}
 cd "\${3%/*}/" || exit
 log=\${3##*/}; stem=\${log%.*}
 find . -maxdepth 1 -name "$stem-*\${log#"$stem"}" -newermt "@$1" | LC_ALL=C sort | cat - <(echo "./$log") |
-  xargs -r -d "\\n" cat | grep -F -- "$2" |
-  grep -E '"requestURI":"[^"]*","verb":"(list|watch)"' |
+  xargs -r -d "\\n" cat | matching -F -- "$2" |
+  matching -E '"requestURI":"[^"]*","verb":"(list|watch)"' |
   sed -E 's/,"(request|response)Object":.*,"requestReceivedTimestamp"/,"requestReceivedTimestamp"/' | gzip -1`;
 
 /** A watch is never logged with its objects. */
-const READ_WATCHES = `grep -F -- "$1" "$2" | grep -F '"verb":"watch"' | tail -n 500`;
+const READ_WATCHES = `${MATCHING}
+matching -F -- "$1" "$2" | matching -F '"verb":"watch"' | tail -n 500`;
 
 /** A compaction reaches the members at slightly different times, and their hashes compare only after the same one. */
 const HASH_READS = 3;
@@ -68,8 +72,9 @@ type AuditedHost = SshHost & { auditLog?: string };
 
 /** The latest watches that one master's API server accepted from a user. */
 export async function watchesBy(access: Access, host: AuditedHost, user: string): Promise<ApiRequest[]> {
+  if (host.auditLog === undefined) return [];
   const collector = new RequestCollector(LIMITS);
-  const log = await runOn(access, host, asRoot(READ_WATCHES, JSON.stringify(user), host.auditLog ?? ""));
+  const log = await runOn(access, host, asRoot(READ_WATCHES, JSON.stringify(user), host.auditLog));
   log.split("\n").forEach((text, index) => collector.addAuditLine(text, { file: host.name, line: index + 1 }));
   return collector.requests.filter(({ stream }) => stream.user === user);
 }

@@ -1,10 +1,11 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { SshHost } from "../access/ssh.js";
 import type { DeadlineProfile } from "../config/deadlines.js";
 import type { OutagePlan, Plan } from "../config/plan.js";
 import type { Toleration } from "../objects/types.js";
 import type { Probe } from "../snapshot/drill-record.js";
+import { messageOf, NoVerdictError } from "../support/errors.js";
 import type { ProcessIdentity } from "../support/process-identity.js";
 import type { Facts } from "./facts.js";
 import type { Target } from "./resources.js";
@@ -16,6 +17,8 @@ export interface JournalEntry {
   args: object;
   /** `planned` means that the change may or may not have been made. */
   state: "planned" | "done" | "undone";
+  /** It has no undo. Any other entry keeps the journal from finishing until it is undone. */
+  lasting?: true;
 }
 
 /** What preflight found for a quorum restore. With it, recovery needs nothing from the API until there is one again. */
@@ -68,13 +71,24 @@ export interface JournalData extends Partial<OutageSurvey> {
   successors?: Record<string, string>;
   /** The probes that failed. Healing restarts what they name, and tries them again. */
   failedProbes?: Probe[];
+  /** How often it has been saved, which tells the newest copy. */
+  saves?: number;
   /** The cluster is whole again and every change is undone. */
   finished: boolean;
 }
 
+export class UnwritableJournalError extends NoVerdictError {}
+
 /** Write down, then act: a change is on disk, in every copy, before it is made. */
 export class Journal {
+  private needsEveryCopy = true;
+
   constructor(readonly data: JournalData) {}
+
+  /** For putting a cluster back, which a full disk must not stop while another copy can be written. */
+  makeDoWithOneCopy(): void {
+    this.needsEveryCopy = false;
+  }
 
   get hasOutage(): boolean {
     return this.data.survivor !== undefined;
@@ -115,14 +129,26 @@ export class Journal {
     return victim;
   }
 
-  plan(op: string, args: object): JournalEntry {
+  /** Throws if the change cannot be written down, and it must then not be made. */
+  plan(op: string, args: object, isLasting = false): JournalEntry {
+    const { entries, copies } = this.data;
     const key = JSON.stringify(args);
-    let entry = this.data.entries.find((earlier) => earlier.op === op && JSON.stringify(earlier.args) === key);
-    if (!entry) this.data.entries.push((entry = { op, args, state: "planned" }));
-    this.mark(entry, "planned");
-    return entry;
+    const earlier = entries.find((one) => one.op === op && JSON.stringify(one.args) === key);
+    const entry = earlier ?? { op, args, state: "planned", ...(isLasting && { lasting: true }) };
+    const { state } = entry;
+    if (!earlier) entries.push(entry);
+    entry.state = "planned";
+    const failures = this.save();
+    if (failures.length === 0 || (!this.needsEveryCopy && failures.length < copies.length)) return entry;
+    if (!earlier) entries.pop();
+    this.mark(entry, state);
+    throw new UnwritableJournalError(
+      `the journal cannot be written, so "${op}" was not begun: ${failures.join("; ")}`,
+      "Make room there. Or name a folder on another disk with --artifacts, which recover takes too.",
+    );
   }
 
+  /** A mark that is not saved only has a repeatable step repeated, and the next `plan` saves it or throws. */
   mark(entry: JournalEntry, state: JournalEntry["state"]): void {
     entry.state = state;
     this.save();
@@ -133,16 +159,32 @@ export class Journal {
     this.save();
   }
 
-  /** Synchronous, so that no two writes cross and none is pending when a signal comes. */
-  private save(): void {
-    for (const file of this.data.copies) {
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(`${file}.draft`, `${JSON.stringify(this.data, null, 2)}\n`, { flush: true });
-      renameSync(`${file}.draft`, file);
-      if (process.platform === "win32") continue; // it cannot open a folder
-      const folder = openSync(dirname(file), "r");
-      fsyncSync(folder);
-      closeSync(folder);
-    }
+  /** Synchronous, so that no two writes cross and none is pending when a signal comes. Says why each copy failed. */
+  private save(): string[] {
+    this.data.saves = (this.data.saves ?? 0) + 1;
+    const text = `${JSON.stringify(this.data, null, 2)}\n`;
+    return this.data.copies.flatMap((file) => {
+      try {
+        replaceDurably(file, text);
+        return [];
+      } catch (error) {
+        return [`${file}: ${messageOf(error)}`];
+      }
+    });
   }
+}
+
+function replaceDurably(file: string, text: string): void {
+  const draft = `${file}.draft`;
+  mkdirSync(dirname(file), { recursive: true });
+  try {
+    writeFileSync(draft, text, { flush: true });
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+  if (process.platform === "win32") return; // it cannot open a folder
+  const folder = openSync(dirname(file), "r");
+  fsyncSync(folder);
+  closeSync(folder);
 }

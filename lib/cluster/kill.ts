@@ -1,8 +1,6 @@
 import type { Kill } from "../config/plan.js";
 import { messageOf, NoVerdictError, remedyOf } from "../support/errors.js";
-import { notYet } from "../support/wait.js";
-import { inTime, waitOn, type Cluster } from "./cluster.js";
-import { hasQuorum, localRevision } from "./etcd.js";
+import type { Cluster } from "./cluster.js";
 import {
   healthChecksOver,
   MACHINE_CONTROLLER,
@@ -54,33 +52,4 @@ export async function killVictims(cluster: Cluster, method: Kill): Promise<void>
       );
     }
   }
-}
-
-/**
- * Proves the outage from the survivor, so that a fault of our own network cannot pass for it: both victims are down,
- * and the survivor's etcd runs but cannot serve a read that needs a majority.
- */
-export async function proveQuorumLost(cluster: Cluster): Promise<void> {
-  const { survivor, victims } = cluster.journal.outage;
-  let saw = "";
-  const proof = waitOn(cluster, "the loss of quorum", cluster.deadlines.loseQuorum, async () => {
-    const [down, quorum, revision] = await Promise.all([
-      victimsDown(cluster, cluster.deadlines.silence),
-      hasQuorum(cluster, survivor),
-      localRevision(cluster, survivor),
-    ]);
-    const up = victims.filter((victim) => !down.includes(victim));
-    const doubts = [
-      up.length > 0 && `${namesOf(up)} still answer${up.length === 1 ? `s, and ${namesOf(down)} is down` : ""}`,
-      quorum && "etcd still has quorum",
-      revision === undefined && `etcd on ${survivor.name} does not answer at all`,
-    ];
-    saw = doubts.filter(Boolean).join("; ");
-    return saw ? notYet(saw) : undefined;
-  });
-  if (await inTime(cluster, proof)) return;
-  throw new NoVerdictError(
-    `the kill reported success, but ${saw || "nothing could be observed"}. No restore was tried`,
-    "Check the hosts, or choose another --kill.",
-  );
 }

@@ -2,18 +2,20 @@ import type { Kube } from "../access/kube.js";
 import { at, paths } from "../objects/paths.js";
 import type { Lease } from "../objects/types.js";
 import { RefusedError } from "../support/errors.js";
-import { ignore, type Operation } from "./operation.js";
+import { deleteForGood, ignore, type Operation } from "./operation.js";
 
 const LEASES = paths.leases("kube-system");
 const LOCK = at(LEASES, "quorum-drill");
 const OWNER = "quorum-drill/owner";
+
+export class LockedError extends RefusedError {}
 
 /** Refuses a cluster that any run but `runId` holds. */
 export async function requireUnlocked(kube: Kube, runId?: string): Promise<void> {
   const lease = await kube.get<Lease>(LOCK);
   if (!lease || lease.spec?.holderIdentity === runId) return;
   const { annotations, creationTimestamp } = lease.metadata;
-  throw new RefusedError(
+  throw new LockedError(
     `another drill is under way on this cluster: run ${lease.spec?.holderIdentity}, since ${creationTimestamp}, by ${annotations?.[OWNER]}`,
     "Wait for it. If it died, run quorum-drill recover on its run folder. If that is lost and the cluster is healthy: " +
       "kubectl -n kube-system delete lease quorum-drill",
@@ -31,7 +33,8 @@ export const lock: Operation<{ runId: string }> = {
     await requireUnlocked(kube, runId);
     await kube.patch(LOCK, { metadata });
   },
-  async undo({ kube }, { runId }) {
-    if ((await kube.get<Lease>(LOCK))?.spec?.holderIdentity === runId) await kube.delete(LOCK);
+  async undo(cluster, { runId }) {
+    const lease = await cluster.kube.get<Lease>(LOCK);
+    if (lease?.spec?.holderIdentity === runId) await deleteForGood(cluster, LOCK, lease.metadata.uid);
   },
 };

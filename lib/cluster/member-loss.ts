@@ -8,10 +8,19 @@ import { notYet } from "../support/wait.js";
 import { inTime, runOn, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import { PROFILES } from "./distributions/profiles.js";
 import type { MemberHome, Profile } from "./distributions/profile.js";
-import { awaitThreeMembers, briefly, etcdctl, etcdctlCommand, etcdHealth, listMembers, type Member } from "./etcd.js";
+import {
+  awaitEtcdView,
+  awaitThreeMembers,
+  briefly,
+  etcdctl,
+  etcdctlCommand,
+  etcdHealth,
+  listMembers,
+  type Member,
+} from "./etcd.js";
 import type { Healing } from "./heal.js";
 import type { KnownMaster } from "./masters.js";
-import { ignore, perform, revert, type Operation } from "./operation.js";
+import { deleteForGood, ignore, perform, revert, type Operation } from "./operation.js";
 import { forceRollout, guardOff, turnGuardOff } from "./distributions/openshift/operators.js";
 import { deleteEtcdSecrets } from "./replace.js";
 
@@ -54,6 +63,13 @@ const unparkCommand = ({ home, runId }: Args): string =>
     ...[home.manifest, parkingOf(runId), posix.basename(home.manifest)],
   );
 
+export async function listensOn(access: Access, host: KnownMaster, ports: number[]): Promise<boolean> {
+  const inHex = ports.map((port) => port.toString(16).padStart(4, "0")).join("|");
+  const count = `grep -ciE ${quote(`:(${inHex}) [0-9a-f]+:0000 0a`)}`;
+  const probe = `sockets=$(cat /proc/net/tcp*) || exit; echo "$sockets" | ${count} || [ $? = 1 ]`;
+  return !/^0$/m.test(await runOn(access, host, probe));
+}
+
 export const stopMember: Operation<Args> = {
   name: "stop-etcd-member",
   describe: ({ home, runId }) =>
@@ -61,12 +77,8 @@ export const stopMember: Operation<Args> = {
   async apply(cluster, args) {
     const { victim, home } = args;
     await runOn(cluster, victim, this.describe(args));
-    const listening = home.ports.map((port) => port.toString(16).padStart(4, "0")).join("|");
-    const probe = `cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -ciE ${quote(`:(${listening}) [0-9a-f]+:0000 0a`)}`;
     await waitOn(cluster, `etcd to stop on ${victim.name}`, cluster.deadlines.place, async () =>
-      /^0$/m.test((await tryOn(cluster, victim, probe)).stdout)
-        ? undefined
-        : notYet(`port ${home.ports.join(" or ")} is open`),
+      (await listensOn(cluster, victim, home.ports)) ? notYet(`port ${home.ports.join(" or ")} is open`) : undefined,
     );
   },
   undo: (cluster, args) => tidyOn(cluster, args.victim, unparkCommand(args)),
@@ -169,7 +181,7 @@ export const earlierData: Operation<{ resource: "events" | "configmaps"; name: s
       .create(paths.core("default", resource), { metadata: { name }, ...(resource === "events" && event) })
       .catch(ignore(409));
   },
-  undo: ({ kube }, { resource, name }) => kube.delete(at(paths.core("default", resource), name)),
+  undo: (cluster, { resource, name }) => deleteForGood(cluster, at(paths.core("default", resource), name)),
 };
 
 export const earlierDataOf = (loss: MemberLoss, runId: string): Parameters<typeof earlierData.apply>[1] => ({
@@ -196,12 +208,12 @@ export async function writeEarlierData(cluster: Cluster, loss: MemberLoss): Prom
 
 /** Stops the member, sets its data aside, and proves from the witness that it is down. */
 export async function loseVolume(cluster: Cluster, loss: MemberLoss): Promise<void> {
-  const { healthy: before } = await etcdHealth(cluster, loss.witness);
+  const { healthy: before } = await awaitEtcdView(cluster, loss.witness);
   if (before.length < 3)
     throw new NoVerdictError(`only ${before.length} etcd members are healthy now`, "Nothing was stopped.");
   await perform(cluster, stopMember, argsOf(cluster, loss));
-  const { healthy } = await etcdHealth(briefly(cluster), loss.witness);
-  if (healthy.includes(loss.home.member)) {
+  const { healthy } = await awaitEtcdView(briefly(cluster), loss.witness);
+  if (healthy.some(({ name }) => name === loss.home.member)) {
     throw new NoVerdictError(
       `${loss.home.member} is still healthy, although etcd has stopped on ${loss.victim.name}`,
       "Its data was not touched.",
@@ -249,13 +261,13 @@ export async function healMember(cluster: Cluster, healing: Healing): Promise<vo
   const isSameHost = await stillExists(cluster, victim);
 
   // With three healthy members the drill, a person or an earlier recovery has done all that there was to do.
-  if ((await etcdHealth(cluster, witness)).healthy.length < 3) {
+  if ((await awaitEtcdView(cluster, witness)).healthy.length < 3) {
     if (wipe.state === "planned" && isSameHost) {
-      const isParked = (await tryOn(cluster, victim, `sudo -n test ! -e ${quote(home.manifest)}`)).code === 0;
-      if (isParked) await perform(cluster, emptyVolume, wipe.args);
+      const answer = await runOn(cluster, victim, asRoot('[ -e "$1" ] || echo parked', home.manifest));
+      if (/^parked$/m.test(answer)) await perform(cluster, emptyVolume, wipe.args);
     }
     await bringMemberBack(cluster, loss);
-    const isStale = (await listMembers(cluster, witness))?.some(({ id }) => id === oldIdOf(loss)) ?? true;
+    const isStale = (await awaitEtcdView(cluster, witness)).members.some(({ id }) => id === oldIdOf(loss));
     if (isStale) {
       healing.tried.push(WORKAROUND);
       await perform(cluster, removeOldMember, loss);

@@ -1,6 +1,7 @@
 import { hasStatus } from "../access/kube.js";
 import type { KubeObject } from "../objects/types.js";
-import type { Cluster } from "./cluster.js";
+import { notYet } from "../support/wait.js";
+import { waitOn, type Access, type Cluster } from "./cluster.js";
 
 /** What the journal and `recover` need of a change to a cluster. `args` are plain data. */
 export interface Change<Args extends object> {
@@ -24,18 +25,27 @@ export async function perform<Args extends object, Result>(
   args: Args,
 ): Promise<Result> {
   cluster.signal.throwIfAborted();
-  const entry = cluster.journal.plan(operation.name, args);
+  const entry = cluster.journal.plan(operation.name, args, !operation.undo);
   const result = await operation.apply(cluster, args);
   cluster.journal.mark(entry, "done");
   return result;
 }
 
-/** Undoes every use of an operation that is still in effect, newest first. */
-export async function revert<Args extends object>(cluster: Cluster, operation: Change<Args>): Promise<void> {
+/** Undoes every use of an operation that is still in effect, newest first. With `onFailure`, it goes on after one. */
+export async function revert<Args extends object>(
+  cluster: Cluster,
+  operation: Change<Args>,
+  onFailure?: (error: unknown) => void,
+): Promise<void> {
   for (const entry of cluster.journal.entriesOf(operation).toReversed()) {
     if (entry.state === "undone") continue;
-    await operation.undo?.(cluster, entry.args);
-    cluster.journal.mark(entry, "undone");
+    try {
+      await operation.undo?.(cluster, entry.args);
+      cluster.journal.mark(entry, "undone");
+    } catch (error) {
+      if (!onFailure) throw error;
+      onFailure(error);
+    }
   }
 }
 
@@ -45,6 +55,18 @@ export function ignore(...statuses: number[]): (error: unknown) => undefined {
     if (hasStatus(error, ...statuses)) return undefined;
     throw error;
   };
+}
+
+/** Returns when the object is seen to be gone. With a `uid`, another of that name counts as that, and is left alone. */
+export async function deleteForGood(access: Access, path: string, uid?: string): Promise<void> {
+  const { kube, deadlines } = access;
+  if (!(await kube.delete(path, uid === undefined ? undefined : { preconditions: { uid } }).catch(ignore(409)))) return;
+  await waitOn(access, `${path} to be gone`, deadlines.place, async () => {
+    const { metadata } = (await kube.get<KubeObject>(path)) ?? {};
+    if (!metadata || metadata.uid !== (uid ?? metadata.uid)) return;
+    const { finalizers = [] } = metadata;
+    return notYet(finalizers.length > 0 ? `it has the finalizer ${finalizers.join(" and ")}` : "it is being deleted");
+  });
 }
 
 /** An operation that is one merge patch, with another that takes it back. An object that is gone needs neither. */

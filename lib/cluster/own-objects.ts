@@ -6,7 +6,7 @@ import type { KubeObject } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
-import { ignore, perform, type Change } from "./operation.js";
+import { deleteForGood, ignore, perform, type Change } from "./operation.js";
 
 const CREATED_BY = "quorum-drill/created-by";
 
@@ -22,10 +22,9 @@ const isOurs = (object: KubeObject | undefined, runId: string): object is KubeOb
 export const ownObject: Change<{ path: string; runId: string }> = {
   name: "create-object",
   describe: ({ path }) => `CREATE ${path}`,
-  async undo({ kube }, { path, runId }) {
-    const object = await kube.get<KubeObject>(path);
-    if (!isOurs(object, runId)) return;
-    await kube.delete(path, { preconditions: { uid: object.metadata.uid } }).catch(ignore(409));
+  async undo(cluster, { path, runId }) {
+    const object = await cluster.kube.get<KubeObject>(path);
+    if (isOurs(object, runId)) await deleteForGood(cluster, path, object.metadata.uid);
   },
 };
 

@@ -35,23 +35,30 @@ inside() { nsenter -t "$pid" -n "$@"; }`;
 const CUT = `${ENTER}
 for address; do inside ip route replace blackhole "$address" || exit; done`;
 
+/** A deletion fails for a route that is gone already, so only the listing counts. A kernel may have no IPv6. */
 const MEND = `${ENTER}
 for address; do
   inside ip route delete blackhole "$address" 2>/dev/null
-  { inside ip -4 route show type blackhole; inside ip -6 route show type blackhole; } | grep -wF "blackhole $address" && exit 1
-done; exit 0`;
+  case $address in *:*) family=-6 ;; *) family=-4 ;; esac
+  routes=$(inside ip $family route show type blackhole) || exit
+  case "$routes " in *"blackhole $address"[[:space:]]*) echo "the route to $address is still there"; exit 1 ;; esac
+done`;
 
+/** Each answer is printed from inside the pod. bash exits 1 if the connection fails, and timeout 124 if it hangs. */
 const DIAL = `${ENTER}
 seconds=$1; shift
-for peer; do
-  { inside timeout "$seconds" bash -c ': </dev/tcp/$0' "$peer" 2>/dev/null && echo "open $peer"; } &
-done; wait`;
+try='timeout "$1" bash -c ": </dev/tcp/\\$0" "$0" 2>/dev/null; case $? in 0) echo "open $0" ;; 1 | 124) echo "shut $0" ;; esac'
+for peer; do inside bash -c "$try" "$peer" "$seconds" 2>&1 & done; wait`;
 
 /** Those of the peers that accept a connection from inside the pod. */
 export async function reachableFrom(access: Access, pod: PodOnHost, peers: Peer[]): Promise<Peer[]> {
   const wordOf = ({ address, port }: Peer): string => `${address}/${port}`;
   const seconds = String(Math.ceil(access.deadlines.connect / 1000));
   const lines = (await runOn(access, pod.host, asRoot(DIAL, pod.uid, seconds, ...peers.map(wordOf)))).split("\n");
+  const untried = peers.find((peer) => !lines.some((line) => line.replace(/^(open|shut) /, "") === wordOf(peer)));
+  if (untried) {
+    throw new NoVerdictError(`${untried.address} could not be tried from ${pod.name}: ${lines.join("\n").trim()}`);
+  }
   return peers.filter((peer) => lines.includes(`open ${wordOf(peer)}`));
 }
 

@@ -7,7 +7,7 @@ import type { KubeObject, Service } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { asRoot } from "../support/shell.js";
 import { runOn, type Access, type Cluster } from "./cluster.js";
-import { ignore, perform, type Change } from "./operation.js";
+import { deleteForGood, ignore, perform, type Change } from "./operation.js";
 
 export const PROBE_NAMESPACE = "default";
 export const PROBE_LABEL = "quorum-drill/probe";
@@ -40,11 +40,14 @@ export const probeObject: Change<{ runId: string }> = {
   describe: ({ runId }) =>
     `CREATE pods, Services and Deployments in ${PROBE_NAMESPACE}, with the label ${PROBE_LABEL}=${runId}`,
   // Owners first, and their dependants too: the garbage collector may be one of the components that failed.
-  async undo({ kube }, { runId }) {
+  async undo(cluster, { runId }) {
     const { deployments, replicaSets, pods, services, endpoints, slices } = PROBE_PATHS;
     for (const collection of [deployments, replicaSets, pods, services, endpoints, slices]) {
-      const listing = await kube.listIfServed<KubeObject>(collection, { labelSelector: `${PROBE_LABEL}=${runId}` });
-      await Promise.all((listing?.items ?? []).map(({ metadata }) => kube.delete(at(collection, metadata.name))));
+      const query = { labelSelector: `${PROBE_LABEL}=${runId}` };
+      const { items = [] } = (await cluster.kube.listIfServed<KubeObject>(collection, query)) ?? {};
+      await Promise.all(
+        items.map(({ metadata }) => deleteForGood(cluster, at(collection, metadata.name), metadata.uid)),
+      );
     }
   },
 };

@@ -6,7 +6,7 @@ import type { Node, Pod, Remediation } from "../objects/types.js";
 import type { IsolationRecord } from "../snapshot/drill-record.js";
 import { signIn } from "../snapshot/signs.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
-import { notYet } from "../support/wait.js";
+import { NotYet, notYet } from "../support/wait.js";
 import { hasty, inTime, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { FollowedLog } from "./followed-log.js";
 import { healthProblems } from "./health.js";
@@ -94,11 +94,13 @@ interface Boot {
 }
 
 /** Over SSH, since the Node's copy lags a reboot. Undefined if the host is silent; a failed bastion says nothing of it. */
-async function readBoot(access: Access, host: KnownMaster): Promise<Boot | undefined> {
+async function readBoot(access: Access, host: KnownMaster): Promise<Boot | NotYet | undefined> {
   try {
-    const { stdout } = await tryOn(hasty(access), host, BOOT_AND_TIME, access.deadlines.silence);
+    const { stdout, stderr } = await tryOn(hasty(access), host, BOOT_AND_TIME, access.deadlines.silence);
     const [, id, time] = /^boot (\S+) (\d+)$/m.exec(stdout) ?? [];
-    return id === undefined ? undefined : { id, seenAtMs: Number(time) };
+    return id === undefined
+      ? notYet(`the host answers, but not with its boot ID: ${stderr.trim()}`)
+      : { id, seenAtMs: Number(time) };
   } catch (error) {
     access.signal.throwIfAborted();
     if (
@@ -121,6 +123,7 @@ export async function holdIsolation(cluster: Cluster, isolation: Isolation, log:
     deadlines.isolation + deadlines.reboot,
     async () => {
       const boot = await readBoot(cluster, agent.host);
+      if (boot instanceof NotYet) return boot;
       if (boot && boot.id !== agent.host.bootId) {
         throw new NoVerdictError(
           `${agent.host.name} rebooted before it was marked unhealthy, so a later reboot would prove nothing`,
@@ -169,6 +172,7 @@ export async function awaitFencing(cluster: Cluster, { agent }: Isolation, log: 
       .catch(() => undefined)
       .finally(() => (reading = undefined));
     const boot = fresh ?? (await readBoot(cluster, host));
+    if (boot instanceof NotYet) return boot;
     if (!boot) silentSinceMs ??= Date.now() + clockAheadMs;
     else if (boot.id === old.id) [old, silentSinceMs] = [boot, undefined];
     else fresh = boot;

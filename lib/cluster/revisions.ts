@@ -6,7 +6,7 @@ import type { KubeObject } from "../objects/types.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
 import { withDeadline } from "../support/wait.js";
 import type { Cluster } from "./cluster.js";
-import { ignore, patchOperation, perform, type Operation } from "./operation.js";
+import { deleteForGood, ignore, patchOperation, perform, type Operation } from "./operation.js";
 
 const WRITERS = 12;
 /** Leases, because few controllers watch them in this namespace. */
@@ -30,8 +30,9 @@ export const filler: Operation<{ revision: number | string }> = {
     return withDeadline(deadline, async (signal) => {
       const kube = cluster.kube.with({ signal });
       let reached = await currentRevision(kube);
+      let hasFailed = false;
       const write = async (name: string): Promise<void> => {
-        while (reached < Number(revision)) {
+        while (reached < Number(revision) && !hasFailed) {
           const lease = { metadata: { name }, spec: { holderIdentity: randomUUID() } };
           const written =
             (await kube.patch<KubeObject>(at(FILLERS, name), lease).catch(ignore(404))) ??
@@ -40,10 +41,14 @@ export const filler: Operation<{ revision: number | string }> = {
           if (reached % 50 === 0) cluster.report(`revision ${reached} of ${revision}`);
         }
       };
-      await Promise.all(FILLER_NAMES.map(write));
+      const writers = FILLER_NAMES.map(write);
+      await Promise.all(writers).catch(() => (hasFailed = true));
+      // One that wrote on would create its Lease again after the undo.
+      await Promise.allSettled(writers);
+      await Promise.all(writers);
     });
   },
-  undo: ({ kube }) => Promise.all(FILLER_NAMES.map((name) => kube.delete(at(FILLERS, name)))),
+  undo: (cluster) => Promise.all(FILLER_NAMES.map((name) => deleteForGood(cluster, at(FILLERS, name)))),
 };
 
 export async function advanceTo(cluster: Cluster, revision: number): Promise<void> {
@@ -62,7 +67,7 @@ export const marker: Operation<{ runId: string }> = {
   name: "marker",
   describe: ({ runId }) => `CREATE ${at(MARKERS, markerOf(runId))}`,
   apply: ({ kube }, { runId }) => kube.create(MARKERS, { metadata: { name: markerOf(runId) } }).catch(ignore(409)),
-  undo: ({ kube }, { runId }) => kube.delete(at(MARKERS, markerOf(runId))),
+  undo: (cluster, { runId }) => deleteForGood(cluster, at(MARKERS, markerOf(runId))),
 };
 
 export async function markerExists({ kube, journal }: Cluster): Promise<boolean> {

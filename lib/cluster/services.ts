@@ -1,8 +1,8 @@
 // The kubelet and the containers of a victim that stays powered on.
 import type { SshHost } from "../access/ssh.js";
 import { asRoot } from "../support/shell.js";
-import { runOn, tryOn, type Access } from "./cluster.js";
-import type { Operation } from "./operation.js";
+import { runOn, type Access, type Cluster } from "./cluster.js";
+import { perform, type Operation } from "./operation.js";
 
 /**
  * etcd goes first, so that the outage starts at a known moment. What holds a virtual address gets time to give it up:
@@ -22,10 +22,13 @@ echo "these containers still run: $left"; exit 1`);
 
 const STOPPED = "no kubelet and no container runs";
 const PROBE = asRoot(`state=$(systemctl is-active kubelet.service); left=$(crictl ps -q) || exit
-case $state in inactive | failed) [ -n "$left" ] || echo "${STOPPED}" ;; esac`);
+case $state in
+  "") echo "systemctl gave no state" >&2; exit 1 ;;
+  inactive | failed) [ -n "$left" ] || echo "${STOPPED}" ;;
+esac`);
 
 export async function servicesAreStopped(access: Access, host: SshHost): Promise<boolean> {
-  return (await tryOn(access, host, PROBE)).stdout.includes(STOPPED);
+  return (await runOn(access, host, PROBE)).includes(STOPPED);
 }
 
 function onVictim(name: string, command: string): Operation<{ node: string }> {
@@ -38,3 +41,7 @@ function onVictim(name: string, command: string): Operation<{ node: string }> {
 
 export const stopServices = onVictim("stop-services", STOP_SERVICES);
 export const startKubelet = onVictim("start-kubelet", "sudo -n systemctl start kubelet.service");
+
+export async function stopServicesIfRunning(cluster: Cluster, victim: SshHost): Promise<void> {
+  if (!(await servicesAreStopped(cluster, victim))) await perform(cluster, stopServices, { node: victim.name });
+}

@@ -29,10 +29,31 @@ const TEMPORARY: Change<never>[] = [
   ...[balancerService, awsBalancer, workerSet, cutRoutes, markUnhealthy],
 ];
 
-/** The temporary changes that are still in effect. */
-export function describeLeftovers({ journal }: Cluster): string {
-  const left = TEMPORARY.filter((operation) => journal.entriesOf(operation).some(({ state }) => state !== "undone"));
-  return left.length > 0 ? `not undone: ${left.map(({ name }) => name).join(", ")}` : "still locked";
+/** Kept until the cluster is whole, and then undone in this order. */
+const LAST: Change<never>[] = [probeObject, setAside, backup, lock];
+
+export const UNDONE = [...TEMPORARY, ...LAST];
+
+/** The journals of the first release do not say which of their entries have no undo. */
+const LASTING_IN_FIRST_RELEASE = `kill restore restart-kubelet reset-ovn redeploy approve-csr delete-approver-lease
+  delete-pod delete-machine delete-node create-machine delete-etcd-secrets remove-etcd-member remove-old-etcd-member`.split(
+  /\s+/,
+);
+
+/** The names of the changes that are still in effect and should not stay, whether or not this release knows them. */
+export function leftovers({ journal }: Cluster): string[] {
+  const left = journal.data.entries.filter(
+    ({ op, state, lasting }) => state !== "undone" && !lasting && !LASTING_IN_FIRST_RELEASE.includes(op),
+  );
+  return [...new Set(left.map(({ op }) => op))];
+}
+
+const isNoneOf = (changes: Change<never>[]) => (op: string) => !changes.some(({ name }) => name === op);
+
+/** Those that need not wait for the cluster to be whole. */
+export function describeLeftovers(cluster: Cluster): string {
+  const left = leftovers(cluster).filter(isNoneOf(LAST));
+  return left.length > 0 ? `not undone: ${left.join(", ")}` : "still locked";
 }
 
 /** Takes back every temporary change. One that fails does not stop the others. */
@@ -48,7 +69,10 @@ export async function undoChanges(cluster: Cluster): Promise<void> {
 
   const failures: string[] = [];
   for (const operation of TEMPORARY) {
-    await revert(cluster, operation).catch((error: unknown) => failures.push(`${operation.name}: ${messageOf(error)}`));
+    await revert(cluster, operation, (error) => failures.push(`${operation.name}: ${messageOf(error)}`));
+  }
+  for (const op of leftovers(cluster).filter(isNoneOf(UNDONE))) {
+    failures.push(`${op}: this release has no undo for it, so use the one that made the run`);
   }
   if (failures.length === 0) return;
   throw new NoVerdictError(
@@ -59,9 +83,6 @@ export async function undoChanges(cluster: Cluster): Promise<void> {
 
 /** For a cluster that is whole again: the probes, the old data and the backup are no longer needed, and the next drill may start. */
 export async function release(cluster: Cluster): Promise<void> {
-  await revert(cluster, probeObject);
-  await revert(cluster, setAside);
-  await revert(cluster, backup);
-  await revert(cluster, lock);
+  for (const operation of LAST) await revert(cluster, operation);
   cluster.journal.update({ finished: true });
 }

@@ -6,7 +6,7 @@ import type { Machine, Node, WorkerSet } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { waitOn, type Access, type Cluster } from "./cluster.js";
-import { ignore, perform, type Operation } from "./operation.js";
+import { deleteForGood, ignore, perform, type Operation } from "./operation.js";
 
 const CLUSTER_API = "/apis/cluster.x-k8s.io";
 const SET_NAME_LABELS = [MACHINE_SET_LABEL, "cluster.x-k8s.io/deployment-name"];
@@ -90,7 +90,7 @@ export const workerSet: Operation<{ original: SetName; runId: string }> = {
       });
     await scaleToNone(cluster, set);
     await awaitNone();
-    await cluster.kube.delete(pathOf(set));
+    await deleteForGood(cluster, pathOf(set));
     // The set may have made one more from what it had read before it was scaled.
     await awaitNone();
   },

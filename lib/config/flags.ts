@@ -106,7 +106,10 @@ export const FLAGS = {
   minimize: { help: "drop one condition at a time from a failing plan, and print the smallest command that fails" },
   "dry-run": { help: "run preflight, then print the victims and every command; for a hunt, list the planned runs" },
   json: { help: "print one JSON document, and nothing else, on standard output" },
-  artifacts: { value: "dir", help: "the run folder. Default: $ARTIFACT_DIR, else a new folder under ./artifacts" },
+  artifacts: {
+    value: "dir",
+    help: "the run folder. Default: $ARTIFACT_DIR, else a new folder under ./artifacts. For recover, where to keep one more copy of the journal",
+  },
   html: { value: "file", help: "also write a self-contained HTML report" },
   name: { value: "name", help: "the lab's name. Default: default" },
   for: { value: "list", help: "the suites that the lab has the parts for, or all. Default: quorum-restore" },

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Config } from "../config/config.js";
 import type { Plan } from "../config/plan.js";
+import type { RunResult, Target } from "../report/result.js";
 
 /** One plan for one Mocha process. Plain data, so that it can cross from the command line's process into that one. */
 export interface Assignment {
@@ -22,6 +23,13 @@ export interface Assignment {
 export const ASSIGNMENT_VARIABLE = "QUORUM_DRILL_ASSIGNMENT";
 export const PLAN_FILE = "plan.json";
 export const RUN_FILE = "run.json";
+
+/** What a child sends to its parent in place of a `RUN_FILE` that it could not write. */
+export interface UnsavedRun {
+  type: "unsaved";
+  run: RunResult;
+  target?: Target;
+}
 
 /** This process's, if the command line started it. */
 export function readAssignment(): Assignment | undefined {

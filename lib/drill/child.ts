@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
-import type { ProgressEvent, RunResult, Target } from "../report/result.js";
+import type { ProgressEvent, RunResult } from "../report/result.js";
 import { seconds } from "../support/duration.js";
 import { NoVerdictError } from "../support/errors.js";
 import { packagePath } from "../support/package-root.js";
-import { ASSIGNMENT_VARIABLE, PLAN_FILE, RUN_FILE, type Assignment } from "./assignment.js";
+import { ASSIGNMENT_VARIABLE, PLAN_FILE, RUN_FILE, type Assignment, type UnsavedRun } from "./assignment.js";
 import { findJournals, recoverCommand } from "./journal-files.js";
 import { emptyRun, failureOf, Interrupted } from "./outcome.js";
 import type { Emit } from "./recorder.js";
@@ -42,23 +42,25 @@ export async function runInChild(assignment: Assignment, emit: Emit, signal: Abo
     folder: relative(assignment.topFolder, folder),
     binaries: assignment.binaries,
   };
-  child.on("message", (event: ProgressEvent) => {
+  let ended: Omit<UnsavedRun, "type"> | undefined;
+  child.on("message", (event: ProgressEvent | UnsavedRun) => {
+    if (event.type === "unsaved") return void (ended = event);
     if (event.type === "target") origin.target = event.target;
     if (event.type === "step-ended") steps.push(event.step);
     emit(event);
   });
   const stop = (): void => {
-    child.kill(signal.reason instanceof Interrupted ? signal.reason.signal : "SIGTERM");
+    // Windows cannot send SIGHUP, and ends a process at once with any other.
+    child.kill(signal.reason instanceof Interrupted && process.platform !== "win32" ? signal.reason.signal : "SIGTERM");
     setTimeout(() => child.kill("SIGKILL"), GRACE_MS).unref();
   };
   signal.addEventListener("abort", stop);
   const [code, killedBy] = (await once(child, "close")) as [number | null, string | null];
   signal.removeEventListener("abort", stop);
 
-  if (existsSync(join(folder, RUN_FILE))) {
-    const saved = JSON.parse(readFileSync(join(folder, RUN_FILE), "utf8")) as { run: RunResult; target?: Target };
-    return { ...saved.run, ...origin, target: saved.target ?? origin.target };
-  }
+  if (existsSync(join(folder, RUN_FILE)))
+    ended = JSON.parse(readFileSync(join(folder, RUN_FILE), "utf8")) as UnsavedRun;
+  if (ended) return { ...ended.run, ...origin, target: ended.target ?? origin.target };
   const output = readFileSync(logFile, "utf8").trim().split("\n").slice(-15).join("\n");
   const crash = new NoVerdictError(
     `the Mocha process ended with ${killedBy ?? `exit ${code}`} and no result\n${output}`.trim(),

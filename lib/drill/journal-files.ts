@@ -62,6 +62,35 @@ export function findJournals(path: string): StoredJournal[] {
     .map(readJournal);
 }
 
+/**
+ * The files that hold this journal, and the newest of its states. All move on together, or the next run would be
+ * refused by the one that was left behind. `spareFolder` gets one more, for when the others' disks are full.
+ */
+export function withEveryCopy(
+  { file, data }: StoredJournal,
+  env: NodeJS.ProcessEnv,
+  spareFolder?: string,
+): JournalData {
+  const spare = spareFolder === undefined ? [] : [join(spareFolder, MIRROR_FILE)];
+  const others = [...data.copies, mirrorFile(env) ?? [], spare].flat().flatMap((copy) => {
+    try {
+      return [readJournal(copy)];
+    } catch {
+      return []; // It is on another machine, or damaged.
+    }
+  });
+  const taken = others.find((one) => spare.includes(one.file) && one.data.runId !== data.runId && !one.data.finished);
+  if (taken) {
+    throw new RefusedError(
+      `${taken.file} is the unfinished journal of another run`,
+      "Give --artifacts another folder.",
+    );
+  }
+  const copies = [readJournal(file), ...others.filter((one) => one.data.runId === data.runId)];
+  const newest = copies.reduce((best, one) => ((one.data.saves ?? 0) > (best.data.saves ?? 0) ? one : best));
+  return { ...newest.data, copies: [...new Set([...copies.map((one) => one.file), ...spare])] };
+}
+
 /** A new run would overwrite the only record of how to put a cluster back. */
 export function requireNothingUnfinished(folder: string | undefined): void {
   if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;

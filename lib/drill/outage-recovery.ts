@@ -1,25 +1,26 @@
-import { hasty, inTime, waitOn, type Cluster } from "../cluster/cluster.js";
+import { verifyBackup } from "../cluster/backup.js";
+import { inTime, type Cluster } from "../cluster/cluster.js";
 import { distributionOf } from "../cluster/distributions/index.js";
-import { awaitThreeMembers, etcdHealth, hasQuorum, localRevision, removeMember } from "../cluster/etcd.js";
+import { awaitThreeMembers, hasQuorum, removeMember } from "../cluster/etcd.js";
+import { fenceVictims, removeStrayMembers } from "../cluster/fence.js";
 import { admitReplacements, type Healing } from "../cluster/heal.js";
-import { kill, victimsDown } from "../cluster/kill.js";
 import { deleteMachine } from "../cluster/machines.js";
 import { namesOf, type Master } from "../cluster/masters.js";
 import { markNodeLost } from "../cluster/nodes.js";
 import { perform } from "../cluster/operation.js";
 import { providerOf, replacesMachines } from "../cluster/providers/index.js";
 import { setAside } from "../cluster/providers/same-host.js";
+import { requireQuorumStillLost } from "../cluster/quorum-loss.js";
 import { awaitSuccessors, bringBackAll } from "../cluster/rejoin.js";
 import { createMasters, deleteFailedReplacements, deleteMasters, newMachines } from "../cluster/replace.js";
-import { awaitApi, fenceOff, restore, restoreState, reviveSurvivor, startRestore } from "../cluster/restore.js";
-import { currentRevision } from "../cluster/revisions.js";
+import { awaitApi, fenceOff, restore, restoreState, reviveSurvivor } from "../cluster/restore.js";
 import { effectOf } from "../cluster/scripts.js";
 import { startKubelet } from "../cluster/services.js";
 import { undoChanges } from "../cluster/undo.js";
 import { NoVerdictError } from "../support/errors.js";
-import { notYet } from "../support/wait.js";
 import { restartFailedComponents } from "./behaviour.js";
 import { closeGap } from "./gap.js";
+import { findLosses, hasLostItsMember, lastAttempt, struckIn } from "./losses.js";
 import type { Recorder } from "./recorder.js";
 import { requireSameCluster } from "./same-cluster.js";
 
@@ -34,9 +35,10 @@ export interface RecoveryOptions {
 /** Gets a quorum restore that stopped anywhere back to three masters. */
 export async function recoverFromOutage(cluster: Cluster, recorder: Recorder, options: RecoveryOptions): Promise<void> {
   const { step, note } = recorder;
-  if (canTakeKillBack(cluster)) await step("start the victims again", () => takeKillBack(cluster));
+  const isTakenBack = canTakeKillBack(cluster);
+  if (isTakenBack) await step("start the victims again", () => takeKillBack(cluster));
   const { lost, quorum } = await step("see what is left to put back", async () => {
-    const found = await observe(cluster);
+    const found = isTakenBack ? { lost: [], quorum: true } : await findLosses(cluster);
     note(
       found.lost.length === 0
         ? "no master was lost"
@@ -47,6 +49,12 @@ export async function recoverFromOutage(cluster: Cluster, recorder: Recorder, op
 
   const restored = lost.length > 1;
   if (restored && !quorum) await step("restore the survivor", () => resumeRestore(cluster, options.mayRestore));
+  if (restored) {
+    await step("see that the victims stay down", async () => {
+      const fenced = await fenceVictims(cluster);
+      if (fenced.length > 0) note(`fenced ${namesOf(fenced)}, which had come back`);
+    });
+  }
   await awaitApi(cluster);
   await requireSameCluster(cluster);
   await options.onApi?.();
@@ -59,9 +67,6 @@ export async function recoverFromOutage(cluster: Cluster, recorder: Recorder, op
     throw error;
   }
 }
-
-const struckIn = ({ journal }: Cluster): Master[] =>
-  journal.outage.victims.filter(({ name }) => journal.entriesOf(kill).some(({ args }) => args.node === name));
 
 /** Victims whose services were only stopped still have their data, until the restore sets it aside. */
 function canTakeKillBack(cluster: Cluster): boolean {
@@ -106,6 +111,7 @@ async function replaceLost(
     await distribution.allowFewerMembers?.(cluster);
     if (!byMachines) return;
     await deleteMasters(cluster, lost);
+    await removeStrayMembers(cluster, lost);
     await deleteFailedReplacements(cluster);
     await createMasters(cluster, lost);
   });
@@ -122,52 +128,6 @@ async function replaceLost(
   });
 }
 
-/** The journal says what may have happened; the hosts say what did. */
-async function observe(cluster: Cluster): Promise<{ lost: Master[]; quorum: boolean }> {
-  const { journal, deadlines } = cluster;
-  const { survivor, victims, plan } = journal.outage;
-  const struck = struckIn(cluster);
-  // A master that the drill never struck is not its to replace, whatever state it is in.
-  if (struck.length === 0 || canTakeKillBack(cluster)) return { lost: [], quorum: true };
-
-  const { state } = await restoreState(cluster, lastAttempt(cluster));
-  if (state !== "absent" || journal.entriesOf(startRestore).length > 0) {
-    return { lost: victims, quorum: state !== "running" && (await hasQuorum(cluster, survivor)) };
-  }
-
-  if (providerOf(plan).keepsHosts) return { lost: victims, quorum: false };
-  // Such a victim answers again, and is still the drill's to finish.
-  const returning = struck.filter(({ name }) => journal.entriesOf(markNodeLost).some(({ args }) => args.node === name));
-  if (returning.length > 0) return { lost: returning, quorum: true };
-
-  const quick = hasty(cluster);
-  return waitOn(cluster, "the victims to be either up or down", deadlines.loseQuorum + deadlines.machines, async () => {
-    const silent = await victimsDown(cluster, deadlines.connect);
-    if (!(await hasQuorum(cluster, survivor))) {
-      // Old members that are left running would form a second cluster beside a restored one.
-      const up = victims.filter((victim) => !silent.includes(victim));
-      if (up.length > 0) return notYet(`etcd on ${survivor.name} has no quorum, although ${namesOf(up)} answers`);
-      const served = await currentRevision(quick.kube).then(Boolean, () => false);
-      return served
-        ? notYet("the victims do not answer SSH, yet the API still has quorum")
-        : { lost: victims, quorum: false };
-    }
-    // Silence on SSH is not enough: a master whose etcd member is healthy is alive.
-    const { healthy } = await etcdHealth(cluster, survivor);
-    const lost = struck.filter((victim) => silent.includes(victim) && !healthy.includes(victim.name));
-    if (lost.length > 1) return notYet("both victims seem down, yet etcd had quorum");
-    for (const victim of struck.filter((one) => !lost.includes(one))) {
-      const dying = await providerOf(plan)
-        .isUnderWay?.(quick, victim)
-        .catch(() => true);
-      if (dying) return notYet(`${victim.name} is still on its way down`);
-    }
-    return { lost, quorum: true };
-  });
-}
-
-const lastAttempt = ({ journal }: Cluster): number => journal.entriesOf(startRestore).at(-1)?.args.attempt ?? 1;
-
 /** Reattaches to a restore that runs or has succeeded, and makes a new attempt only after one that failed. */
 async function resumeRestore(cluster: Cluster, mayRestore: boolean): Promise<void> {
   const attempt = lastAttempt(cluster);
@@ -176,17 +136,32 @@ async function resumeRestore(cluster: Cluster, mayRestore: boolean): Promise<voi
   if (!mayRestore && (failed || job.state === "absent")) {
     throw new NoVerdictError("the cluster has no quorum", "Run the recover command to restore it.");
   }
-  const resuming = restore(cluster, failed ? attempt + 1 : attempt);
+  if (failed || job.state === "absent") return restoreAnew(cluster, failed ? attempt + 1 : attempt);
+  const resuming = restore(cluster, attempt);
   // A restore pod cannot start twice, so after a reboot it takes a new restore. That would orphan any new instance.
-  const mayRepeat = mayRestore && job.state === "exited" && !failed && !replacementHasBegun(cluster);
+  const mayRepeat = mayRestore && job.state === "exited" && !replacementHasBegun(cluster);
   if (!mayRepeat) return void (await resuming);
-  if (await inTime(cluster, resuming)) return;
-  if ((await localRevision(cluster, cluster.journal.outage.survivor)) === undefined)
-    await restore(cluster, attempt + 1);
+  if ((await inTime(cluster, resuming)) || (await hasQuorum(cluster, cluster.journal.outage.survivor))) return;
+  await requireQuorumStillLost(cluster);
+  await restoreAnew(cluster, attempt + 1);
+}
+
+async function restoreAnew(cluster: Cluster, attempt: number): Promise<void> {
+  const { journal } = cluster;
+  // The script stops etcd before it looks at the backup.
+  if (journal.outage.plan.restore !== "quorum") {
+    await verifyBackup(cluster, "the cluster has no quorum, and", "No restore was tried.");
+  }
+  // What was undone since the backup is in effect again after this.
+  for (const entry of journal.data.entries) if (entry.state === "undone") journal.mark(entry, "done");
+  await restore(cluster, attempt);
 }
 
 async function dropMembers(cluster: Cluster, lost: Master[]): Promise<void> {
   await fenceOff(cluster, lost);
-  for (const { internalAddresses } of lost) await perform(cluster, removeMember, { addresses: internalAddresses });
+  // Again later, it would take the new member of a victim that has rejoined.
+  for (const { internalAddresses } of lost.filter((victim) => !hasLostItsMember(cluster, victim))) {
+    await perform(cluster, removeMember, { addresses: internalAddresses });
+  }
   await distributionOf(cluster.journal.outage).forget?.(cluster, lost);
 }

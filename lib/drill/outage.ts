@@ -1,13 +1,14 @@
 import { listedAfresh } from "../checks/census.js";
-import { backUp } from "../cluster/backup.js";
+import { backUp, verifyBackup } from "../cluster/backup.js";
 import { inTime } from "../cluster/cluster.js";
 import type { Distribution } from "../cluster/distributions/distribution.js";
 import { distributionOf } from "../cluster/distributions/index.js";
-import { killVictims, prepareKill, proveQuorumLost } from "../cluster/kill.js";
+import { killVictims, prepareKill } from "../cluster/kill.js";
 import { namesOf } from "../cluster/masters.js";
 import { perform } from "../cluster/operation.js";
 import { createObject, type Manifest } from "../cluster/own-objects.js";
 import { replacesMachines } from "../cluster/providers/index.js";
+import { proveQuorumLost, requireQuorumStillLost } from "../cluster/quorum-loss.js";
 import { proveRestored, restore, reviveSurvivor } from "../cluster/restore.js";
 import { currentRevision, marker } from "../cluster/revisions.js";
 import { effectOf } from "../cluster/scripts.js";
@@ -26,6 +27,10 @@ import type { Drill } from "./session.js";
 import { Approver } from "./subjects/approver.js";
 import { Pin, touchedResourcesOf } from "./subjects/pin.js";
 import type { Subject } from "./subjects/subject.js";
+import { VictimWatch } from "./victim-watch.js";
+
+/** A second proof would only lengthen the time without quorum if the first is younger than this. */
+const FRESH_PROOF_MS = 100;
 
 /**
  * A loss of quorum and its recovery, one method for each step of the runbook, to be called in order.
@@ -41,7 +46,9 @@ export class Outage {
   private openedGap: RevisionGap | undefined;
   private behaviour: Behaviour | undefined;
   private killedAtMs = 0;
+  private provedAtMs = 0;
   private restoredAtMs = 0;
+  private readonly watch: VictimWatch;
   private readonly approver: Approver | undefined;
   private readonly pins: Pin[];
   private readonly subjects: Subject[];
@@ -49,7 +56,8 @@ export class Outage {
   private readonly drill: Drill & { plan: OutagePlan };
 
   constructor(drill: Drill) {
-    const { cluster, plan } = (this.drill = { ...drill, plan: outagePlanOf(drill.plan) });
+    this.watch = new VictimWatch(drill.cluster);
+    const { cluster, plan } = (this.drill = { ...drill, cluster: this.watch.guarded, plan: outagePlanOf(drill.plan) });
     const { outage } = cluster.journal;
     this.distribution = distributionOf(outage);
     this.effect = effectOf(plan.restore, outage.scripts);
@@ -116,6 +124,7 @@ export class Outage {
   async loseQuorum(): Promise<void> {
     const { cluster, plan, note, monitor } = this.drill;
     const { victims } = cluster.journal.outage;
+    await verifyBackup(cluster, "the backup was whole, and now", "Nothing was killed.");
     for (const subject of this.subjects) await subject.requireUnmoved();
     if (this.pins.length > 0) this.drill.evidence.observed.pinned = this.pins.map(({ record }) => record);
     this.drill.requireTimeLeft(cluster.deadlines.afterKill + plan.outageMs);
@@ -126,6 +135,7 @@ export class Outage {
     await killVictims(cluster, plan.kill);
     const struckAt = new Date().toISOString();
     await proveQuorumLost(cluster);
+    this.provedAtMs = Date.now();
     this.gap.seal(this.revisions.beforeKill, Date.now() - this.killedAtMs);
     this.revisions.gapEnd = cluster.journal.outage.gapEnd;
     for (const { name } of victims) monitor.enter("master", name, "Down", "Error", struckAt);
@@ -134,10 +144,16 @@ export class Outage {
   }
 
   async restore(): Promise<void> {
-    const { cluster, plan, note, evidence, monitor } = this.drill;
+    const { cluster, plan } = this.drill;
     cluster.report(`staying without quorum for ${formatDuration(plan.outageMs)}`);
     await sleep(plan.outageMs, cluster.signal);
+    if (Date.now() - this.provedAtMs > FRESH_PROOF_MS) await requireQuorumStillLost(cluster);
     this.facts.withoutQuorumMs = Date.now() - this.killedAtMs;
+    await this.watch.during(() => this.restoreSurvivor());
+  }
+
+  private async restoreSurvivor(): Promise<void> {
+    const { cluster, plan, note, evidence, monitor } = this.drill;
     const { at, revision } = await restore(cluster, 1, (first) => monitor.revision(first));
     this.restoredAtMs = Date.now();
     this.revisions.afterRestore = revision;
@@ -169,9 +185,12 @@ export class Outage {
   /** Returns whether there are hosts to wait for: new Machines may not have got their instances in time. */
   async replaceMasters(): Promise<boolean> {
     const { comeback } = this;
-    if (!comeback.writesInGap) await this.gap.close();
-    await reviveSurvivor(this.drill.cluster);
-    return comeback.begin();
+    return this.watch.during(async (victimsAreDown) => {
+      if (!comeback.writesInGap) await this.gap.close();
+      await reviveSurvivor(this.drill.cluster);
+      await victimsAreDown;
+      return comeback.begin();
+    });
   }
 
   /** Returns whether both joined. */

@@ -3,6 +3,7 @@ import type { Cause, Status } from "../checks/types.js";
 import { rerunCommand } from "../config/rerun.js";
 import type { Failure, Result, RunResult, Target } from "../report/result.js";
 import {
+  codeOf,
   everySuiteSkipped,
   ExplainedError,
   messageOf,
@@ -14,8 +15,10 @@ import type { Assignment } from "./assignment.js";
 
 export const EXIT = { pass: 0, fail: 1, refused: 2, unknown: 3 } as const;
 
+const SIGNALS = ["SIGHUP", "SIGINT", "SIGTERM"] as const;
+
 export class Interrupted extends ExplainedError {
-  constructor(readonly signal: "SIGINT" | "SIGTERM") {
+  constructor(readonly signal: (typeof SIGNALS)[number]) {
     super(`interrupted by ${signal}`);
   }
 
@@ -26,8 +29,10 @@ export class Interrupted extends ExplainedError {
 
 /** Replaces the default of dying at once. A signal that is repeated, as when both a shell and its child get it, is one. */
 export function onInterrupt(handle: (reason: Interrupted) => void): void {
+  // A reader that has gone, such as `head` or a closed terminal, must not end a drill half-way. Nor must a full log.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   let handled = false;
-  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+  for (const signal of SIGNALS) {
     process.on(signal, () => {
       if (!handled) handle(new Interrupted(signal));
       handled = true;
@@ -36,6 +41,10 @@ export function onInterrupt(handle: (reason: Interrupted) => void): void {
 }
 
 export function failureOf(error: unknown, step?: string): Failure {
+  if (["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "")) {
+    const remedy = "Make room, or name a folder on another disk with --artifacts.";
+    return { kind: "no-verdict", message: `a disk is full: ${messageOf(error)}`, remedy, step };
+  }
   const kind = error instanceof Interrupted ? "interrupted" : error instanceof RefusedError ? "refused" : "no-verdict";
   const isBug = error instanceof Error && !(error instanceof ExplainedError) && error.name !== "AssertionError";
   return {

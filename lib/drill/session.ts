@@ -6,11 +6,11 @@ import type { Judgement } from "../checks/types.js";
 import { withSignal, type Cluster } from "../cluster/cluster.js";
 import type { Facts } from "../cluster/facts.js";
 import type { Healing } from "../cluster/heal.js";
-import { Journal } from "../cluster/journal.js";
+import { Journal, UnwritableJournalError } from "../cluster/journal.js";
 import { kill } from "../cluster/kill.js";
 import { lock } from "../cluster/lock.js";
 import { perform } from "../cluster/operation.js";
-import { describeLeftovers, release, undoChanges } from "../cluster/undo.js";
+import { describeLeftovers } from "../cluster/undo.js";
 import type { Config } from "../config/config.js";
 import { DEADLINES } from "../config/deadlines.js";
 import type { Plan } from "../config/plan.js";
@@ -27,7 +27,7 @@ import { leftCachesStale } from "./outage-recovery.js";
 import { emptyRun, failureOf } from "./outcome.js";
 import { planAfter, runPreflight, type Needs } from "./preflight.js";
 import type { Recorder } from "./recorder.js";
-import { describeState, needsHealing, recoverCluster } from "./recovery.js";
+import { describeState, needsHealing, recoverCluster, undoQuickly } from "./recovery.js";
 
 /** What an interrupted run may spend on undoing. Prow kills it 15 s after the signal. */
 const LAST_WORDS_MS = seconds(5);
@@ -168,7 +168,9 @@ export class Session {
     this.journal = journal;
     await perform(cluster, lock, { runId }).catch((error: unknown) => {
       // Only with these is it certain that the lock was not taken.
-      if (!(error instanceof RefusedError || error instanceof PermissionError)) throw error;
+      const isUntaken =
+        error instanceof RefusedError || error instanceof PermissionError || error instanceof UnwritableJournalError;
+      if (!isUntaken) throw error;
       journal.update({ finished: true });
       throw new RefusedError(error.message, error.remedy);
     });
@@ -205,17 +207,14 @@ export class Session {
   private async putBack(): Promise<void> {
     if (!this.drill) return;
     const { cluster, config } = this.drill;
-    const tidy = async (target: Cluster): Promise<void> => {
-      await undoChanges(target);
-      await release(target);
-    };
+    cluster.journal.makeDoWithOneCopy();
     const intact = !needsHealing(cluster);
     const passed = this.verdict?.judgement.verdict === "pass";
     if (this.signal.aborted) {
       if (!intact) return;
       const deadline = { what: "the drill's changes to be undone", timeoutMs: LAST_WORDS_MS };
       return this.recorder.step("undo the drill's changes", () =>
-        withDeadline(deadline, (signal) => tidy(withSignal(cluster, signal))),
+        withDeadline(deadline, (signal) => undoQuickly(withSignal(cluster, signal))),
       );
     }
     if (config.onFailure === "keep" && !passed) return;
@@ -224,7 +223,7 @@ export class Session {
       this.verdict?.judgement.checks.some((check) => check.id === id && check.status === "pass") ?? false;
     const isSeenWhole = hasPassed(etcdHasThreeMembers) && [replacementsJoined, mastersRejoined].some(hasPassed);
     const isWhole = cluster.journal.hasOutage && ((passed && isSeenWhole && !leftCachesStale(cluster)) || intact);
-    if (isWhole) return this.recorder.step("undo the drill's changes", () => tidy(cluster));
+    if (isWhole) return this.recorder.step("undo the drill's changes", () => undoQuickly(cluster));
     // Healing may restart the approver, and no later snapshot would show it.
     this.monitor.leave("approver");
     await recoverCluster(cluster, this.recorder, { mayRestore: false, healing: this.healing });

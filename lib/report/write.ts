@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { HTML_FILE, intervalsFiles, junitFile, RESULT_FILE } from "./file-names.js";
@@ -17,6 +18,11 @@ export async function writeReports(result: Result, folder: string): Promise<{ ht
   for (const name of intervalsFiles(result.startedAt)) await replaceFile(join(folder, name), intervals);
   await replaceFile(html, resultHtml(result));
   return { html };
+}
+
+/** So that a command which dies, or cannot write, leaves no earlier command's verdict in the place of its own. */
+export function removeVerdict(folder: string): void {
+  for (const file of [RESULT_FILE, HTML_FILE].map((name) => join(folder, name))) if (existsSync(file)) rmSync(file);
 }
 
 /** A reader, or a kill, finds the old file or the new one and never half of either. */

@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { drill, newFolder, quorumDrill, startDrill } from "../support/cli.js";
+import { BIN, drill, newFolder, quorumDrill, start, startDrill } from "../support/cli.js";
 import { until } from "../support/loopback.js";
 import { commandOf } from "../support/processes.js";
 
@@ -27,6 +27,27 @@ describe("a hunt's processes", () => {
     ]);
     expect(text).to.match(/^Target: lab [^]*^run 2 starts: quorum-restore, approver off-survivor/m);
     await until("their installers to end", () => readdirSync(installers).every((pid) => !commandOf(Number(pid))));
+  });
+
+  it("end on SIGHUP as on SIGTERM, and never leave an earlier verdict in their folder", async () => {
+    const [tools, folder] = [newFolder(), newFolder()];
+    const [started, result] = [join(tools, "started"), join(folder, "result.json")];
+    writeFileSync(join(tools, "micromamba"), '#!/bin/sh\n: >"$STARTED"\nexec sleep 600\n', { mode: 0o755 });
+    writeFileSync(result, '{"verdict":"pass"}');
+    const running = start([process.execPath, BIN, "run", "--artifacts", folder], {
+      PATH: tools + delimiter + process.env.PATH,
+      XDG_CACHE_HOME: newFolder(),
+      QUORUM_DRILL_PROGRAMS: "",
+      STARTED: started,
+    });
+    await running.when("the run waits for its programs", () => existsSync(started));
+    const wasStanding = existsSync(result);
+    running.child.kill("SIGHUP");
+    expect([(await running.ended).code, wasStanding]).to.deep.equal([129, false]);
+    expect(JSON.parse(readFileSync(result, "utf8"))).to.nested.include({
+      verdict: "unknown",
+      "runs[0].error.message": "interrupted by SIGHUP",
+    });
   });
 
   it("leave shards that merge, and plans that replay", async () => {

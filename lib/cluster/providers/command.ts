@@ -5,10 +5,10 @@ import type { OutagePlan } from "../../config/plan.js";
 import { paths } from "../../objects/paths.js";
 import { isMasterNode, isReady, nameOf } from "../../objects/read.js";
 import type { Node } from "../../objects/types.js";
-import { ExplainedError } from "../../support/errors.js";
+import { ExplainedError, NoVerdictError } from "../../support/errors.js";
 import { quote } from "../../support/shell.js";
 import { notYet } from "../../support/wait.js";
-import { hasty, tryOn, waitOn, type Cluster } from "../cluster.js";
+import { askAgain, hasty, tryOn, waitOn, type Cluster } from "../cluster.js";
 import { distributionOf } from "../distributions/index.js";
 import { deleteNode } from "../machines.js";
 import type { Master } from "../masters.js";
@@ -47,6 +47,8 @@ async function isBack(cluster: Cluster, victim: Master): Promise<boolean> {
     const isOfBastion = error instanceof SshError && error.hop !== "host" && error.problem !== "unreachable";
     if (cluster.signal.aborted || isOfBastion || !(error instanceof ExplainedError)) throw error;
   });
+  if (answer?.code)
+    throw new NoVerdictError(`${victim.name} answers, but not with its machine ID: ${answer.stderr.trim()}`);
   return answer?.stdout.trim().split("\n").at(-1) === victim.machineId;
 }
 
@@ -77,7 +79,7 @@ async function bringBack(cluster: Cluster, victim: Master, command: string): Pro
     await perform(cluster, replaceCommand, { node: victim.name, command });
   }
   const found = await waitOn(cluster, `a host in place of ${victim.name}`, deadlines.join, async () => {
-    return (await look()) ?? notYet(`${victim.name} does not answer, and no new master is Ready`);
+    return (await look().catch(askAgain)) ?? notYet(`${victim.name} does not answer, and no new master is Ready`);
   });
   if (found === "same host") return rejoinSameHost(cluster, victim);
   if (nameOf(found) !== victim.name) await perform(cluster, deleteNode, { name: victim.name, uid: victim.nodeUid });

@@ -7,7 +7,7 @@ import { distributionOf } from "../distributions/index.js";
 import type { Master } from "../masters.js";
 import { perform, planned, type Operation, type PlannedCommand } from "../operation.js";
 import { spareFolderOf } from "../scripts.js";
-import { servicesAreStopped, STOP_SERVICES, stopServices } from "../services.js";
+import { servicesAreStopped, STOP_SERVICES, stopServicesIfRunning } from "../services.js";
 import type { Provider } from "./provider.js";
 
 export const removeSpareCommand = (situation: Situation): string =>
@@ -35,7 +35,7 @@ export const isSetAside = ({ journal }: Cluster, { name }: Master): boolean =>
 /** Once only: later it would stop a master that has rejoined. A host that was rebooted runs its services again. */
 export async function retireControlPlane(cluster: Cluster, victim: Master): Promise<void> {
   if (isSetAside(cluster, victim)) return;
-  if (!(await servicesAreStopped(cluster, victim))) await perform(cluster, stopServices, { node: victim.name });
+  await stopServicesIfRunning(cluster, victim);
   await perform(cluster, setAside, setAsideArgs(cluster.journal.outage, victim));
 }
 

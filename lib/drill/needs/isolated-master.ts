@@ -1,4 +1,4 @@
-import { tryOn } from "../../cluster/cluster.js";
+import { runOn } from "../../cluster/cluster.js";
 import type { KnownMaster } from "../../cluster/masters.js";
 import { describePods } from "../../cluster/placement.js";
 import { cutRoutes, type Peer } from "../../cluster/pod-network.js";
@@ -64,7 +64,7 @@ export const isolatedMaster: Needs<Isolation> = {
       );
     });
     await preflight.check("it has crictl, nsenter and ip", async () => {
-      const { stdout } = await tryOn(
+      const stdout = await runOn(
         access,
         host,
         asRoot(

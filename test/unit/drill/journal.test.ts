@@ -1,10 +1,10 @@
 import { expect } from "chai";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Journal } from "../../../lib/cluster/journal.js";
 import { perform, revert } from "../../../lib/cluster/operation.js";
-import { findJournals, requireNothingUnfinished } from "../../../lib/drill/journal-files.js";
-import { RefusedError } from "../../../lib/support/errors.js";
+import { findJournals, requireNothingUnfinished, withEveryCopy } from "../../../lib/drill/journal-files.js";
+import { NoVerdictError, RefusedError } from "../../../lib/support/errors.js";
 import { newFolder } from "../../support/cli.js";
 import { rejection } from "../../support/rejection.js";
 
@@ -45,6 +45,36 @@ describe("the journal", () => {
     await revert(cluster, operation);
     await revert(cluster, operation);
     expect(undone).to.deep.equal([2, 1]);
+  });
+
+  describe("with a copy that cannot be written", () => {
+    const operation = { name: "op", apply: async () => "made", undo: async () => "undone" };
+    async function blocked() {
+      const [full, other] = [join(newFolder(), "journal.json"), join(newFolder(), "journal.json")];
+      const cluster = journalIn(full, other);
+      await perform(cluster, operation, { n: 1 });
+      mkdirSync(`${full}.draft`);
+      return { cluster, full, other };
+    }
+
+    it("lets no new change be made, and lets the old ones be undone", async () => {
+      const { cluster, full, other } = await blocked();
+      expect((await rejection(perform(cluster, operation, { n: 2 }), NoVerdictError)).message).to.include(full);
+      await revert(cluster, operation);
+      expect([statesIn(full), statesIn(other)]).to.deep.equal([["done"], ["undone"]]);
+    });
+
+    it("lets a recovery go on with another, which is then the one that counts", async () => {
+      const { cluster, full, other } = await blocked();
+      cluster.journal.makeDoWithOneCopy();
+      expect(await perform(cluster, operation, { n: 2 })).to.equal("made");
+      const spare = newFolder();
+      const data = withEveryCopy(findJournals(full)[0], {}, spare);
+      expect(data.entries).to.have.length(2);
+      expect(data.copies).to.deep.equal([full, other, join(spare, "quorum-drill-journal.json")]);
+      mkdirSync(`${other}.draft`);
+      await rejection(perform(cluster, operation, { n: 3 }), NoVerdictError);
+    });
   });
 
   it("keeps a new run out of its folder and out of $SHARED_DIR until it is finished", () => {

@@ -9,7 +9,7 @@ import type { Master } from "../../masters.js";
 import { markNodeLost } from "../../nodes.js";
 import { perform, type Operation } from "../../operation.js";
 import { SET_ASIDE, SET_ASIDE_END, spareFolderOf } from "../../scripts.js";
-import { stopServices } from "../../services.js";
+import { stopServicesIfRunning } from "../../services.js";
 import type { Situation } from "../distribution.js";
 import { layoutOf } from "./inspect.js";
 import { MANIFESTS } from "./profile.js";
@@ -91,9 +91,9 @@ export async function rejoin(cluster: Cluster, victim: Master): Promise<void> {
     attempt++;
     // While it may still run: of two voters, one that has stopped can no longer be removed.
     await perform(cluster, removeMember, { addresses: victim.internalAddresses });
-    await perform(cluster, stopServices, { node });
   }
   if (failed || job.state === "absent") {
+    await stopServicesIfRunning(cluster, victim);
     await perform(cluster, markNodeLost, { node });
     await perform(cluster, startRejoin, { node, command: rejoinCommand(journal.outage, victim), attempt });
   }

@@ -17,13 +17,14 @@ export const guardOff = patchOperation<{ previous: Record<string, unknown> | nul
   },
 }));
 
-export const redeploy = patchOperation<{ operand: Operand; reason: string; fromRevision: number }>(
-  "redeploy",
-  ({ operand, reason }) => ({
+export const redeploy = {
+  ...patchOperation<{ operand: Operand; reason: string; fromRevision: number }>("redeploy", ({ operand, reason }) => ({
     path: paths.operator(operand),
     change: { spec: { forceRedeploymentReason: reason } },
-  }),
-);
+  })),
+  // Taking the reason back would start another rollout.
+  undo: undefined,
+};
 
 const readOperator = ({ kube }: Access, operand: Operand): Promise<StaticPodOperator | undefined> =>
   kube.get(paths.operator(operand));

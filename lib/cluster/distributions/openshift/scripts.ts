@@ -51,4 +51,4 @@ export function restoreCommand(restore: Restore, scripts: Scripts, backupFolder:
 
 /** A second run of the script deletes the only copy of the original data, so that is moved out of its way. */
 export const keepOriginalData = (attempt: number): string =>
-  `if sudo -n test -d /var/lib/etcd-backup/member; then sudo -n mv /var/lib/etcd-backup/member /var/lib/etcd-backup/member-before-attempt-${attempt}; fi; `;
+  `${asRoot('[ ! -d "$1" ] || mv -T -- "$1" "$1-before-attempt-$2"', "/var/lib/etcd-backup/member", String(attempt))} || exit; `;
