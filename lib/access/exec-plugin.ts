@@ -15,10 +15,22 @@ const statusSchema = z
 
 export type ExecCredential = z.infer<typeof statusSchema>;
 
+const PLUGIN_EXTENSION = "client.authentication.k8s.io/exec";
+
+/** The `spec.cluster` of an ExecCredential. What is not set is left out. */
+export function describeCluster(cluster: ClusterEntry, authority: Buffer | undefined): object {
+  const fields = ["server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression"] as const;
+  return {
+    ...Object.fromEntries(fields.map((field) => [field, cluster[field] || undefined])),
+    "certificate-authority-data": authority?.toString("base64"),
+    config: cluster.extensions?.find(({ name }) => name === PLUGIN_EXTENSION)?.extension,
+  };
+}
+
 /** The client library can neither stop a plugin that hangs nor tell it, as kubectl does, which version to answer in. */
 export async function runExecPlugin(
   plugin: ExecPlugin,
-  cluster: ClusterEntry,
+  cluster: object,
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
 ): Promise<ExecCredential> {

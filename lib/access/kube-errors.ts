@@ -1,3 +1,4 @@
+import { seconds } from "../support/duration.js";
 import { ExplainedError } from "../support/errors.js";
 
 export interface KubeFailure {
@@ -6,16 +7,20 @@ export interface KubeFailure {
   /** The server's `Status.reason`, such as `Conflict`; with no answer, `Timeout` or the network error's code. */
   reason?: string;
   remedy?: string;
+  /** How long the server asked to be left alone. */
+  retryAfterMs?: number;
 }
 
 export class KubeError extends ExplainedError {
   readonly status: number | undefined;
   readonly reason: string | undefined;
+  readonly retryAfterMs: number | undefined;
 
-  constructor(message: string, { status, reason, remedy }: KubeFailure = {}) {
+  constructor(message: string, { status, reason, remedy, retryAfterMs }: KubeFailure = {}) {
     super(message, remedy);
     this.status = status;
     this.reason = reason;
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -35,13 +40,14 @@ const DENIALS: Record<number, { reason: string; remedy: string }> = {
 };
 
 /** `call` is the verb and the path. */
-export function errorFromResponse(call: string, status: number, body: string): KubeError {
+export function errorFromResponse(call: string, status: number, body: string, retryAfter = ""): KubeError {
+  const retryAfterMs = /^\d+$/.test(retryAfter) ? seconds(Number(retryAfter)) : undefined;
   const denial = DENIALS[status];
   const { reason = denial?.reason, message } = readStatus(body);
   const answer = `${status}${reason ? ` ${reason}` : ""}${message && message !== reason ? `: ${message}` : ""}`;
   return denial
     ? new PermissionError(`permission denied for ${call}: ${answer}`, { status, reason, remedy: denial.remedy })
-    : new KubeError(`${call} failed with ${answer}`, { status, reason });
+    : new KubeError(`${call} failed with ${answer}`, { status, reason, retryAfterMs });
 }
 
 function readStatus(body: string): { reason?: string; message?: string } {

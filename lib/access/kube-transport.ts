@@ -3,10 +3,10 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import { formatDuration } from "../support/duration.js";
 import { codeOf, DeadlineError, ExplainedError, messageOf } from "../support/errors.js";
-import { withDeadline } from "../support/wait.js";
+import { sleep, withDeadline } from "../support/wait.js";
 import { errorFromResponse, KubeError, UntrustedServerError } from "./kube-errors.js";
 import type { KubeCredentials, KubeTarget } from "./kubeconfig.js";
-import { createAgent } from "./proxy.js";
+import { createAgent, identityCheckFor } from "./proxy.js";
 import { allowManyListeners, unlessAborted } from "./retry.js";
 
 export interface KubeRequest<T> {
@@ -65,6 +65,11 @@ export class KubeTransport {
     }
   }
 
+  /** Waits between two attempts. Like an attempt, it ends when the signal fires or the client is closed. */
+  pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
+    return sleep(ms, AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]));
+  }
+
   close(): void {
     this.#closing.abort(new ExplainedError(`the client for ${this.#target.server} is closed`));
   }
@@ -89,9 +94,10 @@ export class KubeTransport {
     };
     // An agent's handshake with a proxy does not hear the request's signal, but it does take this timeout.
     const timeout = this.#target.proxy && timeoutMs;
+    const identity = this.#target.proxy && !tls.servername ? identityCheckFor(this.#server) : {};
     const client = this.#server.protocol === "https:" ? https : http;
     const send = (): ClientRequest =>
-      client.request(url, { ...tls, method, headers, agent, signal, timeout }).end(body);
+      client.request(url, { ...tls, ...identity, method, headers, agent, signal, timeout }).end(body);
 
     signal.throwIfAborted();
     const first = send();
@@ -107,7 +113,8 @@ export class KubeTransport {
     if (status === 401) this.#credentials = undefined;
     const answer = await text(response);
     const secret = authorization?.split(" ")[1];
-    throw errorFromResponse(`${method} ${path}`, status, secret ? answer.replaceAll(secret, "[redacted]") : answer);
+    const shown = secret ? answer.replaceAll(secret, "[redacted]") : answer;
+    throw errorFromResponse(`${method} ${path}`, status, shown, response.headers["retry-after"]);
   }
 
   /** Calls in flight share one renewal, so a plugin does not run sixteen times at once. */

@@ -1,9 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { seconds } from "../support/duration.js";
+import { type Identity, impersonationHeaders } from "./impersonation.js";
 import { hasStatus, KubeError, PermissionError, UntrustedServerError } from "./kube-errors.js";
 import { type KubeRequest, KubeTransport } from "./kube-transport.js";
-import type { Identity, KubeTarget } from "./kubeconfig.js";
+import type { KubeTarget } from "./kubeconfig.js";
 import { allowManyListeners, retrying, type RetryOptions } from "./retry.js";
 import { saveStream } from "./save-stream.js";
 
@@ -33,6 +34,7 @@ interface Page<T> {
 
 const PAGE_SIZE = "500";
 const MAX_LIST_RESTARTS = 3;
+const LONGEST_RETRY_AFTER_MS = seconds(60);
 
 /** The Kubernetes API as raw JSON, so that no field is dropped or retyped on the way. */
 export class Kube {
@@ -140,12 +142,14 @@ export class Kube {
 
   #send<T>(request: KubeRequest<T>): Promise<T> {
     const { forbiddenGraceMs = seconds(5), impersonate = this.target.impersonate } = this.options;
-    const headers = { ...request.headers };
-    if (impersonate) headers["impersonate-user"] = impersonate.user;
-    if (impersonate?.groups?.length) headers["impersonate-group"] = impersonate.groups;
+    const headers = { ...request.headers, ...(impersonate && impersonationHeaders(impersonate)) };
+    const retryUntil = performance.now() + this.options.retryForMs;
 
+    let notBefore = 0;
     let deniedSince: number | undefined;
     const canPass = (error: Error): boolean => {
+      const askedMs = (error instanceof KubeError && error.retryAfterMs) || 0;
+      notBefore = Math.min(performance.now() + Math.min(askedMs, LONGEST_RETRY_AFTER_MS), retryUntil);
       if (error instanceof PermissionError || error instanceof UntrustedServerError) {
         deniedSince ??= performance.now();
         return performance.now() - deniedSince < forbiddenGraceMs;
@@ -153,7 +157,11 @@ export class Kube {
       deniedSince = undefined;
       return error instanceof KubeError && (error.status === undefined || error.status === 429 || error.status >= 500);
     };
-    return retrying(this.options, canPass, () => this.#transport.attempt({ ...request, headers }, this.options));
+    return retrying(this.options, canPass, async () => {
+      const pauseMs = notBefore - performance.now();
+      if (pauseMs > 0) await this.#transport.pause(pauseMs, this.options.signal);
+      return this.#transport.attempt({ ...request, headers }, this.options);
+    });
   }
 }
 

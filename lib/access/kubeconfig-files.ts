@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { delimiter, dirname, resolve } from "node:path";
 import { loadAll, YAMLException } from "js-yaml";
 import { z } from "zod";
+import { decodeText } from "../support/encoding.js";
 import { codeOf, RefusedError } from "../support/errors.js";
 import { expandHome, fileProblem, readSetting } from "./environment.js";
 
@@ -13,6 +14,8 @@ const clusterSchema = z.looseObject({
   "insecure-skip-tls-verify": z.boolean().nullish(),
   "tls-server-name": text,
   "proxy-url": text,
+  "disable-compression": z.boolean().nullish(),
+  extensions: z.array(z.object({ name: text, extension: z.unknown().optional() })).nullish(),
 });
 const execSchema = z.object({
   apiVersion: text,
@@ -32,6 +35,8 @@ const userSchema = z.looseObject({
   token: text,
   tokenFile: text,
   as: text,
+  "as-uid": z.coerce.string().nullish(),
+  "as-user-extra": z.record(z.string(), z.array(z.string())).nullish(),
   "as-groups": z.array(z.string()).nullish(),
   exec: execSchema.nullish(),
 });
@@ -106,7 +111,7 @@ function listedPaths(env: NodeJS.ProcessEnv): string[] {
 async function readKubeconfig(path: string): Promise<KubeconfigFile | undefined> {
   let document: unknown;
   try {
-    document = loadAll(await readFile(path, "utf8"))[0];
+    document = loadAll(decodeText(await readFile(path)))[0];
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     if (!(error instanceof YAMLException)) throw badKubeconfig(`${path} ${fileProblem(error)}`);

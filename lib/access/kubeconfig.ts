@@ -1,24 +1,20 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { RequestOptions } from "node:https";
-import { createSecureContext } from "node:tls";
+import { createSecureContext, rootCertificates } from "node:tls";
 import { minutes } from "../support/duration.js";
 import { codeOf, messageOf } from "../support/errors.js";
-import { fileProblem } from "./environment.js";
-import { runExecPlugin } from "./exec-plugin.js";
+import { fileProblem, readSetting } from "./environment.js";
+import { describeCluster, runExecPlugin } from "./exec-plugin.js";
+import { type Identity, impersonatedBy } from "./impersonation.js";
 import { badKubeconfig, type ClusterEntry, readCurrentContext, type UserEntry } from "./kubeconfig-files.js";
 import { parseProxy, type Proxy, proxyFromEnvironment } from "./proxy.js";
 
 export interface KubeCredentials {
-  tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
+  tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized" | "allowPartialTrustChain">;
   authorization?: string;
   /** When to ask again, in milliseconds since the epoch. */
   renewAt: number;
-}
-
-export interface Identity {
-  user: string;
-  groups?: string[];
 }
 
 export interface KubeTarget {
@@ -43,7 +39,12 @@ export async function loadKubeTarget(env: NodeJS.ProcessEnv): Promise<KubeTarget
   const proxy = proxyUrl
     ? parseProxy({ variable: "proxy-url in KUBECONFIG", value: proxyUrl })
     : proxyFromEnvironment(env, url);
-  const stored = await readCredentials(cluster, { ...user, "auth-provider": undefined });
+  const authority = await readInlineOrFile(
+    cluster["certificate-authority-data"],
+    cluster["certificate-authority"],
+  ).catch(refuseUnreadable);
+  const trust = trustIn(cluster, authority ?? (await systemAuthorities(env)));
+  const stored = await readCredentials(trust, { ...user, "auth-provider": undefined });
   const credential = describeCredential(user, stored);
 
   return {
@@ -51,12 +52,12 @@ export async function loadKubeTarget(env: NodeJS.ProcessEnv): Promise<KubeTarget
     clusterName,
     credential,
     proxy,
-    impersonate: user.as ? { user: user.as, groups: user["as-groups"] ?? [] } : undefined,
+    impersonate: impersonatedBy(user),
     async authenticate(signal) {
       // As in kubectl, credentials never travel in the clear.
       if (url.protocol === "http:") return { tls: {}, renewAt: Infinity };
       if (credential.kind === "exec" && user.exec) {
-        const issued = await runExecPlugin(user.exec, cluster, env, signal);
+        const issued = await runExecPlugin(user.exec, describeCluster(cluster, authority), env, signal);
         return {
           tls: { ...stored.tls, cert: issued.clientCertificateData, key: issued.clientKeyData },
           authorization: issued.token && `Bearer ${issued.token.trim()}`,
@@ -64,25 +65,46 @@ export async function loadKubeTarget(env: NodeJS.ProcessEnv): Promise<KubeTarget
         };
       }
       if (!user.tokenFile && !user["auth-provider"]) return stored;
-      return { ...(await readCredentials(cluster, user)), renewAt: Date.now() + minutes(1) };
+      return { ...(await readCredentials(trust, user)), renewAt: Date.now() + minutes(1) };
     },
   };
 }
 
-async function readCredentials(cluster: ClusterEntry, user: UserEntry): Promise<KubeCredentials> {
-  const read = async (data: string | null | undefined, file: string | null | undefined): Promise<Buffer | undefined> =>
-    data ? Buffer.from(data, "base64") : file ? readFile(file) : undefined;
-  const [ca, cert, key, authorization] = await Promise.all([
-    read(cluster["certificate-authority-data"], cluster["certificate-authority"]),
-    read(user["client-certificate-data"], user["client-certificate"]),
-    read(user["client-key-data"], user["client-key"]),
+const readInlineOrFile = async (data?: string | null, file?: string | null): Promise<Buffer | undefined> =>
+  data ? Buffer.from(data, "base64") : file ? readFile(file) : undefined;
+
+function refuseUnreadable(error: unknown): never {
+  const path = (error as NodeJS.ErrnoException).path;
+  throw badKubeconfig(
+    path ? `it refers to ${path}, which ${fileProblem(error)}` : `its credentials are unusable: ${messageOf(error)}`,
+  );
+}
+
+/** kubectl adds `SSL_CERT_FILE`, if it can be read. A list replaces Node.js's own authorities, so it has those too. */
+async function systemAuthorities(env: NodeJS.ProcessEnv): Promise<string[] | undefined> {
+  if (!readSetting(env, "SSL_CERT_FILE")) return undefined;
+  const files = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"].flatMap((name) => readSetting(env, name)?.value ?? []);
+  const bundles = await Promise.all(files.map((file) => readFile(file, "utf8").catch(() => [])));
+  return [...rootCertificates, ...bundles.flat()];
+}
+
+function trustIn(cluster: ClusterEntry, ca: KubeCredentials["tls"]["ca"]): KubeCredentials["tls"] {
+  const servername = cluster["tls-server-name"];
+  return {
+    ca,
+    // As in kubectl, an authority need not be a root.
+    allowPartialTrustChain: true,
+    rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
+    ...(servername && { servername }),
+  };
+}
+
+async function readCredentials(trust: KubeCredentials["tls"], user: UserEntry): Promise<KubeCredentials> {
+  const [cert, key, authorization] = await Promise.all([
+    readInlineOrFile(user["client-certificate-data"], user["client-certificate"]),
+    readInlineOrFile(user["client-key-data"], user["client-key"]),
     readAuthorization(user),
-  ]).catch((error: unknown) => {
-    const path = (error as NodeJS.ErrnoException).path;
-    throw badKubeconfig(
-      path ? `it refers to ${path}, which ${fileProblem(error)}` : `its credentials are unusable: ${messageOf(error)}`,
-    );
-  });
+  ]).catch(refuseUnreadable);
 
   if (!cert !== !key) throw badKubeconfig("the user needs both a client certificate and its key");
   try {
@@ -91,12 +113,7 @@ async function readCredentials(cluster: ClusterEntry, user: UserEntry): Promise<
     throw badKubeconfig(`the client certificate and key are damaged or do not belong together (${codeOf(error)})`);
   }
   if (/[^ -~]/.test(authorization ?? "")) throw badKubeconfig("the token holds a line break or a non-ASCII character");
-  const servername = cluster["tls-server-name"];
-  return {
-    tls: { ca, cert, key, rejectUnauthorized: !cluster["insecure-skip-tls-verify"], ...(servername && { servername }) },
-    authorization,
-    renewAt: Infinity,
-  };
+  return { tls: { ...trust, cert, key }, authorization, renewAt: Infinity };
 }
 
 async function readAuthorization(user: UserEntry): Promise<string | undefined> {

@@ -1,6 +1,7 @@
 import http from "node:http";
 import https from "node:https";
-import { BlockList, isIP } from "node:net";
+import { BlockList, isIP, isIPv6 } from "node:net";
+import { checkServerIdentity, type ConnectionOptions } from "node:tls";
 import { RefusedError } from "../support/errors.js";
 import { readSetting, type Setting } from "./environment.js";
 
@@ -75,10 +76,30 @@ async function chooseAgent(target: URL, proxy: Proxy | undefined, closing: Abort
   if (proxy.url.protocol.startsWith("socks")) {
     const { SocksProxyAgent } = await import("socks-proxy-agent");
     // Go leaves name resolution to the proxy under either scheme.
-    return new SocksProxyAgent(proxy.url.href.replace(/^socks5:/, "socks5h:"), options);
+    const agent = new SocksProxyAgent(proxy.url.href.replace(/^socks5:/, "socks5h:"), options);
+    agent.proxy.host = bareHost(proxy.url);
+    return agent;
   }
   const { HttpProxyAgent, HttpsProxyAgent } = await import("hpagent");
   // A tunnel that is still being made is not the agent's to destroy, and would keep the process alive.
   const proxyRequestOptions: { ca?: string[]; signal: AbortSignal } = { signal: closing };
-  return new (secure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy: proxy.url, proxyRequestOptions });
+  // Given the URL itself, hpagent would look up an IPv6 address, brackets and all, as a name.
+  const { protocol, port, username, password } = proxy.url;
+  const address = { protocol, hostname: bareHost(proxy.url), port, username, password } as URL;
+  const agent: http.Agent = new (secure ? HttpsProxyAgent : HttpProxyAgent)({
+    ...options,
+    proxy: address,
+    proxyRequestOptions,
+  });
+  // `CONNECT` does need the brackets.
+  const connect = agent.createConnection.bind(agent);
+  agent.createConnection = (request, connected) =>
+    connect({ ...request, host: isIPv6(request.host ?? "") ? `[${request.host}]` : request.host }, connected);
+  return agent;
+}
+
+/** Through a proxy, TLS is not told a server's bare IP address, and would look for another name in its certificate. */
+export function identityCheckFor(target: URL): Pick<ConnectionOptions, "checkServerIdentity"> {
+  const host = bareHost(target);
+  return isIP(host) ? { checkServerIdentity: (_name, certificate) => checkServerIdentity(host, certificate) } : {};
 }

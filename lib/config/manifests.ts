@@ -3,6 +3,7 @@ import { boolYaml11Tag, CORE_SCHEMA, intYaml11Tag, loadAll, mergeTag, NOT_RESOLV
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import type { Deployment, KubeObject } from "../objects/types.js";
+import { decodeText } from "../support/encoding.js";
 import { messageOf, RefusedError } from "../support/errors.js";
 
 /** kubectl reads YAML 1.1, where 0644 is octal, but leaves dates and the likes of 12:30 as text. */
@@ -83,10 +84,7 @@ function readFile(file: string): OwnManifest[] {
 
 function documentsOf(file: string): unknown[] {
   try {
-    const bytes = readFileSync(file);
-    // What PowerShell's > writes.
-    const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-    return loadAll(new TextDecoder(encoding).decode(bytes), { schema: SCHEMA });
+    return loadAll(decodeText(readFileSync(file)), { schema: SCHEMA });
   } catch (error) {
     if (!(error instanceof YAMLException))
       throw refusal(file, `cannot be read: ${messageOf(error)}`, "Check the path.");

@@ -1,5 +1,6 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
+import { decodeText } from "../support/encoding.js";
 import { checkDeflateRatio, checkUnpacked, formatBytes, pastLimit, type Limits } from "./limits.js";
 
 export type Bytes = AsyncIterable<Buffer>;
@@ -103,11 +104,5 @@ export async function textOf(name: string, bytes: Bytes, limits: Limits): Promis
     chunks.push(chunk);
   }
   const whole = Buffer.concat(chunks);
-  return new TextDecoder(encodingOf(whole)).decode(whole).replaceAll("\r\n", "\n");
-}
-
-/** PowerShell's `>` writes UTF-16. */
-export function encodingOf(head: Buffer): "utf-8" | "utf-16le" | "utf-16be" {
-  if (head[0] === 0xff && head[1] === 0xfe) return "utf-16le";
-  return head[0] === 0xfe && head[1] === 0xff ? "utf-16be" : "utf-8";
+  return decodeText(whole).replaceAll("\r\n", "\n");
 }

@@ -1,4 +1,5 @@
-import { encodingOf, peek, type Bytes } from "./bytes.js";
+import { encodingOf } from "../support/encoding.js";
+import { peek, type Bytes } from "./bytes.js";
 
 const NEWLINE = 0x0a;
 /** Longer lines are audit records that hold whole objects, or not text at all. */

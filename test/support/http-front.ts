@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";
-import { connect, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { listen } from "./loopback.js";
 
@@ -93,7 +93,7 @@ export interface TunnelProxy {
 }
 
 /** A forward proxy that leads every tunnel to one loopback port, whichever name is asked for. */
-export async function startTunnelProxy(targetPort: number): Promise<TunnelProxy> {
+export async function startTunnelProxy(targetPort: number, address?: "::1"): Promise<TunnelProxy> {
   const tunnels: TunnelProxy["tunnels"] = [];
   const sockets: Socket[] = [];
   const server = http.createServer().on("connect", (request: IncomingMessage, client: Socket) => {
@@ -107,5 +107,23 @@ export async function startTunnelProxy(targetPort: number): Promise<TunnelProxy>
     server.close();
     for (const socket of sockets) socket.destroy();
   };
-  return { port: await listen(server), tunnels, stop };
+  return { port: await listen(server, address), tunnels, stop };
+}
+
+/** The same for SOCKS 5. A tunnel's target is the name that was asked for, and is absent for an address. */
+export async function startSocksProxy(targetPort: number, address?: "::1"): Promise<TunnelProxy> {
+  const BY_NAME = 3;
+  const tunnels: TunnelProxy["tunnels"] = [];
+  const server = createServer((socket) => {
+    socket.on("error", () => undefined);
+    socket.once("data", () => {
+      socket.write(Buffer.from([5, 0]));
+      socket.once("data", (request) => {
+        tunnels.push({ target: request[3] === BY_NAME ? request.subarray(5, -2).toString() : undefined });
+        socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+        socket.pipe(connect(targetPort, "127.0.0.1").on("error", () => undefined)).pipe(socket);
+      });
+    });
+  });
+  return { port: await listen(server, address), tunnels, stop: () => void server.close() };
 }

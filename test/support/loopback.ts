@@ -13,8 +13,8 @@ export function suiteFolder(): (...names: string[]) => string {
   return (...names) => join((folder ??= mkdtempSync(join(tmpdir(), "quorum-drill-test-"))), ...names);
 }
 
-export async function listen(server: Server): Promise<number> {
-  await once(server.listen(0, "127.0.0.1"), "listening");
+export async function listen(server: Server, address: "127.0.0.1" | "::1" = "127.0.0.1"): Promise<number> {
+  await once(server.listen(0, address), "listening");
   return (server.address() as AddressInfo).port;
 }
 

@@ -1,5 +1,4 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { connect, createServer } from "node:net";
 import { inspect } from "node:util";
 import { expect } from "chai";
 import { hasStatus, Kube, KubeError, type KubeOptions, PermissionError } from "../../../lib/access/kube.js";
@@ -10,8 +9,8 @@ import { ExplainedError } from "../../../lib/support/errors.js";
 import { sleep } from "../../../lib/support/wait.js";
 import { type ApiServer, base64, PROXIED_NAME, selfSigned } from "../../support/api-server.js";
 import { startApiServer, writeKubeconfig } from "../../support/api-server.js";
-import { answerStatus, type Fault, HttpFront, startTunnelProxy } from "../../support/http-front.js";
-import { listen, suiteFolder, until } from "../../support/loopback.js";
+import { answerStatus, type Fault, HttpFront, startSocksProxy, startTunnelProxy } from "../../support/http-front.js";
+import { suiteFolder, until } from "../../support/loopback.js";
 import { rejection } from "../../support/rejection.js";
 import { TcpProxy } from "../../support/tcp-proxy.js";
 
@@ -264,23 +263,12 @@ describe("Kube against kube-apiserver", () => {
     });
 
     it("lets a SOCKS proxy-url resolve the name", async () => {
-      const asked: string[] = [];
-      const socks = createServer((socket) => {
-        socket.on("error", () => undefined);
-        socket.once("data", () => {
-          socket.write(Buffer.from([5, 0]));
-          socket.once("data", (request) => {
-            asked.push(request.subarray(5, -2).toString());
-            socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-            socket.pipe(connect(api.port, "127.0.0.1").on("error", () => undefined)).pipe(socket);
-          });
-        });
-      });
-      cleanUps.push(() => socks.close());
-      const proxied = await client({ server, "proxy-url": `socks5://127.0.0.1:${await listen(socks)}` });
+      const socks = await startSocksProxy(api.port);
+      cleanUps.push(socks.stop);
+      const proxied = await client({ server, "proxy-url": `socks5://127.0.0.1:${socks.port}` });
       await proxied.get(DEFAULT);
       expect(await proxied.get(DEFAULT)).to.include({ kind: "Namespace" });
-      expect(asked).to.eql([PROXIED_NAME]);
+      expect(socks.tunnels).to.eql([{ target: PROXIED_NAME }]);
     });
   });
 });
