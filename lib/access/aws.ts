@@ -55,6 +55,7 @@ export interface AwsCall<T> {
 const MAX_PAUSE_MS = 2000;
 const THROTTLED = /^(RequestLimitExceeded|Throttl|RequestThrottled|EC2Throttled|TooManyRequests)/;
 const BAD_CREDENTIALS = /^(CredentialsProviderError|AuthFailure|InvalidClientTokenId|SignatureDoesNot|ExpiredToken)/;
+const MISTIMED = /^(RequestExpired|RequestTimeTooSkewed|SignatureDoesNotMatch: Signature (expired|not yet current))/;
 const FORBIDDEN = /^(UnauthorizedOperation|AccessDenied)/;
 
 /** The way to one AWS service in one region. It owns the sockets, so closing it ends the clients built on it. */
@@ -127,6 +128,10 @@ function explain(service: AwsService, operation: string, call: string, error: un
   const code = error instanceof DeadlineError ? "Timeout" : (codeOf(error) ?? name);
   const failure = (problem: string, isTransient: boolean, remedy?: string): AwsError =>
     new service.errorClass(`${call} failed: ${problem}`, code, isTransient, remedy);
+  if (MISTIMED.test(`${code}: ${messageOf(error)}`)) {
+    const remedy = `Correct this machine's clock, which says ${new Date().toISOString()}. If it is right, renew the temporary AWS credentials.`;
+    return failure(`AWS refused the request's time (${code})`, false, remedy);
+  }
   if (BAD_CREDENTIALS.test(code)) {
     const problem =
       code === "CredentialsProviderError" ? "no AWS credentials were found" : "AWS refused the credentials";

@@ -81,7 +81,7 @@ export class Ec2 {
     return instances;
   }
 
-  /** Forced, like a power cut. Returns when EC2 has accepted the call, not when the instance is down. */
+  /** Like a power cut. Returns when EC2 has accepted the call, not when the instance is down. */
   stop(id: string): Promise<void> {
     return this.#change("stop", [id]);
   }
@@ -113,7 +113,8 @@ export class Ec2 {
 
   async #change(action: "stop" | "terminate", ids: readonly string[], DryRun?: true): Promise<void> {
     const { sdk, client } = this.#connection;
-    const input = { InstanceIds: [...ids], DryRun };
+    // Force alone still lets the system shut down first, and etcd then hands its leadership over.
+    const input = { InstanceIds: [...ids], DryRun, SkipOsShutdown: true };
     if (action === "stop") {
       const command = new sdk.StopInstancesCommand({ ...input, Force: true });
       await this.#call("StopInstances", ids, (abortSignal) => client.send(command, { abortSignal }));

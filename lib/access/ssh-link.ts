@@ -151,6 +151,7 @@ function loginRefused(peer: Peer, settings: SshSettings, agentTrouble: string): 
     peer.hop,
     "login",
     `${peer.label} refused the login of ${peer.user} (${variable}) with ${settings.identity}${agentTrouble}`,
-    "Check KUBE_SSH_USER, which is core on OpenShift, and that the key is the one the cluster was installed with.",
+    "Check KUBE_SSH_USER, which is core on OpenShift, and that the key is the one the cluster was installed with. " +
+      "A host in FIPS mode refuses Ed25519 keys: use an ECDSA or RSA key there.",
   );
 }

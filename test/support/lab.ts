@@ -133,10 +133,11 @@ export class Lab {
     return () => this.on(master, `mv ${path}.real ${path}`);
   }
 
+  /** A stop or a termination is a power cut, unless `SkipOsShutdown` says otherwise. */
   async ec2(parameters: Record<string, string>) {
     const response = await fetch(this.env.AWS_ENDPOINT_URL_EC2!, {
       method: "POST",
-      body: new URLSearchParams(parameters),
+      body: new URLSearchParams({ SkipOsShutdown: "true", ...parameters }),
     });
     const text = await response.text();
     expect(response.status, text).to.equal(200);

@@ -9,6 +9,8 @@ import { Host } from "./host.js";
 
 /** From the request for an instance to its first process. The drill closes the revision gap in this time. */
 const BOOT_MS = 2000;
+/** How long a system takes to shut itself down. It answers until the end. */
+const SHUTDOWN_MS = 4000;
 const PROJECT = "lab";
 
 export interface InstanceRequest {
@@ -43,6 +45,7 @@ export class Instance {
   readonly protections = new Set<string>();
   pending = true;
   terminated = false;
+  private shutdown: { state: "stopping" | "shutting-down"; timer: NodeJS.Timeout } | undefined;
 
   constructor(spec: LabSpec, { machineName, role, zone }: InstanceRequest, address: string, onPowerOff: () => void) {
     const { platform } = spec.options;
@@ -61,15 +64,31 @@ export class Instance {
     this.host = new (spec.nodePrograms ? RealHost : Host)(spec, nodeName, address, onPowerOff);
   }
 
-  get state(): "pending" | "running" | "stopped" | "terminated" {
+  get state(): "pending" | "running" | "stopping" | "stopped" | "shutting-down" | "terminated" {
     if (this.terminated) return "terminated";
+    if (this.shutdown) return this.shutdown.state;
     if (this.pending) return "pending";
     return this.host.running || this.host.rebooting ? "running" : "stopped";
   }
 
+  /** Cuts the power. An instance that was on its way to termination is terminated. */
+  async stop(): Promise<void> {
+    this.terminated ||= this.shutdown?.state === "shutting-down";
+    clearTimeout(this.shutdown?.timer);
+    await this.host.powerOff();
+    this.shutdown = undefined;
+  }
+
   async terminate(): Promise<void> {
     this.terminated = true;
-    await this.host.powerOff();
+    await this.stop();
+  }
+
+  /** Stops or terminates it once its system has shut down, and returns at once. */
+  async shutDown(state: "stopping" | "shutting-down"): Promise<void> {
+    if (!this.host.running) return state === "stopping" ? this.stop() : this.terminate();
+    if (this.shutdown?.state === "shutting-down") return;
+    this.shutdown = { state, timer: this.shutdown?.timer ?? setTimeout(() => void this.stop(), SHUTDOWN_MS) };
   }
 }
 
@@ -85,7 +104,8 @@ export class Cloud {
   ) {}
 
   get runningMasters(): Host[] {
-    return this.instances.filter(({ role, state }) => role === "master" && state === "running").map(({ host }) => host);
+    const isUp = ({ state }: Instance): boolean => ["running", "stopping", "shutting-down"].includes(state);
+    return this.instances.filter((instance) => instance.role === "master" && isUp(instance)).map(({ host }) => host);
   }
 
   byProviderId(providerID: string | undefined): Instance | undefined {

@@ -1,7 +1,7 @@
 import { escape, type QueryApi, QueryError, tag, unservedAction, valuesOf } from "./aws-query.js";
 import type { Cloud, Instance } from "./cloud.js";
 
-const STATE_CODES = { pending: 0, running: 16, terminated: 48, stopped: 80 };
+const STATE_CODES = { pending: 0, running: 16, "shutting-down": 32, terminated: 48, stopping: 64, stopped: 80 };
 
 const stateOf = ({ state }: Instance): string => tag("code", String(STATE_CODES[state])) + tag("name", state);
 
@@ -45,6 +45,8 @@ export function ec2Api(cloud: Cloud, clusterName: string): QueryApi {
     if (form.get("DryRun") === "true") {
       throw new QueryError("DryRunOperation", "Request would have succeeded, but DryRun flag is set.", 412);
     }
+    // Force only limits how long EC2 waits for the system to shut down.
+    const cutsPower = form.get("SkipOsShutdown") === "true";
     switch (action) {
       case "DescribeInstances": {
         const filter = form.get("Filter.1.Name") === "instance-id" ? valuesOf(form, /^Filter\.1\.Value/) : undefined;
@@ -52,11 +54,16 @@ export function ec2Api(cloud: Cloud, clusterName: string): QueryApi {
         return tag("reservationSet", ...found.map((instance) => tag("item", tag("instancesSet", describe(instance)))));
       }
       case "StartInstances":
+        if (named.some(({ state }) => state === "stopping" || state === "shutting-down")) {
+          throw new QueryError("IncorrectInstanceState", "An instance that is still shutting down cannot be started.");
+        }
         return change(named, "", (instance) => cloud.boot(instance));
       case "StopInstances":
-        return change(named, "disableApiStop", ({ host }) => host.powerOff());
+        return change(named, "disableApiStop", (one) => (cutsPower ? one.stop() : one.shutDown("stopping")));
       case "TerminateInstances":
-        return change(named, "disableApiTermination", (instance) => instance.terminate());
+        return change(named, "disableApiTermination", (one) =>
+          cutsPower ? one.terminate() : one.shutDown("shutting-down"),
+        );
       case "ModifyInstanceAttribute":
         for (const attribute of ["disableApiStop", "disableApiTermination"]) {
           const value = form.get(`D${attribute.slice(1)}.Value`);

@@ -2,9 +2,10 @@ import type { Server } from "node:http";
 import { expect } from "chai";
 import { Ec2, Ec2Error } from "../../../lib/access/ec2.js";
 import { Elb } from "../../../lib/access/elb.js";
+import type { LabSpec } from "../../../lib/lab/shared/spec.js";
 import { createAwsEndpoint } from "../../../lib/lab/supervisor/aws-endpoint.js";
-import type { Balancer, Cloud } from "../../../lib/lab/supervisor/cloud.js";
-import { listen } from "../../support/loopback.js";
+import { type Balancer, type Cloud, Instance } from "../../../lib/lab/supervisor/cloud.js";
+import { listen, until } from "../../support/loopback.js";
 import { rejection } from "../../support/rejection.js";
 
 const OPTIONS = { requestTimeoutMs: 60_000, retryForMs: 0 };
@@ -19,6 +20,7 @@ describe("Ec2 and Elb against the lab's AWS endpoint", () => {
     state: "running",
     host: { address: "10.0.130.10" },
   };
+  const instances: object[] = [instance];
   let server: Server;
   let url: string;
   let ec2: Ec2;
@@ -32,7 +34,7 @@ describe("Ec2 and Elb against the lab's AWS endpoint", () => {
 
   before(async () => {
     // A real Cloud's instances need a lab's namespaces.
-    server = createAwsEndpoint({ balancers, instances: [instance] } as unknown as Cloud, "drill-x7k2p");
+    server = createAwsEndpoint({ balancers, instances } as unknown as Cloud, "drill-x7k2p");
     url = `http://127.0.0.1:${await listen(server)}`;
     ec2 = await Ec2.connect("us-east-1", { AWS_ENDPOINT_URL: url }, OPTIONS);
     elb = await Elb.connect("us-east-1", { AWS_ENDPOINT_URL: url }, OPTIONS);
@@ -80,6 +82,45 @@ describe("Ec2 and Elb against the lab's AWS endpoint", () => {
     expect((await ec2.describe(["i-1"]))[0]).to.deep.include({ state: "running", privateAddresses: ["10.0.130.10"] });
     await ec2.assertAllowed("stop", ["i-1"]);
     expect((await rejection(ec2.stop("i-2"), Ec2Error)).code).to.equal("InvalidInstanceID.NotFound");
+  });
+
+  describe("an instance's end", () => {
+    function running(): Instance {
+      const spec = { folder: "unused", options: { platform: "aws" } } as LabSpec;
+      const made = new Instance(spec, { machineName: "m", role: "master", zone: "a" }, "10.0.130.11", () => undefined);
+      const host = { address: "10.0.130.11", running: true, powerOff: async () => void (host.running = false) };
+      instances.push(made);
+      return Object.assign(made, { host, pending: false });
+    }
+    const ask = (Action: string, { id }: Instance): Promise<Response> =>
+      fetch(url, { method: "POST", body: new URLSearchParams({ Action, "InstanceId.1": id, Force: "true" }) });
+    const statesOf = async (...some: Instance[]): Promise<unknown[]> =>
+      (await ec2.describe(some.map(({ id }) => id))).map(({ state }, index) => [state, some[index]?.host.running]);
+
+    it("is a power cut when the drill asks for it", async () => {
+      const [stopped, terminated] = [running(), running()];
+      await Promise.all([ec2.stop(stopped.id), ec2.terminate(terminated.id)]);
+      expect(await statesOf(stopped, terminated)).to.eql([
+        ["stopped", false],
+        ["terminated", false],
+      ]);
+    });
+
+    it("comes only after a shutdown with Force alone", async () => {
+      const [stopped, terminated] = [running(), running()];
+      await Promise.all([ask("StopInstances", stopped), ask("TerminateInstances", terminated)]);
+      expect([stopped.host.running, terminated.host.running]).to.eql([true, true]);
+      expect(await (await ask("StartInstances", stopped)).text()).to.include("IncorrectInstanceState");
+      expect(await statesOf(stopped, terminated)).to.eql([
+        ["stopping", true],
+        ["shutting-down", true],
+      ]);
+      await until("the shutdowns", () => !stopped.host.running && !terminated.host.running);
+      expect(await statesOf(stopped, terminated)).to.eql([
+        ["stopped", false],
+        ["terminated", false],
+      ]);
+    });
   });
 
   it("refuses to change a balancer", async () => {

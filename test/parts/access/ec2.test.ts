@@ -12,11 +12,11 @@ const OPTIONS = { requestTimeoutMs: 60_000, retryForMs: 60_000 };
 const CLUSTER_TAG = "kubernetes.io/cluster/drill-x7k2p";
 
 const failure =
-  (status: number, code: string): Fault =>
+  (status: number, code: string, message = "No."): Fault =>
   (response) =>
     response
       .writeHead(status)
-      .end(`<Response><Errors><Error><Code>${code}</Code><Message>No.</Message></Error></Errors></Response>`);
+      .end(`<Response><Errors><Error><Code>${code}</Code><Message>${message}</Message></Error></Errors></Response>`);
 
 describe("Ec2 against moto", () => {
   let moto: Moto;
@@ -60,10 +60,11 @@ describe("Ec2 against moto", () => {
     expect(front.seen[1]?.body).to.contain("NextToken=more");
   });
 
-  it("stops by force and terminates", async () => {
+  it("stops and terminates with no shutdown of the system", async () => {
     await ec2.stop(second);
     expect(front.seen[0]?.body).to.contain("Force=true");
     await ec2.terminate(third);
+    expect(front.seen.map(({ body }) => new URLSearchParams(body).get("SkipOsShutdown"))).to.eql(["true", "true"]);
     expect(await Promise.all([first, second, third].map(stateOf))).to.eql(["running", "stopped", "terminated"]);
   });
 
@@ -79,6 +80,13 @@ describe("Ec2 against moto", () => {
     expect(denied.message).to.contain("IAM permission ec2:TerminateInstances");
     const refused = await rejection(ec2.assertAllowed("stop", [first]), RefusedError);
     expect(refused.message).to.contain("refused the credentials");
+  });
+
+  it("points to the clock when AWS finds a request too old", async () => {
+    for (const fault of [failure(400, "RequestExpired"), failure(403, "SignatureDoesNotMatch", "Signature expired")]) {
+      front.next = [fault];
+      expect((await rejection(ec2.assertAllowed("stop", [first]), RefusedError)).remedy).to.contain("clock");
+    }
   });
 
   it("names missing credentials", async () => {

@@ -7,7 +7,7 @@ import { SshError } from "../../../lib/access/ssh.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { startDaemon } from "../../support/loopback.js";
 import { rejection } from "../../support/rejection.js";
-import { makeSshKey, openSshTool } from "../../support/sshd.js";
+import { makeSshKey, openSshTool, startSshd } from "../../support/sshd.js";
 import { PATIENT, SshRig } from "./ssh-rig.js";
 
 describe("SSH keys against OpenSSH", () => {
@@ -40,6 +40,18 @@ describe("SSH keys against OpenSSH", () => {
       expect((await rejection(login(env), RefusedError)).message).to.contain("KUBE_SSH_KEY_PASSPHRASE is not set");
       const wrong = await rejection(login({ ...env, KUBE_SSH_KEY_PASSPHRASE: "barley" }), RefusedError);
       expect(wrong.message).to.contain("cannot be decrypted").and.not.contain("barley");
+    });
+
+    it("is named as the cause where a host takes no Ed25519 key, as in FIPS mode", async () => {
+      authorize(await makeSshKey(rig.at("approved"), "-t", "ecdsa"));
+      const strict = await startSshd(rig.at("fips"), rig.at("authorized_keys"), "PubkeyAcceptedAlgorithms -*ed25519*");
+      const KUBE_SSH_BASTION = `127.0.0.1:${strict.port}`;
+      try {
+        expect((await rejection(login({ KUBE_SSH_BASTION }), SshError)).remedy).to.match(/FIPS.*Ed25519.*ECDSA/);
+        expect(await login({ KUBE_SSH_BASTION, KUBE_SSH_KEY_PATH: rig.at("approved") })).to.equal("in\n");
+      } finally {
+        await strict.stop();
+      }
     });
 
     it("may be in an agent, alone or after a file that is refused", async () => {
