@@ -41,7 +41,7 @@ export const ec2 = (action: "stop" | "terminate"): Provider => ({
   },
   describeKill: ({ providerID }) => ({
     on: "EC2",
-    command: `aws ec2 ${action}-instances${action === "stop" ? " --force" : ""} --instance-ids ${providerID?.split("/").at(-1)}`,
+    command: `aws ec2 ${action}-instances${action === "stop" ? " --force" : ""} --skip-os-shutdown --instance-ids ${providerID?.split("/").at(-1)}`,
   }),
   kill: (cluster, victim) => withInstance(cluster, victim, (client, id) => client[action](id)),
   isDown: isSilent,
