@@ -97,7 +97,7 @@ export class Session {
     // After the first change nothing is a refusal any more, since that promises an unchanged cluster.
     const late = error instanceof RefusedError && this.drill;
     this.failures.push(
-      failureOf(late ? new NoVerdictError(error.message, error.remedy) : error, this.recorder.current),
+      failureOf(late ? new NoVerdictError(error.message, error.remedy) : error, this.recorder.stepOf(error)),
     );
   }
 
