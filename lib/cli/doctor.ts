@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { OutageSurvey } from "../cluster/journal.js";
 import { effectOf } from "../cluster/scripts.js";
 import { readConfigs, type Config } from "../config/config.js";
+import { readManifests, requirePinsIn } from "../config/manifests.js";
 import type { Plan, Restore } from "../config/plan.js";
 import { EXIT, failureOf } from "../drill/outcome.js";
 import { resolveSuites } from "../drill/own-suite/inspect.js";
@@ -56,7 +57,7 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
       }
     };
     if (config.target === "lab") {
-      await examineMachine(config, observe);
+      await examineMachine(config, plan, observe);
       if (config.lab.nodes === "real") nodeNotes ??= await examineRealNodes(config.lab.programs, observe, signal);
       continue;
     }
@@ -142,9 +143,16 @@ function exposureNote({ scripts }: OutageSurvey, restore: Restore): string {
 
 const hasPrograms = ({ programs }: Config["lab"]): boolean => programs !== undefined || programsAreInstalled();
 
-async function examineMachine({ lab }: Config, observe: Observe): Promise<void> {
+async function examineMachine({ lab }: Config, { pin }: Plan, observe: Observe): Promise<void> {
   await observe("Linux, with user namespaces and the system tools", () => requireLabMachine(), true);
   await observe("the lab's options fit it", () => requireUsableOptions(lab), true);
+  if (pin) {
+    await observe(
+      "the manifests have each Deployment of --pin",
+      () => requirePinsIn(readManifests(lab.manifests ?? []), pin),
+      true,
+    );
+  }
   const findPrograms = (): unknown => (hasPrograms(lab) ? ensurePrograms(lab.programs) : chooseRoute().plan());
   await observe("the programs are installed, or can be", findPrograms, true);
 }

@@ -3,7 +3,8 @@ import type { Kube } from "../access/kube.js";
 import { APPROVER, MASTER_TOLERATIONS } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import { isReady, nameOf } from "../objects/read.js";
-import type { Deployment, KubeObject, Node, Pod, PodSpec, Toleration } from "../objects/types.js";
+import { suitsAffinity, toleratesAll } from "../objects/scheduling.js";
+import type { Deployment, KubeObject, Node, Pod, Toleration } from "../objects/types.js";
 import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
 import type { Cluster } from "./cluster.js";
@@ -93,24 +94,6 @@ async function projectSelectorOf(kube: Kube, namespace: string): Promise<string[
 
 const firstUnmet = (labels: string[][], masters: Node[]): string | undefined =>
   labels.find(([key = "", value]) => masters.some(({ metadata }) => metadata.labels?.[key] !== value))?.join("=");
-
-function suitsAffinity({ metadata: { labels = {} } }: Node, affinity: PodSpec["affinity"]): boolean {
-  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
-  return terms.some(({ matchExpressions = [] }) =>
-    matchExpressions.every(({ key, operator, values = [] }) => {
-      const [has, isAmong] = [key in labels, values.some((value) => value === labels[key])];
-      return { In: isAmong, NotIn: !isAmong, Exists: has, DoesNotExist: !has }[operator] ?? true;
-    }),
-  );
-}
-
-function toleratesAll(tolerations: Toleration[], masters: Node[]): boolean {
-  const isTolerated = (taint: { key: string; effect: string }): boolean =>
-    tolerations.some(({ key, effect }) => (!key || key === taint.key) && (!effect || effect === taint.effect));
-  return masters
-    .flatMap((master) => master.spec?.taints ?? [])
-    .every((taint) => taint.effect === "PreferNoSchedule" || isTolerated(taint));
-}
 
 /** The Nodes to cordon so that a new pod lands on one of `hosts`. One that was cordoned already must stay so. */
 export async function nodesBesides(kube: Kube, hosts: Master[]): Promise<string[]> {

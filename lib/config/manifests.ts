@@ -5,6 +5,7 @@ import { join, sep } from "node:path";
 import type { Deployment, KubeObject } from "../objects/types.js";
 import { decodeText } from "../support/encoding.js";
 import { messageOf, RefusedError } from "../support/errors.js";
+import { didYouMean } from "../support/suggest.js";
 
 /** kubectl reads YAML 1.1, where 0644 is octal, but leaves dates and the likes of 12:30 as text. */
 const INTEGER: typeof intYaml11Tag = {
@@ -47,6 +48,19 @@ export function containersIn(manifests: OwnManifest[]): OwnContainer[] {
       }));
     });
   return [...new Map(all.map((one) => [JSON.stringify(one), one])).values()];
+}
+
+/** For a lab that is not started, whose Deployments cannot be listed. Each of `pins` is `namespace/deployment`. */
+export function requirePinsIn(manifests: OwnManifest[], pins: readonly string[]): void {
+  const known = manifests
+    .filter(({ object }) => isWorkload(object) && object.kind === "Deployment")
+    .map(({ object }) => `${namespaceOf(object)}/${object.metadata.name}`);
+  const stranger = pins.find((pin) => !known.includes(pin));
+  if (stranger === undefined) return;
+  throw new RefusedError(
+    `--pin ${stranger} names no Deployment in the manifests of --lab-apply`,
+    `${didYouMean(stranger, known)}Add it with --lab-apply. To check one that appears only once the lab runs, use run --dry-run.`,
+  );
 }
 
 export function readManifests(paths: readonly string[]): OwnManifest[] {

@@ -37,8 +37,14 @@ export interface Address {
   address: string;
 }
 
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
 export interface Node extends KubeObject {
-  spec?: { providerID?: string; unschedulable?: boolean; taints?: { key: string; effect: string }[] };
+  spec?: { providerID?: string; unschedulable?: boolean; taints?: Taint[] };
   status?: {
     conditions?: Condition[];
     addresses?: Address[];
@@ -117,7 +123,14 @@ export interface Volume extends Projection {
 export interface Toleration {
   key?: string;
   operator?: string;
+  value?: string;
   effect?: string;
+}
+
+export interface NodeRequirement {
+  key: string;
+  operator: string;
+  values?: string[];
 }
 
 export interface ContainerState {
@@ -148,7 +161,7 @@ export interface PodSpec {
     podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: unknown[] };
     nodeAffinity?: {
       requiredDuringSchedulingIgnoredDuringExecution?: {
-        nodeSelectorTerms: { matchExpressions?: { key: string; operator: string; values?: string[] }[] }[];
+        nodeSelectorTerms: { matchExpressions?: NodeRequirement[]; matchFields?: NodeRequirement[] }[];
       };
     };
   };

@@ -30,14 +30,17 @@ describe("a team's own controller, against kube-apiserver", () => {
   });
 
   describe("--pin", () => {
-    const master = (...taints: object[]) => ({ metadata: { name: "m", labels: { zone: "a" } }, spec: { taints } });
+    const master = (...taints: object[]) => ({
+      metadata: { name: "m", labels: { zone: "a", cores: "4" } },
+      spec: { taints },
+    });
 
     /** A Deployment of one replica in a new namespace, with that many Ready pods under its selector. */
-    async function install(namespace: string, { pods = 1, selector = "" } = {}) {
+    async function install(namespace: string, { pods = 1, selector = "", placement = {} } = {}) {
       const annotations = { "openshift.io/node-selector": selector };
       await kube.create(paths.namespaces, { metadata: { name: namespace, annotations } });
       await kube.create(paths.core(namespace, "serviceaccounts"), { metadata: { name: "default" } });
-      const [labels, spec] = [{ app: "web" }, { containers: [{ name: "web", image: "web" }] }];
+      const [labels, spec] = [{ app: "web" }, { containers: [{ name: "web", image: "web" }], ...placement }];
       await kube.create(paths.deployments(namespace), {
         metadata: { name: "web" },
         spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
@@ -57,6 +60,35 @@ describe("a team's own controller, against kube-apiserver", () => {
       const role = { key: "node-role.kubernetes.io/master", effect: "NoSchedule" };
       expect(await findPinned(kube, title, [master(role)])).to.include({ tolerationsToExtend: null });
       expect(await refusalOf(title, master(role, { key: "infra", effect: "NoSchedule" }))).to.include("a taint");
+    });
+
+    it("compares a toleration's value with the taint's", async () => {
+      const tolerations = [{ key: "team", value: "a" }, { key: "bare" }, { key: "any", operator: "Exists" }];
+      const title = await install("valued", { placement: { tolerations } });
+      const taint = (key: string, value?: string) => ({ key, value, effect: "NoSchedule" });
+      const tolerated = master(taint("team", "a"), taint("bare"), taint("any", "b"));
+      expect(await findPinned(kube, title, [tolerated])).to.include({ tolerationsToExtend: undefined });
+      for (const other of [taint("team", "b"), taint("team"), taint("bare", "b")]) {
+        expect(await refusalOf(title, master(other))).to.include("a taint");
+      }
+    });
+
+    it("compares the values of every kind of nodeAffinity", async () => {
+      const requiring = (namespace: string, term: object): Promise<string> => {
+        const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] } };
+        return install(namespace, { placement: { affinity: { nodeAffinity } } });
+      };
+      const cores = (operator: string, value: string) => ({ key: "cores", operator, values: [value] });
+      const named = (name: string) => [{ key: "metadata.name", operator: "In", values: [name] }];
+      const met = { matchExpressions: [cores("Gt", "3"), cores("Lt", "10")], matchFields: named("m") };
+      expect(await findPinned(kube, await requiring("met", met), [master()])).to.include({ replicas: 1 });
+      for (const [namespace, term] of Object.entries({
+        more: { matchExpressions: [cores("Gt", "4")] },
+        fewer: { matchExpressions: [cores("Lt", "4")] },
+        named: { matchFields: named("another") },
+      })) {
+        expect(await refusalOf(await requiring(namespace, term))).to.include("nodeAffinity");
+      }
     });
 
     it("refuses a selector that takes in another's pods", async () => {

@@ -7,7 +7,7 @@ import { rerunCommand } from "../../../lib/config/rerun.js";
 import { fingerprintOf } from "../../../lib/hunt/fingerprint.js";
 import { planRuns } from "../../../lib/hunt/plan.js";
 import { RefusedError } from "../../../lib/support/errors.js";
-import { newFolder } from "../../support/cli.js";
+import { newFolder, quorumDrill } from "../../support/cli.js";
 import { settingsOf } from "./settings.js";
 
 function folderWith(files: Record<string, string | Buffer>) {
@@ -104,6 +104,24 @@ describe("--pin and --touch", () => {
     expect(rerunCommand(config, config.plans[0])).to.include(
       "--pin a/b,shop/web --touch nodes,csrs,widgets.example.com/shop/one",
     );
+  });
+
+  it("must name a Deployment of the manifests for doctor to pass a lab", async () => {
+    const manifests = folderWith({
+      "a.json": deployment("web"),
+      "b.json": deployment("store").replace("Deployment", "StatefulSet"),
+    });
+    const findingFor = async (pin: string, ...flags: string[]) => {
+      const { code, stdout } = await quorumDrill(["doctor", "--target", "lab", "--json", "--pin", pin, ...flags]);
+      return { code, ...JSON.parse(stdout).checks.find(({ name }) => name.includes("--pin")) };
+    };
+    const [right, misspelt, otherKind, bare] = await Promise.all([
+      ...["shop/web", "shop/web,shop/wbe", "shop/store"].map((pin) => findingFor(pin, "--lab-apply", manifests)),
+      findingFor("shop/web"),
+    ]);
+    expect(right.status).to.equal("pass");
+    for (const wrong of [misspelt, otherKind, bare]) expect(wrong).to.include({ code: 2, status: "fail" });
+    expect(`${misspelt.message} ${misspelt.remedy}`).to.match(/--pin shop\/wbe .*Did you mean shop\/web\?/);
   });
 
   for (const flags of [{ pin: "web" }, { pin: "a/b/c" }, { pin: "../b" }, { touch: "a/../b" }, { touch: "a?b" }]) {
