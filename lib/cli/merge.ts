@@ -1,6 +1,6 @@
 import { chooseTopFolder } from "../drill/run-folder.js";
 import { collectRuns } from "../hunt/collect-runs.js";
-import { mergeShards, requireOnePlan, type Shards } from "../hunt/merge.js";
+import { mergeShards, requireOnePlan, requireSameVersions, type Shards } from "../hunt/merge.js";
 import { readShard } from "../hunt/saved-shard.js";
 import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
@@ -13,6 +13,7 @@ export const merge: Command = async ({ args, settings, output, signal }) => {
   }
   const shards = args.map((folder) => readShard(absolutePath(folder))) as Shards;
   requireOnePlan(shards);
+  requireSameVersions(shards);
   const folder = chooseTopFolder(settings);
   await collectRuns(shards, folder, signal);
   const result = mergeShards(shards);

@@ -17,6 +17,7 @@ export interface Facts {
   /** Absent where etcd is out of sight, as on a managed cluster. */
   distribution?: DistributionName;
   version?: string;
+  kubernetesVersion?: string;
   /** Lower case, such as `aws`; empty where the cluster does not say. */
   platform: string;
   /** The login that the distribution gives the masters, where `KUBE_SSH_USER` does not say. */
@@ -55,11 +56,12 @@ async function makeFirstContact(kube: Kube): Promise<string> {
 
 export async function readFacts(kube: Kube): Promise<Facts> {
   const uid = await makeFirstContact(kube);
-  const [infrastructure, version, network, approver] = await Promise.all([
+  const [infrastructure, version, network, approver, server] = await Promise.all([
     kube.get<Infrastructure>(at(paths.infrastructures, "cluster")),
     kube.get<ClusterVersion>(at(paths.clusterVersions, "version")),
     kube.get<{ status?: { networkType?: string } }>(at(paths.networks, "cluster")),
     kube.get<Deployment>(APPROVER_DEPLOYMENT),
+    kube.get<{ gitVersion?: string }>("/version"),
   ]);
   const { infrastructureName, platformStatus, platform } = infrastructure?.status ?? {};
   return {
@@ -73,20 +75,20 @@ export async function readFacts(kube: Kube): Promise<Facts> {
           version: version.status?.desired?.version,
           platform: (platformStatus?.type ?? platform ?? "").toLowerCase(),
         }
-      : await readPlainFacts(kube)),
+      : { version: server?.gitVersion, ...(await readPlainFacts(kube)) }),
+    kubernetesVersion: server?.gitVersion,
     networkType: network?.status?.networkType,
     approverImage: approver?.spec?.template?.spec?.containers?.find(({ name }) => name === APPROVER.container)?.image,
   };
 }
 
-async function readPlainFacts(kube: Kube): Promise<Pick<Facts, "distribution" | "version" | "platform" | "sshUser">> {
-  const [distribution, version, nodes] = await Promise.all([
+async function readPlainFacts(kube: Kube): Promise<Pick<Facts, "distribution" | "platform" | "sshUser">> {
+  const [distribution, nodes] = await Promise.all([
     distributionByEtcdPods(kube),
-    kube.get<{ gitVersion?: string }>("/version"),
     // kops gives that label to its workers, whose system may differ from the masters'.
     kube.get<{ items: Node[] }>(paths.nodes, { limit: "1", labelSelector: "!node-role.kubernetes.io/node" }),
   ]);
   const provider = /^\w+(?=:)/.exec(nodes?.items[0]?.spec?.providerID ?? "")?.[0] ?? "";
   const sshUser = distribution && PROFILES[distribution].sshUserOf?.(nodes?.items[0]?.status?.nodeInfo?.osImage ?? "");
-  return { distribution, sshUser, version: version?.gitVersion, platform: provider === "gce" ? "gcp" : provider };
+  return { distribution, sshUser, platform: provider === "gce" ? "gcp" : provider };
 }

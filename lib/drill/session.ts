@@ -28,6 +28,7 @@ import { emptyRun, failureOf } from "./outcome.js";
 import { planAfter, runPreflight, type Needs } from "./preflight.js";
 import type { Recorder } from "./recorder.js";
 import { describeState, needsHealing, recoverCluster, undoQuickly } from "./recovery.js";
+import { versionsOf } from "./versions.js";
 
 /** What an interrupted run may spend on undoing. Prow kills it 15 s after the signal. */
 const LAST_WORDS_MS = seconds(5);
@@ -280,6 +281,7 @@ export class Session {
       ],
       plan,
       steps: this.recorder.steps,
+      versions: this.journal && versionsOf(this.journal.data.facts, evidence?.snapshots.before),
       revisions: evidence?.observed.revisions,
       exposure,
       snapshots: Object.fromEntries(snapshots),

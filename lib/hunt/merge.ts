@@ -39,6 +39,29 @@ export function requireOnePlan(shards: Shards): void {
   }
 }
 
+const VERSIONS: Record<string, (run: RunResult) => string | undefined> = {
+  etcd: ({ versions }) => versions?.etcd,
+  Kubernetes: ({ versions }) => versions?.kubernetes,
+  "the releases": ({ target }) => target?.version,
+};
+
+/** One failure rate over two versions describes neither. Suites are compared apart, since each may have its own lab. */
+export function requireSameVersions(shards: Shards): void {
+  for (const [name, versionOf] of Object.entries(VERSIONS)) {
+    const known = shards.flatMap(({ folder, result }) =>
+      result.runs.flatMap((run) => (versionOf(run) ? { folder, suite: run.suite, version: versionOf(run) } : [])),
+    );
+    for (const [suite, [first, ...rest]] of groupBy(known, (run) => run.suite)) {
+      const other = rest.find(({ version }) => version !== first.version);
+      if (!other) continue;
+      throw new RefusedError(
+        `${[...new Set([first.folder, other.folder])].join(" and ")} ran ${suite} on ${name} ${first.version} and ${other.version}`,
+        "Run every shard on the same versions. For labs, give each the same --programs.",
+      );
+    }
+  }
+}
+
 function differenceBetween({ hunt: one }: SavedShard, { hunt: other }: SavedShard): string | undefined {
   if (one.shard.count !== other.shard.count) return `one of ${one.shard.count} shards, and one of ${other.shard.count}`;
   if (one.fingerprint === other.fingerprint) return undefined;

@@ -29,6 +29,7 @@ const resultFile = z.looseObject({
       number: ordinal.optional(),
       cell: ordinal.optional(),
       folder: runFolderName.optional(),
+      versions: z.looseObject({ kubernetes: z.string().optional(), etcd: z.string().optional() }).optional(),
       plan: z.looseObject({ seed: z.number(), victims: strings.optional() }),
       startedAt: time,
       durationMs: z.number(),

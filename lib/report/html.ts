@@ -124,6 +124,8 @@ function runSection(run: RunResult, open: boolean, shownAbove: Failure | undefin
       ["Victim", !plan.survivor && plan.victims?.join(", ")],
       ["Seen", run.summary],
       ["Revisions", revisions && say.describeRevisions(revisions)],
+      ["Kubernetes", run.versions?.kubernetes],
+      ["etcd", run.versions?.etcd],
       ["Binaries", binaries.join("; ")],
       ["In full", run.abridged && run.folder && markup`<code>${run.folder}/run.json</code>`],
     ])}

@@ -11,6 +11,12 @@ export interface Target {
   approver?: string;
 }
 
+export interface Versions {
+  kubernetes?: string;
+  /** Absent for a suite that does not ask etcd. Several where the members differ. */
+  etcd?: string;
+}
+
 /** What a pass is worth. */
 export interface Exposure {
   /** True when the run could have shown a stale watch. If not, `reasons` says why not. */
@@ -58,6 +64,7 @@ export interface RunResult extends Judgement {
   /** Its `runs/<n>`, relative to the folder that holds `result.json`. */
   folder?: string;
   target?: Target;
+  versions?: Versions;
   /** By container, the digest of each `--lab-bin`. */
   binaries?: Record<string, string>;
   /** Set where a long hunt left the steps, timeline, stale watches and evidence to the `run.json` in `folder`. */

@@ -30,12 +30,15 @@ export function parseEtcdInfo(part: string, text: string): EtcdInfo {
     return { health: rows.map(({ endpoint = "", health = false, error }) => ({ endpoint, healthy: health, error })) };
   }
   if (part === "endpoint_hashkv") return { hashes: parseHashes(json) };
-  const shape = [{ Endpoint: "string", Status: { header: { member_id: "string", revision: "number" } } }] as const;
+  const shape = [
+    { Endpoint: "string", Status: { header: { member_id: "string", revision: "number" }, version: "string" } },
+  ] as const;
   return {
     statuses: required(prune(json, shape), "endpoints").map(({ Endpoint = "", Status }) => ({
       endpoint: Endpoint,
       memberId: Status?.header?.member_id,
       revision: Status?.header?.revision,
+      version: Status?.version,
     })),
   };
 }

@@ -11,7 +11,7 @@ import { rejection } from "../../support/rejection.js";
 import { settingsOf } from "../config/settings.js";
 import { parseJunit } from "../report/parse-junit.js";
 import { at } from "../report/samples.js";
-import { FAIL, hunt, PASS, staleCache, stillborn, type Extras, type Script } from "./scripted.js";
+import { FAIL, hunt, PASS, staleCache, stillborn, type Extras, type Outcome, type Script } from "./scripted.js";
 
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), "utf8"));
 
@@ -138,6 +138,38 @@ describe("merge", () => {
       expect(await refusalOf([await shard("--shard 1/2"), await shard(line)])).to.include(message);
     });
   }
+
+  describe("shards' versions", () => {
+    const USUAL = { kubernetes: "v1.34.3", etcd: "3.4.16" };
+    const pair = (second: Outcome): Promise<string[]> =>
+      Promise.all([
+        shard("--shard 1/2", () => ({
+          ...PASS,
+          versions: USUAL,
+          target: { kind: "lab", name: "a", version: "4.8.1" },
+        })),
+        shard("--shard 2/2", () => ({ ...PASS, ...second })),
+      ]);
+
+    for (const [difference, second] of Object.entries<Outcome>({
+      "etcd 3.4.16 and 3.5.16": { versions: { ...USUAL, etcd: "3.5.16" } },
+      "Kubernetes v1.34.3 and v1.33.0": { versions: { ...USUAL, kubernetes: "v1.33.0" } },
+      "the releases 4.8.1 and 4.8.2": { versions: USUAL, target: { kind: "lab", name: "b", version: "4.8.2" } },
+    })) {
+      it(`may not be ${difference}`, async () => {
+        expect(await refusalOf(await pair(second))).to.include(`ran quorum-restore on ${difference}`);
+      });
+    }
+
+    it("may be the same, or unknown", async () => {
+      for (const versions of [USUAL, undefined]) expect((await merge(await pair({ versions }))).exitCode).to.equal(0);
+    });
+
+    it("may differ between suites", async () => {
+      const script: Script = ({ config }) => ({ ...PASS, target: { kind: "lab", name: "a", version: config.suite } });
+      expect((await merge(await shards(2, "", script, { suites: ["all"] }))).exitCode).to.equal(0);
+    });
+  });
 
   it("refuses to write over a shard, and to read a merge or a folder with no result", async () => {
     const parts = await shards(2, "");
