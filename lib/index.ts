@@ -15,7 +15,7 @@ export { NoVerdictError, RefusedError, UnmetNeedError } from "./support/errors.j
 
 // The steps of a runbook.
 export { awaitBalancers, Balancer } from "./cluster/balancers.js";
-export { requireSameLeader, restartCloudController } from "./cluster/cloud-controller.js";
+export { requireSameLeader, requireUnexpiredCache, restartCloudController } from "./cluster/cloud-controller.js";
 export { inTime, type Cluster } from "./cluster/cluster.js";
 export { findLoser, raceOnce, watchLoser, type Round } from "./cluster/csr-race.js";
 export { decimalIdOf } from "./cluster/etcd.js";

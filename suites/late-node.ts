@@ -8,6 +8,7 @@ import {
   lateNode,
   NoVerdictError,
   requireSameLeader,
+  requireUnexpiredCache,
   restartCloudController,
 } from "../lib/index.js";
 
@@ -18,7 +19,6 @@ describe("late node", () => {
       const { deadlines } = cluster;
       await step("gather the before snapshot", () => evidence.gather("before"));
 
-      const restartedAtMs = Date.now();
       const leader = await step("restart the cloud controller", () => restartCloudController(cluster, former));
       const log = await evidence.follow(leader.pod, leader.container);
       const first = await step("warm its cache with a first balancer", async () => {
@@ -39,12 +39,7 @@ describe("late node", () => {
 
       // Either of these gives the controller a fresh cache, and a faulty one would pass.
       await requireSameLeader(cluster, leader);
-      if (delayMs !== undefined && Date.now() - restartedAtMs >= deadlines.vmCache) {
-        throw new NoVerdictError(
-          "the worker took so long that the controller's cache may have expired by itself",
-          "Run it again.",
-        );
-      }
+      if (delayMs !== undefined) requireUnexpiredCache(cluster, leader);
 
       await log.read();
       evidence.observed.lateNode = {

@@ -98,6 +98,15 @@ export class Kube {
     return this.#send({ method: "GET", path, query, read: text });
   }
 
+  /** The server's clock, cut to a second. Undefined if a proxy has dropped the header. */
+  serverTime(): Promise<number | undefined> {
+    const read = async (response: IncomingMessage): Promise<number | undefined> => {
+      await text(response);
+      return Date.parse(response.headers.date ?? "") || undefined;
+    };
+    return unlessMissing(this.#send({ method: "GET", path: "/version", read }));
+  }
+
   /** Streams to `file`, which a retry starts afresh. */
   download(path: string, query: Query | undefined, file: string): Promise<void> {
     const read: KubeRequest<void>["read"] = (response, progressed) => saveStream(response, file, progressed);

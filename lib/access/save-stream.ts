@@ -7,7 +7,7 @@ import { ExplainedError, messageOf } from "../support/errors.js";
 export async function saveStream(source: Readable, file: string, progressed?: () => void): Promise<void> {
   const cannotWrite = (error: unknown): never => {
     source.destroy();
-    throw new ExplainedError(`cannot write ${file}: ${messageOf(error)}`);
+    throw new ExplainedError(`cannot write ${file}: ${messageOf(error)}`, undefined, { cause: error });
   };
   const handle = await mkdir(dirname(file), { recursive: true })
     .then(() => open(file, "w"))

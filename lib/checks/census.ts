@@ -32,14 +32,15 @@ export function staleWatchesOf(snapshot: Snapshot): StaleWatch[] {
 
 /**
  * Whether a user filled a cache of any of these resources anew after the restore. A list that no sound watch follows
- * is an uncached read, and does not count. Undefined without an audit log, or when no restore can be dated.
+ * is an uncached read, and does not count. Undefined without an audit log that reaches past the restore, or when no
+ * restore can be dated.
  */
 export function listedAfresh(snapshot: Snapshot, user: string, resources: string[]): boolean | undefined {
   if (snapshot.traffic?.from !== "audit log") return undefined;
   const atMs = parseTime(snapshot.drill?.restore?.at);
-  const { rewind } = censusOf(snapshot);
-  if (rewind) return hasListed(chainsAfter(rewind, snapshot), user, resources);
-  return atMs === undefined ? undefined : hasListed(chainsAfter({ atMs }, snapshot), user, resources);
+  const restore = censusOf(snapshot).rewind ?? (atMs === undefined ? undefined : { atMs });
+  if (!restore || (snapshot.traffic.requests.at(-1)?.atMs ?? 0) < restore.atMs) return undefined;
+  return hasListed(chainsAfter(restore, snapshot), user, resources);
 }
 
 /** As `listedAfresh`, for the time since a request. */

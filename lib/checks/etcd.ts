@@ -7,7 +7,7 @@ export type Member = NonNullable<EtcdInfo["members"]>[number];
 export const MEMBER_LIST_FILE = "etcd_info/member_list.json";
 export const NO_MEMBERS = `the snapshot has no ${MEMBER_LIST_FILE}`;
 
-/** Every voting member is healthy, no two hold different keys and, if `voters` is given, there are that many. */
+/** No alarm is raised, every voting member is healthy, no two hold different keys and, if `voters` is given, there are that many. */
 export function judgeEtcd({ etcd }: Snapshot, voters?: number): Outcome {
   if (!etcd.members) return unknown(NO_MEMBERS);
   const voting = etcd.members.filter(({ learner }) => !learner);
@@ -20,7 +20,7 @@ export function judgeEtcd({ etcd }: Snapshot, voters?: number): Outcome {
   for (const { status, saw } of voting.map((member) => judgeMember(member, etcd))) {
     (status === "fail" ? faults : missing).push(...saw);
   }
-  faults.push(...differingHashes(etcd));
+  faults.push(...raisedAlarms(etcd), ...differingHashes(etcd));
   return outcomeOf(faults, voting.length === 0 ? ["etcd's member list is empty"] : missing);
 }
 
@@ -30,6 +30,14 @@ export function judgeMember(member: Member, etcd: EtcdInfo): Outcome {
   if (probes.length === 0) return unknown(`the health of etcd member ${member.name} was not recorded`);
   if (probes.some(({ healthy }) => healthy)) return pass();
   return outcomeOf([`etcd member ${member.name} is unhealthy: ${probes[0]?.error ?? "no reason given"}`]);
+}
+
+/** With either alarm etcd refuses writes, and before 3.5 it still calls itself healthy. */
+export function raisedAlarms({ alarms = [], members = [] }: EtcdInfo): string[] {
+  return alarms.map(({ memberId, name }) => {
+    const member = members.find(({ id }) => id === memberId)?.name ?? hexId(memberId);
+    return `etcd member ${member} has raised the alarm ${name}`;
+  });
 }
 
 /** Members compact at different moments, and then hash different revisions of the same data. */

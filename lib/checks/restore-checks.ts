@@ -4,7 +4,7 @@ import { APPROVER } from "../objects/names.js";
 import { conditionOf, isDeleting, isReady, nameOf } from "../objects/read.js";
 import type { Machine, Node } from "../objects/types.js";
 import type { DrillRecord } from "../snapshot/drill-record.js";
-import type { KindName, Snapshot, Stored } from "../snapshot/snapshot.js";
+import type { Snapshot, Stored } from "../snapshot/snapshot.js";
 import { parseTime } from "../snapshot/times.js";
 import { describeCsr } from "./causes.js";
 import { outcomeOf, pass, unknown, worstOf, type Check, type Outcome } from "./check.js";
@@ -21,7 +21,6 @@ export interface AfterRestore {
 }
 
 const MASTERS = 3;
-const WORKLOADS: KindName[] = ["namespaces", "deployments", "services", "statefulSets", "daemonSets"];
 
 export const replacementsJoined: Check<AfterRestore> = {
   id: "replacements-joined",
@@ -115,35 +114,6 @@ export const victimsGone: Check<AfterRestore> = {
       ...remaining("nodes", one.nodeUid),
     ]);
     return outcomeOf(faults, gapsIn(after, "machines", "nodes"));
-  },
-};
-
-export const nothingElseLost: Check<AfterRestore> = {
-  id: "nothing-else-lost",
-  promise: "every other Node, Machine, Namespace, workload and Service is still there",
-  judge({ after, before }) {
-    const victims = after.drill?.victims;
-    if (!before || !victims) return unknown(before ? "drill.json names no victims" : "there is no earlier snapshot");
-    const meantToGo = new Set(victims.flatMap(({ nodeUid, machineUid }) => [nodeUid, machineUid]));
-    const hasMachines = victims.some(({ machineUid }) => machineUid) || Boolean(before.machines?.length);
-    const kinds: KindName[] = ["nodes", ...(hasMachines ? (["machines"] as const) : []), ...WORKLOADS];
-
-    const faults = kinds.flatMap((kind) => {
-      const now = new Map<string, Stored>(after[kind]?.map((object) => [subjectOf(kind, object), object]));
-      return (before[kind] ?? []).flatMap((object) => {
-        const subject = subjectOf(kind, object);
-        const present = now.get(subject);
-        if (isDeleting(object) || meantToGo.has(object.metadata.uid ?? "")) return [];
-        if (!present) return hasAll(after, kind) ? `${subject} is gone` : [];
-        if (present.metadata.uid !== object.metadata.uid) return `${subject} was replaced by another of that name`;
-        return isDeleting(present) ? `${subject} is being deleted` : [];
-      });
-    });
-    const missing = [
-      ...gapsIn(before, ...kinds).map((gap) => `before: ${gap}`),
-      ...gapsIn(after, ...kinds).map((gap) => `after: ${gap}`),
-    ];
-    return outcomeOf(faults, missing);
   },
 };
 

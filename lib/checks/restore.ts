@@ -7,11 +7,11 @@ import { runCheck, unknown, verdictOf } from "./check.js";
 import { keyHashesAgree } from "./etcd.js";
 import { isReplacement } from "./facts.js";
 import { findingsFrom, floodParts, partsOf } from "./findings.js";
+import { deletionWarnings, nothingElseLost } from "./losses.js";
 import { pinnedIn, pinnedRunning } from "./pinned.js";
 import { mastersRejoined, rejoinedCsrsIssued } from "./rejoin.js";
 import {
   etcdHasThreeMembers,
-  nothingElseLost,
   operatorsSettled,
   replacementCsrsApproved,
   replacementsJoined,
@@ -54,6 +54,7 @@ export function judgeRestore(before: Snapshot, after: Snapshot, { strictWatches 
       ...before.warnings.map((warning) => `before: ${warning}`),
       ...after.warnings.map((warning) => `after: ${warning}`),
       ...apiServerWarnings(after),
+      ...deletionWarnings(before, after),
       ...warnings,
     ],
   };

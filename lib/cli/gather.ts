@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import type { Kube } from "../access/kube.js";
 import type { SshHost } from "../access/ssh.js";
 import { findAuditLog } from "../cluster/audit-log.js";
+import { clusterTime } from "../cluster/clock.js";
 import type { Access } from "../cluster/cluster.js";
 import { openKube, openSsh, type Connection } from "../cluster/connect.js";
 import { PROFILES } from "../cluster/distributions/profiles.js";
@@ -17,6 +18,7 @@ import { isMasterNode, isReady } from "../objects/read.js";
 import type { Node } from "../objects/types.js";
 import { printable } from "../report/printable.js";
 import { Gatherer } from "../snapshot/gather.js";
+import { writeWhole } from "../snapshot/unfinished.js";
 import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
 import type { Command } from "./command.js";
@@ -37,9 +39,11 @@ export const gather: Command = async ({ args, settings, output, signal }) => {
   const target = { kind: "cluster", name, version, approver: approverImage } as const;
   output.progress.handle({ type: "target", target });
 
-  const gatherer = new Gatherer(kube, folder);
-  await gatherer.gatherAll();
-  await gatherer.attempt("etcd_info and the audit logs", () => gatherFromHosts(connection, kube, facts, gatherer));
+  const gatherer = new Gatherer(kube, folder, () => clusterTime(facts));
+  await writeWhole(gatherer, async () => {
+    await gatherer.gatherAll();
+    await gatherer.attempt("etcd_info and the audit logs", () => gatherFromHosts(connection, kube, facts, gatherer));
+  });
   const lines = [...gatherer.warnings.map((warning) => `warning: ${warning}`), `Wrote ${folder}`];
   output.text(`${lines.map(printable).join("\n")}\n`);
   output.document({ formatVersion: 1, target, folder, warnings: gatherer.warnings });

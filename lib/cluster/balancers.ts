@@ -18,6 +18,7 @@ const PRIVATE = {
   "service.beta.kubernetes.io/aws-load-balancer-internal": "true",
   "service.beta.kubernetes.io/azure-load-balancer-internal": "true",
   "service.beta.kubernetes.io/openstack-internal-load-balancer": "true",
+  "service.kubernetes.io/ibm-load-balancer-cloud-provider-ip-type": "private",
   "networking.gke.io/load-balancer-type": "Internal",
 };
 

@@ -41,13 +41,38 @@ export async function findCloudLeader(kube: Kube, namespace: string): Promise<Cl
   return pod && container ? { identity, pod, container } : undefined;
 }
 
-/** Returns the next leader, whose caches are empty. */
-export async function restartCloudController(cluster: Cluster, { pod, identity }: CloudLeader): Promise<CloudLeader> {
+export interface NewCloudLeader extends CloudLeader {
+  /** When it was last seen not to lead. Its caches are no older: any Service can fill them once it leads. */
+  cachesEmptyAtMs: number;
+}
+
+/** Returns the next leader. The old one does not release its Lease, so that takes minutes on OpenShift. */
+export async function restartCloudController(
+  cluster: Cluster,
+  { pod, identity }: CloudLeader,
+): Promise<NewCloudLeader> {
+  const { namespace = "" } = pod.metadata;
+  let cachesEmptyAtMs = Date.now();
   await removePod(cluster, pod);
   return waitOn(cluster, "a new leader of the cloud controller", cluster.deadlines.place, async () => {
-    const leader = await findCloudLeader(cluster.kube, pod.metadata.namespace ?? "");
-    return leader && leader.identity !== identity ? leader : notYet("no other process holds the Lease yet");
+    const askedAtMs = Date.now();
+    const holder = (await leaseIn(cluster.kube, namespace))?.spec?.holderIdentity;
+    if (!holder || holder === identity) cachesEmptyAtMs = askedAtMs;
+    const leader = await findCloudLeader(cluster.kube, namespace);
+    return leader && leader.identity !== identity
+      ? { ...leader, cachesEmptyAtMs }
+      : notYet("no other process holds the Lease yet");
   });
+}
+
+/** A cache that has expired is read again, and a faulty controller then passes. */
+export function requireUnexpiredCache({ deadlines, journal }: Cluster, { cachesEmptyAtMs }: NewCloudLeader): void {
+  const lifeMs = journal.data.facts.platform === "azure" ? deadlines.azureVmCache : deadlines.vmCache;
+  if (Date.now() - cachesEmptyAtMs < lifeMs) return;
+  throw new NoVerdictError(
+    "the worker took so long that the controller's cache may have expired by itself",
+    "Run it again.",
+  );
 }
 
 export async function requireSameLeader({ kube }: Cluster, { pod, identity }: CloudLeader): Promise<void> {

@@ -3,6 +3,7 @@ import { APPROVER } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import type { ClusterVersion, Deployment, Infrastructure, KubeObject, Node } from "../objects/types.js";
 import { seconds } from "../support/duration.js";
+import { readClockOffset } from "./clock.js";
 import { distributionByEtcdPods, PROFILES } from "./distributions/profiles.js";
 import type { DistributionName } from "./distributions/profile.js";
 
@@ -24,6 +25,8 @@ export interface Facts {
   sshUser?: string;
   networkType?: string;
   approverImage?: string;
+  /** How far the cluster's clock is ahead of this machine's. */
+  clockOffsetMs?: number;
 }
 
 const FIRST_CONTACT_MS = seconds(3);
@@ -56,12 +59,13 @@ async function makeFirstContact(kube: Kube): Promise<string> {
 
 export async function readFacts(kube: Kube): Promise<Facts> {
   const uid = await makeFirstContact(kube);
-  const [infrastructure, version, network, approver, server] = await Promise.all([
+  const [infrastructure, version, network, approver, server, clockOffsetMs] = await Promise.all([
     kube.get<Infrastructure>(at(paths.infrastructures, "cluster")),
     kube.get<ClusterVersion>(at(paths.clusterVersions, "version")),
     kube.get<{ status?: { networkType?: string } }>(at(paths.networks, "cluster")),
     kube.get<Deployment>(APPROVER_DEPLOYMENT),
     kube.get<{ gitVersion?: string }>("/version"),
+    readClockOffset(kube),
   ]);
   const { infrastructureName, platformStatus, platform } = infrastructure?.status ?? {};
   return {
@@ -79,6 +83,7 @@ export async function readFacts(kube: Kube): Promise<Facts> {
     kubernetesVersion: server?.gitVersion,
     networkType: network?.status?.networkType,
     approverImage: approver?.spec?.template?.spec?.containers?.find(({ name }) => name === APPROVER.container)?.image,
+    clockOffsetMs,
   };
 }
 

@@ -4,7 +4,7 @@ import { isDeleting, isMasterMachine, isMasterNode, isReady, nameOf } from "../o
 import type { Machine, Node } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
 import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
-import { etcdHealth } from "./etcd.js";
+import { viewEtcd, type Member } from "./etcd.js";
 import { describeMaster, type EtcdHost, type Master } from "./masters.js";
 import { awaitOperators } from "./distributions/openshift/operators.js";
 import { replacesMachines } from "./providers/index.js";
@@ -41,11 +41,19 @@ export async function readMasters(
 }
 
 export async function etcdProblems(access: Access, host: EtcdHost): Promise<string[]> {
-  const { healthy, members } = await etcdHealth(access, host);
+  const { healthy, members, failure } = await viewEtcd(access, host);
   const name = host.etcd?.cluster === "events" ? "the events etcd" : "etcd";
-  return healthy.length === 3 && members === 3
-    ? []
-    : [`${name} has ${healthy.length} healthy voting members of ${members}, not 3 of 3`];
+  if (healthy.length === 3 && members.length === 3) return [];
+  const count = `${name} has ${healthy.length} healthy voting members of ${members.length}, not 3 of 3`;
+  if (failure) return [`${count}: ${failure}`];
+  const others = members.filter((member) => !healthy.includes(member));
+  return [others.length > 0 ? `${count}: ${others.map(describeNonVoter).join(", ")}` : count];
+}
+
+/** A member has no name until it has started. */
+function describeNonVoter({ id, name, address, isLearner }: Member): string {
+  if (name) return `${name} (${id}) is ${isLearner ? "a learner" : "unhealthy"}`;
+  return `the ${isLearner ? "learner" : "member"} ${id} at ${address} has never started`;
 }
 
 /** What is wrong with the control plane, for a drill that touches it. One that does not has none to answer for. */

@@ -60,6 +60,7 @@ export async function gatherEtcdInfo(access: Access, host: EtcdHost, gatherer: G
   const health = ask("endpoint", "health", "--cluster");
   await Promise.all([
     save("member_list", () => ask("member", "list")),
+    save("alarm_list", () => ask("alarm", "list")),
     save("endpoint_status", () => status),
     save("endpoint_health", () => health),
   ]);

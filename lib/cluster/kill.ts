@@ -1,13 +1,8 @@
 import type { Kill } from "../config/plan.js";
 import { messageOf, NoVerdictError, remedyOf } from "../support/errors.js";
 import type { Cluster } from "./cluster.js";
-import {
-  healthChecksOver,
-  MACHINE_CONTROLLER,
-  pauseHealthCheck,
-  skipDrain,
-  suspendActiveMachineSet,
-} from "./machines.js";
+import { pauseHealthChecks } from "./health-checks.js";
+import { MACHINE_CONTROLLER, skipDrain, suspendActiveMachineSet } from "./machines.js";
 import { namesOf, type Master } from "./masters.js";
 import { perform, type Operation } from "./operation.js";
 import { place, podsOf } from "./placement.js";
@@ -21,8 +16,8 @@ export const kill: Operation<{ method: Kill; node: string }> = {
 
 /** What must be in the backup, so that it still holds after the restore. */
 export async function prepareKill(cluster: Cluster, method: Kill): Promise<void> {
-  const { survivor } = cluster.journal.outage;
-  for (const name of await healthChecksOver(cluster, survivor)) await perform(cluster, pauseHealthCheck, { name });
+  const { survivor, victims } = cluster.journal.outage;
+  await pauseHealthChecks(cluster, [survivor, ...victims]);
   if (method !== "machine-delete") return;
   // On a victim, the machine controller would end itself before it reached the other one.
   if (await podsOf(cluster, MACHINE_CONTROLLER)) await place(cluster, MACHINE_CONTROLLER, [survivor]);

@@ -1,14 +1,13 @@
 import { MACHINE_NAMESPACE, SKIP_DRAIN_ANNOTATION } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import { nameOf } from "../objects/read.js";
-import type { ControlPlaneMachineSet, KubeObject, Machine } from "../objects/types.js";
+import type { ControlPlaneMachineSet, Machine } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
 import { waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
 import { deleteOperation, ignore, patchOperation, perform, type Operation } from "./operation.js";
 
 const MACHINE_SET = at(paths.controlPlaneMachineSets, "cluster");
-const PAUSED = "cluster.x-k8s.io/paused";
 
 export const MACHINE_CONTROLLER = { namespace: MACHINE_NAMESPACE, deployment: "machine-api-controllers" };
 
@@ -65,22 +64,4 @@ export const suspendMachineSet: Operation<{ spec: ControlPlaneMachineSet["spec"]
 export async function suspendActiveMachineSet(cluster: Cluster): Promise<void> {
   const spec = (await cluster.kube.get<ControlPlaneMachineSet>(MACHINE_SET))?.spec;
   if (spec?.state === "Active") await perform(cluster, suspendMachineSet, { spec });
-}
-
-export const pauseHealthCheck = patchOperation<{ name: string }>("pause-health-check", ({ name }) => ({
-  path: at(paths.machineHealthChecks, name),
-  change: { metadata: { annotations: { [PAUSED]: "" } } },
-  back: { metadata: { annotations: { [PAUSED]: null } } },
-}));
-
-/** The running MachineHealthChecks that may cover a master. They would delete Machines behind the drill's back. */
-export async function healthChecksOver({ kube }: Access, master: Master): Promise<string[]> {
-  type HealthCheck = KubeObject & { spec?: { selector?: { matchLabels?: Record<string, string> } } };
-  const labels = master.replacement.metadata.labels ?? {};
-  return ((await kube.listIfServed<HealthCheck>(paths.machineHealthChecks))?.items ?? [])
-    .filter(({ metadata }) => metadata.annotations?.[PAUSED] === undefined)
-    .filter(({ spec }) =>
-      Object.entries(spec?.selector?.matchLabels ?? {}).every(([key, value]) => labels[key] === value),
-    )
-    .map(nameOf);
 }

@@ -9,6 +9,7 @@ import { DeadlineError, NoVerdictError } from "../support/errors.js";
 import { NotYet, notYet } from "../support/wait.js";
 import { hasty, inTime, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { FollowedLog } from "./followed-log.js";
+import { pauseHealthChecks } from "./health-checks.js";
 import { healthProblems } from "./health.js";
 import type { KnownMaster } from "./masters.js";
 import { ignore, perform, type Operation } from "./operation.js";
@@ -144,6 +145,7 @@ export async function holdIsolation(cluster: Cluster, isolation: Isolation, log:
 /** Marks the node unhealthy, and follows its boot ID until that changes or the cluster assumes that it has. */
 export async function awaitFencing(cluster: Cluster, { agent }: Isolation, log: FollowedLog): Promise<IsolationRecord> {
   const { host, namespace } = agent;
+  await pauseHealthChecks(cluster, [host]);
   // Preflight was minutes ago, and with another master unwell this reboot would cost the cluster its quorum.
   const problems = await healthProblems(cluster);
   if (problems.length > 0)

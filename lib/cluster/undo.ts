@@ -5,8 +5,9 @@ import { backup } from "./backup.js";
 import { awsBalancer, balancerService } from "./balancers.js";
 import type { Cluster } from "./cluster.js";
 import { renewalCsr } from "./csr-race.js";
+import { pauseHealthCheck, pauseNodeHealthCheck } from "./health-checks.js";
 import { lock } from "./lock.js";
-import { pauseHealthCheck, skipDrain, suspendMachineSet } from "./machines.js";
+import { skipDrain, suspendMachineSet } from "./machines.js";
 import { earlierData, emptyVolume, stopMember } from "./member-loss.js";
 import { revert, type Change } from "./operation.js";
 import { guardOff } from "./distributions/openshift/operators.js";
@@ -23,10 +24,12 @@ import { workerSet } from "./workers.js";
 /** In the order of undoing. Cordons go first, since putting the approver back needs a master to run on. */
 const TEMPORARY: Change<never>[] = [
   ...[cordon, skipDrain, suspendMachineSet, guardOff, touch, marker, filler, probeCsr],
-  ...[ownObject, tolerateMasters, swapApprover, unmanageApprover, pauseHealthCheck],
+  ...[ownObject, tolerateMasters, swapApprover, unmanageApprover],
   ...[stopMember, emptyVolume, earlierData, renewalCsr],
   // Routes before the remediation, whose end can take minutes.
   ...[balancerService, awsBalancer, workerSet, cutRoutes, markUnhealthy],
+  // Last, when no master looks unhealthy any more.
+  ...[pauseHealthCheck, pauseNodeHealthCheck],
 ];
 
 /** Kept until the cluster is whole, and then undone in this order. */

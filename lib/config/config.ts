@@ -25,6 +25,8 @@ export interface Config {
   plans: Plan[];
   /** Without `--kill`, preflight chooses one that suits the cluster. */
   killIsNamed?: true;
+  /** The command may run this suite more than once on the same cluster. */
+  repeatsOnCluster?: true;
   approverImage?: string;
   approverVerbosity?: number;
   deadlines: DeadlineProfile;
@@ -62,6 +64,11 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
     // The other placement cannot fail, so a reproducer leaves it out.
     const placementMatters = replacesHosts(lab) || settings.has("pin");
     const plans = readPlans(settings, suite, seed, target === "lab" && expect === undefined && placementMatters);
+    const repeats =
+      plans.length > 1 ||
+      Number(settings.text("repeat")) > 1 ||
+      settings.switch("until-failure") ||
+      settings.switch("minimize");
     const config: Config = {
       suite,
       ...(file !== undefined && { suiteFile: file }),
@@ -70,6 +77,7 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
       confirm: settings.text("confirm"),
       plans: builds ? plans.map((plan) => ({ ...plan, builds })) : plans,
       ...(takesFlag(suite, "kill") && settings.has("kill") && { killIsNamed: true }),
+      ...(target === "cluster" && repeats && { repeatsOnCluster: true }),
       approverImage: takesFlag(suite, "approver-image") ? settings.text("approver-image") : undefined,
       approverVerbosity: takesFlag(suite, "approver-verbosity") ? settings.count("approver-verbosity", 10) : undefined,
       deadlines: settings.choice("deadlines", DEADLINE_PROFILES) ?? usualDeadlines({ target, lab }),

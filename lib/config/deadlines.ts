@@ -19,6 +19,8 @@ const BASE = {
     rateSample: seconds(30),
     /** From the restore until the new Machines have addresses. `--rewind auto` sizes the gap for it. */
     gapHorizon: minutes(20),
+    /** Not a time: how many times its idle rate a cluster writes while it loses and replaces masters. */
+    churn: 8,
     /** Not a time: the fewest revisions that it takes. Even a quiet cluster writes many as its controllers start again. */
     leastRewind: 400,
     filler: minutes(20),
@@ -51,6 +53,7 @@ const BASE = {
     balancer: minutes(5),
     /** The shortest life of a cloud controller's VM cache, which is AWS's. A pass that comes later proves nothing. */
     vmCache: minutes(10),
+    azureVmCache: minutes(15),
     /** How long an isolated agent is watched before its node is marked unhealthy. */
     isolation: minutes(2),
     /** From marking a node unhealthy until it is back. */
@@ -68,6 +71,7 @@ const BASE = {
     backup: seconds(60),
     rateSample: 500,
     gapHorizon: seconds(10),
+    churn: 1,
     leastRewind: 200,
     filler: minutes(10),
     loseQuorum: seconds(15),
@@ -89,6 +93,7 @@ const BASE = {
     loserWatch: seconds(5),
     balancer: seconds(12),
     vmCache: minutes(10),
+    azureVmCache: minutes(15),
     isolation: seconds(4),
     reboot: seconds(90),
   },

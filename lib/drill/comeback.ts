@@ -30,6 +30,8 @@ export interface Comeback {
 
 /** New Machines, whose hosts the approver has to admit. */
 export class NewMachines implements Comeback {
+  private earlyCsrs: string[] = [];
+
   constructor(
     private readonly drill: Drill,
     private readonly gap: RevisionGap,
@@ -41,7 +43,6 @@ export class NewMachines implements Comeback {
 
   async begin(): Promise<boolean> {
     const { cluster, note, evidence } = this.drill;
-    await this.gap.narrow();
     const placed = await inTime(cluster, this.swapMachines());
     const machines = await newMachines(cluster);
     evidence.observed.replacements = machines.map(({ metadata }) => ({
@@ -49,7 +50,9 @@ export class NewMachines implements Comeback {
       machineUid: metadata.uid ?? "",
     }));
     const written = Math.max(...machines.map(revisionOf));
-    note(machines.length > 0 ? `${machines.map(nameOf).join(" and ")}, at revision ${written}` : "no new Machine");
+    const made =
+      machines.length > 0 ? `${machines.map(nameOf).join(" and ")}, at revision ${written}` : "no new Machine";
+    note(this.earlyCsrs.length > 0 ? `${made}; wrote ${this.earlyCsrs.join(" and ")} again, past the gap` : made);
     return placed;
   }
 
@@ -76,7 +79,8 @@ export class NewMachines implements Comeback {
       for (const csr of csrs.filter(isPending)) this.gap.expectInside(`${nameOf(csr)} arrived`, revisionOf(csr));
     }
     await this.gap.close();
-    if (!this.gap.touches("csrs")) this.gap.expectCsrsOutside(await readJoiners(cluster));
+    if (this.gap.touches("csrs")) return;
+    this.earlyCsrs = await this.gap.moveCsrsOutside((await readJoiners(cluster)).flatMap(({ csrs }) => csrs));
   }
 
   /** Ends early only on success or on proof of failure. */

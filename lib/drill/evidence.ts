@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { clusterTime } from "../cluster/clock.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { FollowedLog } from "../cluster/followed-log.js";
 import { gatherAuditLog, gatherEtcdInfo } from "../cluster/host-evidence.js";
@@ -15,16 +16,18 @@ import { Gatherer } from "../snapshot/gather.js";
 import { followedLogFile } from "../snapshot/layout.js";
 import { readSnapshot } from "../snapshot/read.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
+import { writeWhole } from "../snapshot/unfinished.js";
 import { minutes } from "../support/duration.js";
-import { NoVerdictError } from "../support/errors.js";
+import { messageOf, NoVerdictError } from "../support/errors.js";
 
-/** The survivor's clock may differ from ours. */
+/** The survivor's clock may differ from that of the API server that gave the time. */
 const CLOCK_MARGIN_MS = minutes(10);
 
 export type Observed = Pick<
   DrillRecord,
   | "revisions"
   | "restore"
+  | "inventory"
   | "replacements"
   | "rejoined"
   | "behaviour"
@@ -40,7 +43,7 @@ export type Observed = Pick<
 export class Evidence {
   readonly observed: Observed = {};
   readonly snapshots: Partial<Record<"before" | "after", Snapshot>> = {};
-  private readonly startedAtMs = Date.now();
+  private readonly startedAtMs: number;
   private readonly followed: FollowedLog[] = [];
   private readonly included = new Map<string, Wanted & { resource: Resource }>();
   private readonly keptCsrs = new Map<string | undefined, Csr>();
@@ -49,20 +52,30 @@ export class Evidence {
     private readonly cluster: Cluster,
     private readonly suite: string,
     private readonly folder: string,
-  ) {}
+  ) {
+    this.startedAtMs = this.now().getTime();
+  }
 
   async gather(stage: "before" | "after"): Promise<Snapshot> {
-    const { witness, hasOutage } = this.cluster.journal;
     const gatherer = this.gatherer(stage);
+    return (this.snapshots[stage] = await this.take(gatherer, stage, () => this.gatherEverything(gatherer, stage)));
+  }
+
+  private async gatherEverything(gatherer: Gatherer, stage: "before" | "after"): Promise<void> {
+    const { witness, hasOutage } = this.cluster.journal;
     // The live ones overwrite these; what is left is what the hourly sweep has taken.
     if (stage === "after") for (const csr of this.keptCsrs.values()) await gatherer.writeObject(CSRS, csr);
     await Promise.all([gatherer.gatherAll(), witness && gatherEtcdInfo(this.cluster, witness, gatherer)]);
+    if (stage === "after" && this.keptCsrs.size > 0 && gatherer.failures.has(CSRS.plural)) {
+      throw new NoVerdictError(
+        `the CSRs could not be read at the end, and their earlier copies may be out of date: ${messageOf(gatherer.failures.get(CSRS.plural))}`,
+      );
+    }
     await this.gatherOwn(gatherer);
     if (stage === "after" && hasOutage) await this.gatherAuditLog(gatherer);
     for (const { namespace, pod, container, lines } of this.followed) {
       await gatherer.write(followedLogFile(namespace, pod, container), lines.map((line) => `${line}\n`).join(""));
     }
-    return (this.snapshots[stage] = await this.readBack(gatherer, stage));
   }
 
   /**
@@ -87,9 +100,10 @@ export class Evidence {
   async glance(): Promise<Snapshot> {
     const gatherer = this.gatherer("waiting");
     try {
-      await gatherer.gatherCore();
-      await this.gatherAuditLog(gatherer, APPROVER.user);
-      return await this.readBack(gatherer, "waiting");
+      return await this.take(gatherer, "waiting", async () => {
+        await gatherer.gatherCore();
+        await this.gatherAuditLog(gatherer, APPROVER.user);
+      });
     } finally {
       await rm(gatherer.root, { recursive: true, force: true });
     }
@@ -125,7 +139,11 @@ export class Evidence {
   }
 
   private gatherer(stage: DrillRecord["stage"]): Gatherer {
-    return new Gatherer(this.cluster.kube, join(this.folder, stage));
+    return new Gatherer(this.cluster.kube, join(this.folder, stage), () => this.now());
+  }
+
+  private now(): Date {
+    return clusterTime(this.cluster.journal.data.facts);
   }
 
   private gatherAuditLog(gatherer: Gatherer, user?: string): Promise<void> {
@@ -135,14 +153,25 @@ export class Evidence {
     return gatherAuditLog(this.cluster, survivor, gatherer, { sinceMs: this.startedAtMs - CLOCK_MARGIN_MS, user });
   }
 
-  private async readBack(gatherer: Gatherer, stage: DrillRecord["stage"]): Promise<Snapshot> {
-    const { journal, deadlines, signal } = this.cluster;
+  /** Writes a snapshot with its record, and reads it back. */
+  private async take(gatherer: Gatherer, stage: DrillRecord["stage"], gather: () => Promise<void>): Promise<Snapshot> {
+    await writeWhole(gatherer, async () => {
+      await gather();
+      await gatherer.write("drill.json", `${JSON.stringify(this.recordOf(stage), null, 2)}\n`);
+    });
+    const snapshot = await readSnapshot(gatherer.root, { signal: this.cluster.signal });
+    snapshot.warnings.push(...gatherer.warnings);
+    return snapshot;
+  }
+
+  private recordOf(stage: DrillRecord["stage"]): DrillRecord {
+    const { journal, deadlines } = this.cluster;
     const { plan, facts, victims, unsettledBefore } = journal.data;
-    const record: DrillRecord = {
+    return {
       formatVersion: 1,
       suite: this.suite,
       stage,
-      capturedAt: new Date().toISOString(),
+      capturedAt: this.now().toISOString(),
       distribution: facts.distribution,
       plan,
       deadlines: { joinMs: deadlines.join },
@@ -155,9 +184,5 @@ export class Evidence {
       unsettledBefore,
       ...this.observed,
     };
-    await gatherer.write("drill.json", `${JSON.stringify(record, null, 2)}\n`);
-    const snapshot = await readSnapshot(gatherer.root, { signal });
-    snapshot.warnings.push(...gatherer.warnings);
-    return snapshot;
   }
 }

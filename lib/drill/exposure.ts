@@ -28,8 +28,14 @@ export function judgeExposure(
       (effect === "unbumped" ? "the revision did not go back" : "this restore moves the revision forwards"),
     !approverWoke && isApprover && "nothing shows that the approver had started its caches",
     plan.touch.length === 0 && "no kind was touched in the gap",
-    revisionWentBack && plan.touch.length > 0 && !createdInGap && "nothing was created in the gap",
+    processSurvived && revisionWentBack && plan.touch.length > 0 && !createdInGap && "nothing was created in the gap",
     processSurvived && revisionWentBack && listedAfresh === true && `the audit log shows that ${subject} listed afresh`,
+    // The probes show what a kubelet did. Of any other subject only the audit log does.
+    processSurvived &&
+      revisionWentBack &&
+      listedAfresh === undefined &&
+      !facts.subject &&
+      `no audit log shows whether ${subject} kept its watches after the restore`,
   ].filter((reason) => typeof reason === "string");
   return {
     exposed: reasons.length === 0,

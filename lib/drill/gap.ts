@@ -1,14 +1,14 @@
 import type { Cluster } from "../cluster/cluster.js";
 import type { OutageSurvey } from "../cluster/journal.js";
 import { perform } from "../cluster/operation.js";
-import type { Joiner } from "../cluster/replace.js";
 import { pathOfTarget } from "../cluster/resources.js";
 import { advanceTo, currentRevision, filler, touch } from "../cluster/revisions.js";
 import { effectOf } from "../cluster/scripts.js";
 import type { Deadlines } from "../config/deadlines.js";
 import { isTouchKind, MAX_REWIND, type OutagePlan, type TouchKind } from "../config/plan.js";
 import { at, paths } from "../objects/paths.js";
-import { isPending, nameOf, revisionOf } from "../objects/read.js";
+import { isIssued, nameOf, revisionOf } from "../objects/read.js";
+import type { Csr } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 
 /** Writes that may have landed between the last look at the revision and the end of quorum, beyond the usual rate. */
@@ -17,12 +17,12 @@ const CEILING_MARGIN = 50;
 /** What a restart of a worker's kubelet and of its network pod writes, all of it inside the gap. */
 const REVISIONS_PER_WORKER = 50;
 
-/** The revisions that a cluster with this write rate uses up before its new Machines exist. */
+/** The revisions that a cluster with this idle write rate uses up before its new Machines exist. */
 export function autoRewind(
   writesPerSecond: number,
-  { gapHorizon, leastRewind }: Pick<Deadlines, "gapHorizon" | "leastRewind">,
+  { gapHorizon, churn, leastRewind }: Pick<Deadlines, "gapHorizon" | "churn" | "leastRewind">,
 ): number {
-  return Math.min(Math.max(Math.ceil((writesPerSecond * gapHorizon) / 1000), leastRewind), MAX_REWIND);
+  return Math.min(Math.max(Math.ceil((writesPerSecond * churn * gapHorizon) / 1000), leastRewind), MAX_REWIND);
 }
 
 /** `--touch` has Machines by default, and masters may have none. */
@@ -62,6 +62,7 @@ export class RevisionGap {
   private ceiling = 0;
   /** Off for a restore that moves the revision forwards: there is then no gap to pass through. */
   private reopened = false;
+  private released = false;
   /** Something was written where a stale watch misses it. */
   hasWriteInside = false;
 
@@ -82,11 +83,11 @@ export class RevisionGap {
 
   /** With `--rewind 0` no gap was asked for, so no write has a side to be on. */
   private get enforced(): boolean {
-    return this.reopened && this.plan.rewind !== 0;
+    return this.reopened && !this.released && this.plan.rewind !== 0;
   }
 
   touches(...kinds: TouchKind[]): boolean {
-    return kinds.some((kind) => touchedIn(this.cluster.journal.outage).includes(kind));
+    return !this.released && kinds.some((kind) => touchedIn(this.cluster.journal.outage).includes(kind));
   }
 
   async fill(backupRevision: number): Promise<number> {
@@ -133,11 +134,9 @@ export class RevisionGap {
     this.reopened = true;
   }
 
-  /** Uses up what the replacements will not need of a large gap, so that closing it later is quicker than a boot. */
-  async narrow(): Promise<void> {
-    if (this.reopened && this.floor - this.headroom > (await currentRevision(this.cluster.kube))) {
-      await advanceTo(this.cluster, this.floor - this.headroom);
-    }
+  /** No watch under test has outlived the restore, so no write has to stay inside the gap. */
+  release(): void {
+    this.released = true;
   }
 
   /** Bookmarks make every watch stale within a minute, so what was not chosen must be written past the gap. */
@@ -156,13 +155,14 @@ export class RevisionGap {
     );
   }
 
-  /** A CSR inside the gap can go unseen by any approver, which would be the drill's doing. */
-  expectCsrsOutside(joiners: Joiner[]): void {
-    const early = joiners.flatMap(({ csrs }) => csrs).find((csr) => isPending(csr) && revisionOf(csr) <= this.ceiling);
-    if (!early || !this.reopened) return;
-    throw new NoVerdictError(
-      `${nameOf(early)} arrived at revision ${revisionOf(early)}, before the gap was closed at ${this.ceiling}`,
-      "Give a smaller --rewind, or run the drill from a machine that is less busy or nearer to the cluster.",
-    );
+  /**
+   * A host may boot before the gap is closed, and any approver could miss its CSR. Such a CSR is written once more, so
+   * that every watch gets it. Call this after `close`: a CSR that it does not find then comes past the gap by itself.
+   */
+  async moveCsrsOutside(csrs: Csr[]): Promise<string[]> {
+    const early = csrs.filter((csr) => this.reopened && !isIssued(csr) && revisionOf(csr) <= this.ceiling);
+    const { runId } = this.cluster.journal.data;
+    for (const csr of early) await perform(this.cluster, touch, { path: at(paths.csrs, nameOf(csr)), runId });
+    return early.map(nameOf);
   }
 }

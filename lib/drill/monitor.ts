@@ -1,6 +1,6 @@
 import { timelineOf } from "../checks/timeline.js";
 import type { Interval, Timeline } from "../checks/types.js";
-import type { Access } from "../cluster/cluster.js";
+import type { Cluster } from "../cluster/cluster.js";
 import { currentRevision } from "../cluster/revisions.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { sleep } from "../support/wait.js";
@@ -11,8 +11,10 @@ const POLLS_PER_SAMPLE = 3;
 export class Monitor {
   private readonly timeline: Timeline = { intervals: [], revisions: [] };
   private readonly stopped = new AbortController();
+  private clockOffsetMs = 0;
 
-  watch({ kube, deadlines }: Access): void {
+  watch({ kube, deadlines, journal }: Cluster): void {
+    this.clockOffsetMs = journal.data.facts.clockOffsetMs ?? 0;
     const { signal } = this.stopped;
     const probe = kube.with({ signal, retryForMs: 0, requestTimeoutMs: 2 * deadlines.silence });
     const sample = async (): Promise<void> => {
@@ -66,12 +68,13 @@ export class Monitor {
         (own) =>
           own.kind === kind && own.subject === subject && (!own.to || Date.parse(from) < Date.parse(own.to) - 1000),
       );
+    const ownTime = (time: string | number): string =>
+      new Date(new Date(time).getTime() - this.clockOffsetMs).toISOString();
     const recorded = timelineOf(snapshot)
-      .intervals.filter((one) => !isFollowed(one) && !(one.to && Date.parse(one.to) < beganMs))
+      .intervals.map((one) => ({ ...one, from: ownTime(one.from), ...(one.to && { to: ownTime(one.to) }) }))
+      .filter((one) => !isFollowed(one) && !(one.to && Date.parse(one.to) < beganMs))
       .map((one) =>
-        healedSince && one.level === "Error"
-          ? { ...one, to: one.to ?? new Date(snapshot.capturedAtMs).toISOString() }
-          : one,
+        healedSince && one.level === "Error" ? { ...one, to: one.to ?? ownTime(snapshot.capturedAtMs) } : one,
       );
     return { intervals: [...intervals, ...recorded], revisions };
   }

@@ -3,6 +3,7 @@ import { backUp, verifyBackup } from "../cluster/backup.js";
 import { inTime } from "../cluster/cluster.js";
 import type { Distribution } from "../cluster/distributions/distribution.js";
 import { distributionOf } from "../cluster/distributions/index.js";
+import { missingAt, takeInventory, type Inventory } from "../cluster/inventory.js";
 import { killVictims, prepareKill } from "../cluster/kill.js";
 import { namesOf } from "../cluster/masters.js";
 import { perform } from "../cluster/operation.js";
@@ -45,6 +46,7 @@ export class Outage {
   private rateFrom = { revision: 0, atMs: 0 };
   private openedGap: RevisionGap | undefined;
   private behaviour: Behaviour | undefined;
+  private inventory: Inventory = [];
   private killedAtMs = 0;
   private provedAtMs = 0;
   private restoredAtMs = 0;
@@ -125,6 +127,7 @@ export class Outage {
     const { cluster, plan, note, monitor } = this.drill;
     const { victims } = cluster.journal.outage;
     await verifyBackup(cluster, "the backup was whole, and now", "Nothing was killed.");
+    this.inventory = await takeInventory(cluster.kube);
     for (const subject of this.subjects) await subject.requireUnmoved();
     if (this.pins.length > 0) this.drill.evidence.observed.pinned = this.pins.map(({ record }) => record);
     this.drill.requireTimeLeft(cluster.deadlines.afterKill + plan.outageMs);
@@ -159,13 +162,17 @@ export class Outage {
     this.revisions.afterRestore = revision;
     this.facts.revisionWentBack = revision < this.revisions.beforeKill;
     Object.assign(evidence.observed, { revisions: this.revisions, restore: { effect: this.effect, at } });
-    await this.checkProcesses();
+    const anySurvived = await this.checkProcesses();
     const process = plan.pin ? `the process of ${plan.pin.join(" and ")}` : "the approver's process";
     const fate = this.subjects.length > 0 ? `; ${process} ${this.facts.processSurvived ? "survived" : "is gone"}` : "";
     note(`revision ${this.revisions.beforeKill} to ${revision}${fate}`);
     await proveRestored(cluster, this.effect, this.revisions);
+    evidence.observed.inventory = { missingUids: await missingAt(cluster, this.inventory, revision) };
 
     if (this.effect === "unbumped") this.gap.reopen();
+    // With `--strict-watches` every client is under test, and where the procedure restarts caches, so are the nodes.
+    const testsOthers = this.drill.config.strictWatches || this.distribution.restartCaches !== undefined;
+    if (this.subjects.length > 0 && !anySurvived && !testsOthers) this.gap.release();
     // Where the procedure leaves some caches alone, a write in the gap would fail every cluster that follows it.
     if (this.behaviour && this.distribution.restartCaches) {
       this.gap.expectInside("the probes were created", await this.behaviour.sendInGap());
@@ -236,11 +243,15 @@ export class Outage {
     return inTime(cluster, waiting, (message) => (evidence.observed.expiredWaits = [message]));
   }
 
-  /** A process may exit when it loses its Lease, as the approver's does from 4.10, so this is asked more than once. */
-  private async checkProcesses(): Promise<void> {
+  /**
+   * A process may exit when it loses its Lease, as the approver's does from 4.10, so this is asked more than once.
+   * Returns whether any of them still runs.
+   */
+  private async checkProcesses(): Promise<boolean> {
     const approverRuns = (await this.approver?.survived()) ?? false;
     const pinsRun = await Promise.all(this.pins.map((pin) => pin.survived()));
     this.facts.processSurvived = pinsRun.length > 0 ? pinsRun.every(Boolean) : approverRuns;
+    return approverRuns || pinsRun.includes(true);
   }
 
   /** What a pass is worth: for the pinned Deployments if there are any, else for the approver, else for the nodes. */

@@ -36,9 +36,20 @@ export async function inspectHost(access: Access, host: SshHost): Promise<HostRe
   };
 }
 
+const isUnreachable = (error: unknown): error is SshError =>
+  error instanceof SshError && error.hop === "host" && error.problem === "unreachable";
+
+/** A dead master's Node reads as Ready for most of a minute, and only its operators complain. */
+export async function describeSilentHosts(access: Access, hosts: SshHost[]): Promise<string[]> {
+  const logins = await Promise.allSettled(hosts.map((host) => logIn(access, host)));
+  return logins.flatMap((login) =>
+    login.status === "rejected" && isUnreachable(login.reason) ? login.reason.message : [],
+  );
+}
+
 export async function logIn(access: Access, host: SshHost): Promise<HostReport> {
   const report = await inspectHost(access, host).catch((error: unknown) => {
-    if (!(error instanceof SshError) || error.hop !== "host" || error.problem !== "unreachable") throw error;
+    if (!isUnreachable(error)) throw error;
     throw new SshError(
       "host",
       "unreachable",

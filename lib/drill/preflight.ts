@@ -1,4 +1,5 @@
 import { NoSsh } from "../access/no-ssh.js";
+import { clockWarnings } from "../cluster/clock.js";
 import type { Access } from "../cluster/cluster.js";
 import { openKube, openSsh, type Connection } from "../cluster/connect.js";
 import { readFacts, type Facts } from "../cluster/facts.js";
@@ -149,7 +150,8 @@ export async function runPreflight<Found>(
       requireConsent(input.config.confirm, facts.name, input.needsConsent && needs.harm),
     );
     await preflight.check("no other drill is under way", () => requireUnlocked(preflight.access.kube));
-    return { preflight, survey: await needs.survey(preflight) };
+    const survey = await needs.survey(preflight);
+    return { preflight, survey: { ...survey, warnings: [...clockWarnings(facts), ...(survey.warnings ?? [])] } };
   } catch (error) {
     access?.kube.close();
     access?.ssh.close();

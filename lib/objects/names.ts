@@ -39,6 +39,8 @@ export const REMEDIATION = {
   apiVersion: "self-node-remediation.medik8s.io/v1alpha1",
   config: "self-node-remediation-config",
   agentSelector: "app.kubernetes.io/name=self-node-remediation,app.kubernetes.io/component=agent",
+  /** Up to v0.7.1. It leaves out a pod that the other finds. */
+  oldAgentSelector: "app=self-node-remediation-agent,app.kubernetes.io/component!=agent",
   peerPort: 30001,
   rebootCapable: "is-reboot-capable.self-node-remediation.medik8s.io",
   /** Names the Node of a remediation whose own name has a suffix, as NodeHealthCheck's do. */

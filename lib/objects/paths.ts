@@ -13,6 +13,7 @@ export const paths = {
   machines: `/apis/machine.openshift.io/v1beta1/namespaces/${MACHINE_NAMESPACE}/machines`,
   machineSets: `/apis/machine.openshift.io/v1beta1/namespaces/${MACHINE_NAMESPACE}/machinesets`,
   machineHealthChecks: `/apis/machine.openshift.io/v1beta1/namespaces/${MACHINE_NAMESPACE}/machinehealthchecks`,
+  nodeHealthChecks: "/apis/remediation.medik8s.io/v1alpha1/nodehealthchecks",
   controlPlaneMachineSets: `/apis/machine.openshift.io/v1/namespaces/${MACHINE_NAMESPACE}/controlplanemachinesets`,
   clusterOperators: `${CONFIG}/clusteroperators`,
   clusterVersions: `${CONFIG}/clusterversions`,

@@ -116,6 +116,7 @@ export interface DrillRecord {
   suite: string;
   /** `waiting` is taken while the replacements may still join. `after` means that their time is up. */
   stage: "before" | "waiting" | "after";
+  /** By the cluster's clock. */
   capturedAt: string;
   /** Absent in the records of the first release, whose restores were all of OpenShift. */
   distribution?: string;
@@ -126,6 +127,11 @@ export interface DrillRecord {
     effect: RestoreEffect;
     /** By the survivor's clock, as its audit log is. No API server could reach the restored etcd before this. */
     at: string;
+  };
+  /** Absent in the records of the first release. */
+  inventory?: {
+    /** The objects that existed just before the kill and not in the restored etcd. Absent if that could not be read. */
+    missingUids?: string[];
   };
   /** `machine` and `machineUid` are empty for a master that has no Machine. */
   victims?: { node: string; nodeUid: string; machine: string; machineUid: string }[];

@@ -19,15 +19,21 @@ export async function componentPods(kube: Kube): Promise<Pod[]> {
     podsIn(kube, WINDOWS_APPROVER.namespace),
     podsIn(kube, CLOUD_CONTROLLER.namespace),
     podsIn(kube, SYSTEM_NAMESPACE),
-    kube.list<Pod>(paths.allPods, { labelSelector: REMEDIATION.agentSelector }),
+    agentPods(kube),
   ]);
   const controllers = [...cloud, ...system].filter((pod) => containersOf(pod).some(isCloudController));
   return [
     ...windows,
     ...(controllers.length > 0 ? controllers : await inTreeControllers(kube)),
     ...system.filter((pod) => isEtcdManagerPod(nameOf(pod))),
-    ...agents.items,
+    ...agents,
   ];
+}
+
+export async function agentPods(kube: Kube): Promise<Pod[]> {
+  const selectors = [REMEDIATION.agentSelector, REMEDIATION.oldAgentSelector];
+  const lists = await Promise.all(selectors.map((labelSelector) => kube.list<Pod>(paths.allPods, { labelSelector })));
+  return lists.flatMap(({ items }) => items);
 }
 
 /** OpenShift's etcd containers that are down. The log of one that runs is long, and says nothing that checks read. */

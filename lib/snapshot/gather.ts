@@ -46,16 +46,20 @@ export class Gatherer {
   /** By namespace and name. Several parts of a snapshot can add pods to one namespace's List, and at once. */
   private readonly pods = new Map<string, Map<string, Pod>>();
   private podListWritten: Promise<unknown> = Promise.resolve();
+  /** The errors behind those, by what was attempted. */
+  readonly failures = new Map<string, unknown>();
 
   constructor(
     private readonly kube: Kube,
     readonly root: string,
+    /** The time by the cluster's clock. */
+    private readonly now = () => new Date(),
   ) {}
 
   /** Nodes, Machines, CSRs, and the approver's pod and logs. */
   async gatherCore(): Promise<void> {
     await this.write("version", "quorum-drill\ngather\n");
-    await this.write("timestamp", `${new Date().toISOString().replace("T", " ").replace("Z", " +0000 UTC")}\n`);
+    await this.write("timestamp", `${this.now().toISOString().replace("T", " ").replace("Z", " +0000 UTC")}\n`);
     await Promise.all(CORE_COLLECTIONS.map((collection) => this.collect(collection)));
     // Last, so that the log covers every object.
     await this.gatherLogs(APPROVER.namespace);
@@ -115,6 +119,7 @@ export class Gatherer {
       await work();
     } catch (error) {
       this.kube.options.signal?.throwIfAborted();
+      this.failures.set(what, error);
       this.warnings.push(`${what} could not be gathered: ${messageOf(error)}`);
     }
   }

@@ -15,10 +15,13 @@ export type Content =
   | ({ type: "component-log" } & LogOrigin)
   | { type: "etcd"; part: string }
   | { type: "cache-sample" | "resources"; resource: string }
-  | { type: "audit-log" | "drill" | "timestamp" | "insights-index" | "not-served" };
+  | { type: "audit-log" | "drill" | "timestamp" | "insights-index" | "not-served" | "unfinished" };
 
 /** Lists the resources that the gatherer asked for and the cluster does not have. */
 export const NOT_SERVED_FILE = "not-served.json";
+
+/** Is there from the first write of a snapshot until the last has succeeded. */
+export const UNFINISHED_FILE = "gather-unfinished";
 
 /** Where a drill saves the resources that it was told of, one List each. */
 export const RESOURCES_FOLDER = "drill-resources";
@@ -75,7 +78,7 @@ const RULES: Rule[] = [
   rule("audit_logs/(?:kube-apiserver/)?(*\\.log)", (name) =>
     name.includes("termination") ? undefined : { type: "audit-log" },
   ),
-  rule("etcd_info/(member_list|endpoint_status|endpoint_health|endpoint_hashkv)\\.json", (part) => ({
+  rule("etcd_info/(alarm_list|member_list|endpoint_status|endpoint_health|endpoint_hashkv)\\.json", (part) => ({
     type: "etcd",
     part,
   })),
@@ -83,6 +86,7 @@ const RULES: Rule[] = [
   rule(`${RESOURCES_FOLDER}/(*)\\.json`, (resource) => ({ type: "resources", resource })),
   rule("drill\\.json", () => ({ type: "drill" })),
   rule(NOT_SERVED_FILE.replace(".", "\\."), () => ({ type: "not-served" })),
+  rule(UNFINISHED_FILE, () => ({ type: "unfinished" })),
   rule("timestamp", () => ({ type: "timestamp" })),
   rule("insights-operator/gathers\\.json", () => ({ type: "insights-index" })),
   rule("(config/(?:node|certificatesigningrequests|clusteroperator))/(*)\\.json", insights),

@@ -31,6 +31,10 @@ export async function readSnapshot(path: string, { signal, ...options }: ReadOpt
         if (/\.(tar(\.[gx]z)?|tgz|zip)$/.test(entry.path)) innerArchives.push(entry.path);
         continue;
       }
+      if (place.content.type === "unfinished") {
+        gaps.push(`${path} was not written to its end, so any object may be missing from it`);
+        continue;
+      }
       const root = roots.get(place.root) ?? new Root(place.root, limits);
       roots.set(place.root, root);
       const open = async (): Promise<Bytes> =>

@@ -8,9 +8,11 @@ import type { CacheSample, EtcdInfo, KindName, ListedVersions, Stored } from "./
 import { parseSuiteRecords } from "./suite-records.js";
 import { parseTime } from "./times.js";
 
+const ALARMS = ["NONE", "NOSPACE", "CORRUPT"];
+
 export function parseEtcdInfo(part: string, text: string): EtcdInfo {
   // IDs are bare 64-bit numbers, which JSON.parse would round.
-  const json: unknown = JSON.parse(text.replace(/("(?:ID|member_id)":\s*)(\d+)/g, '$1"$2"'));
+  const json: unknown = JSON.parse(text.replace(/("(?:ID|member_id|memberID)":\s*)(\d+)/g, '$1"$2"'));
   if (part === "member_list") {
     const shape = {
       members: [{ ID: "string", name: "string", isLearner: "boolean", clientURLs: ["string"] }],
@@ -28,6 +30,12 @@ export function parseEtcdInfo(part: string, text: string): EtcdInfo {
   if (part === "endpoint_health") {
     const rows = required(prune(json, [{ endpoint: "string", health: "boolean", error: "string" }]), "endpoints");
     return { health: rows.map(({ endpoint = "", health = false, error }) => ({ endpoint, healthy: health, error })) };
+  }
+  if (part === "alarm_list") {
+    const { alarms = [] } = required(prune(json, { alarms: [{ memberID: "string", alarm: "number" }] }), "answer");
+    return {
+      alarms: alarms.map(({ memberID = "", alarm = 0 }) => ({ memberId: memberID, name: ALARMS[alarm] ?? `${alarm}` })),
+    };
   }
   if (part === "endpoint_hashkv") return { hashes: parseHashes(json) };
   const shape = [
@@ -108,6 +116,7 @@ export function parseDrillRecord(text: string): DrillRecord {
     deadlines: { joinMs: "number" },
     revisions: { backup: "number", beforeKill: "number", afterRestore: "number", gapEnd: "number" },
     restore: { effect: "string", at: "string" },
+    inventory: { missingUids: ["string"] },
     victims: [{ node: "string", nodeUid: "string", machine: "string", machineUid: "string" }],
     replacements: [{ machine: "string", machineUid: "string" }],
     pinned: [{ name: "string", user: "string", watched: ["string"], ready: "boolean" }],

@@ -157,6 +157,7 @@ export interface EtcdInfo {
   /** IDs are decimal text, since they do not fit a number. */
   members?: { id: string; name?: string; learner: boolean; clientUrls: string[] }[];
   health?: { endpoint: string; healthy: boolean; error?: string }[];
+  alarms?: { memberId: string; name: string }[];
   statuses?: { endpoint: string; memberId?: string; revision?: number; version?: string }[];
   /** Each member's hash of its keys. Two compare only if they cover the same `range` of revisions. */
   hashes?: { endpoint: string; memberId?: string; hash: number; range: string }[];

@@ -120,9 +120,9 @@ describe("preflight", () => {
     expect((await doctor).code).to.equal(0);
   });
 
-  it("refuses a cluster with a master already down", async () => {
-    const [, master] = await lab.masters();
-    await lab.ec2({ Action: "StopInstances", "InstanceId.1": master.instanceId });
-    await refused("", {}, new RegExp(`${master.name} is down|operator is not settled`));
+  it("refuses a cluster with a master already down, and names it while etcd elects another leader", async () => {
+    const leader = await lab.etcdLeader();
+    await lab.ec2({ Action: "StopInstances", "InstanceId.1": leader.instanceId, SkipOsShutdown: "true" });
+    await refused("", {}, new RegExp(`${leader.name} is (down|not Ready)`));
   });
 });

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
 import type { Result, RunResult } from "../../lib/report/result.js";
 import { packagePath } from "../../lib/support/package-root.js";
@@ -38,6 +39,12 @@ export function start(command: string[], env: Env = {}, cwd = scratch) {
     });
   return { child, output, ended, when };
 }
+
+/** The variables of a runner whose clock is this far ahead. */
+export const clockAhead = (ms: number): Env => ({
+  NODE_OPTIONS: `--import ${pathToFileURL(packagePath("test", "support", "skewed-clock.js")).href}`,
+  TEST_CLOCK_AHEAD_MS: String(ms),
+});
 
 export const quorumDrill = (args: string[], env?: Env) => start([process.execPath, BIN, ...args], env).ended;
 

@@ -123,6 +123,21 @@ export class Lab {
     return stdout;
   }
 
+  async etcdLeader(): Promise<LabMaster> {
+    const masters = await this.masters();
+    const status = etcdctlCommand(
+      { etcd: { distribution: this.#distribution, cluster: "main" } },
+      "endpoint",
+      "status",
+      "-w",
+      "json",
+    );
+    const answers = await Promise.all(masters.map((master) => this.on(master, status)));
+    const leaders = masters.filter((_, index) => /"member_id":(\d+),.*"leader":\1\b/.test(answers[index]));
+    expect(leaders, answers.join()).to.have.length(1);
+    return leaders[0];
+  }
+
   /** Replaces a tool of a host with a script, in which `$real` is the original. Returns what puts it back. */
   async sabotage(master: LabMaster, tool: string, script: string) {
     const path = `/usr/local/bin/${tool}`;

@@ -68,7 +68,7 @@ export const kops: Profile = {
       };
     },
     apiServerReady: asRoot(
-      "PATH=$PATH:/usr/local/bin:/opt/kops/bin:/opt/bin " +
+      "PATH=$PATH:/usr/local/bin:/opt/kops/bin:/opt/bin:/home/kubernetes/bin " +
         "kubectl --kubeconfig /var/lib/kubelet/kubeconfig --cache-dir= --request-timeout 5s get --raw /readyz",
     ),
   },

@@ -7,6 +7,7 @@ import type { Node, Pod } from "../../objects/types.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { DRY_RUN_ID, planned, plannedUndo } from "../../cluster/operation.js";
 import type { Needs, Preflight } from "../preflight.js";
+import { requireApprovals } from "./diagnosis.js";
 import { chooseVictim } from "./masters.js";
 
 const KNOWN: Record<string, Contestant> = { wmco: WINDOWS_APPROVER, "machine-approver": APPROVER };
@@ -23,6 +24,8 @@ export const csrRace: Needs<Race> = {
     const { pods, nodes } = await preflight.settle("the approvers run, and so does a Node of theirs", () =>
       readField(preflight, rival.name === "harness" ? [approver] : [approver, APPROVER], label),
     );
+    if ([approver, rival].some(({ approvalReason }) => approvalReason === APPROVER.approvalReason))
+      await requireApprovals(preflight, "a CSR");
     const node = await preflight.need("there is a Node whose CSRs it handles", () =>
       chooseVictim(
         plan,

@@ -1,4 +1,5 @@
 import { runOn } from "../../cluster/cluster.js";
+import { plannedPauses } from "../../cluster/health-checks.js";
 import type { KnownMaster } from "../../cluster/masters.js";
 import { describePods } from "../../cluster/placement.js";
 import { cutRoutes, type Peer } from "../../cluster/pod-network.js";
@@ -15,6 +16,7 @@ import {
   nameOf,
 } from "../../objects/read.js";
 import type { KubeObject, Node, Pod, Service } from "../../objects/types.js";
+import { agentPods } from "../../snapshot/gather-components.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { asRoot } from "../../support/shell.js";
 import { DRY_RUN_ID, planned, plannedUndo } from "../../cluster/operation.js";
@@ -90,22 +92,20 @@ export const isolatedMaster: Needs<Isolation> = {
     };
   },
 
-  commands(isolation) {
+  async commands(isolation, { access }) {
     const { agent } = isolation;
     return [
       planned(cutRoutes, { pod: agent, addresses: addressesToCut(isolation) }, agent.host.name),
+      ...(await plannedPauses(access, [agent.host])),
       planned(markUnhealthy, { namespace: agent.namespace, node: agent.host.name, runId: DRY_RUN_ID }),
       plannedUndo("delete those routes, if the reboot has not", agent.host.name),
-      plannedUndo("delete the SelfNodeRemediation, and wait for its taints to go"),
+      plannedUndo("delete the SelfNodeRemediation, and wait for its taints to go; then resume any health check"),
     ];
   },
 };
 
-const agentPods = async ({ access }: Preflight): Promise<Pod[]> =>
-  (await access.kube.list<Pod>(paths.allPods, { labelSelector: REMEDIATION.agentSelector })).items;
-
 async function findInstallation(preflight: Preflight): Promise<Installation> {
-  const namespace = (await agentPods(preflight))[0]?.metadata.namespace;
+  const namespace = (await agentPods(preflight.access.kube))[0]?.metadata.namespace;
   const remedy = "Install the Self Node Remediation operator.";
   if (namespace === undefined) throw new UnmetNeedError("the cluster has no self-node-remediation agent", remedy);
   const path = `/apis/${REMEDIATION.apiVersion}/namespaces/${namespace}/selfnoderemediationconfigs`;
@@ -130,7 +130,7 @@ async function readAgents(
 ): Promise<{ value: Agents; problems: string[] }> {
   const { kube } = preflight.access;
   const [pods, { items: nodes }, remediations] = await Promise.all([
-    agentPods(preflight),
+    agentPods(kube),
     kube.list<Node>(paths.nodes),
     kube.list<KubeObject>(paths.remediations(namespace)),
   ]);

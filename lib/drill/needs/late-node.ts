@@ -4,12 +4,14 @@ import { findCloudLeader, findCloudNamespace, type CloudLeader } from "../../clu
 import { draw } from "../../cluster/draw.js";
 import { deletePod } from "../../cluster/placement.js";
 import { findWorkerSets, identityOf, workerSet } from "../../cluster/workers.js";
+import { CLOUD_CONTROLLER } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
 import { containerStatusOf, nameOf } from "../../objects/read.js";
-import type { Node, WorkerSet } from "../../objects/types.js";
+import type { Node, Service, WorkerSet } from "../../objects/types.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { DRY_RUN_ID as runId, planned, plannedUndo, type PlannedCommand } from "../../cluster/operation.js";
 import type { Needs, Preflight } from "../preflight.js";
+import { requireApprovals } from "./diagnosis.js";
 
 export interface LateNode {
   leader: CloudLeader;
@@ -33,6 +35,7 @@ export const lateNode: Needs<LateNode> = {
         "A provider inside kube-controller-manager cannot be restarted through the API. Use a cluster with an external one.",
       );
     });
+    await preflight.need("it makes load balancers", () => requireBalancers(preflight));
     const { leader, sets } = await preflight.settle(
       "the cloud controller has a leader, and a worker is ready",
       async () => {
@@ -45,6 +48,7 @@ export const lateNode: Needs<LateNode> = {
       },
     );
     const set = await preflight.need("a worker can be added", () => chooseSet(preflight, sets));
+    await requireApprovals(preflight, "a new host");
     await preflight.check("deleting its pod restarts it", () => {
       if (leader.pod.metadata.annotations?.["kubernetes.io/config.mirror"] === undefined) return;
       throw new UnmetNeedError(`${nameOf(leader.pod)} is a static pod, which the API cannot restart`);
@@ -68,6 +72,17 @@ export const lateNode: Needs<LateNode> = {
     ];
   },
 };
+
+/** Nutanix's controller makes none, and vSphere's only with NSX. Its finalizer on a Service shows that it does. */
+export async function requireBalancers({ access, facts: { platform } }: Preflight): Promise<void> {
+  if (!["nutanix", "vsphere"].includes(platform)) return;
+  const { items } = await access.kube.list<Service>(paths.allServices);
+  if (items.some(({ metadata }) => metadata.finalizers?.includes(CLOUD_CONTROLLER.finalizer))) return;
+  throw new UnmetNeedError(
+    `on ${platform} the cloud controller makes no load balancers by default, and it has made none here`,
+    "If yours does, create a LoadBalancer Service first.",
+  );
+}
 
 function chooseSet({ plan }: Preflight, sets: WorkerSet[]): WorkerSet {
   const named = plan.workerSet?.toLowerCase();

@@ -2,7 +2,7 @@
 import { PROFILES } from "../../cluster/distributions/profiles.js";
 import type { DistributionName } from "../../cluster/distributions/profile.js";
 import { draw } from "../../cluster/draw.js";
-import { etcdProblems, nodeProblems } from "../../cluster/health.js";
+import { nodeProblems } from "../../cluster/health.js";
 import { knownHostOf, type KnownHost, type KnownMaster } from "../../cluster/masters.js";
 import type { EtcdClusterName, Plan } from "../../config/plan.js";
 import { paths } from "../../objects/paths.js";
@@ -10,7 +10,8 @@ import { isMasterNode } from "../../objects/read.js";
 import type { Node } from "../../objects/types.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { logIn, requireSameMachine, type HostReport } from "../preflight-hosts.js";
-import { refuseUnhealthy, type Preflight } from "../preflight.js";
+import type { Preflight } from "../preflight.js";
+import { requireSoundEtcd } from "./diagnosis.js";
 
 export async function readMasterNodes({ access }: Preflight): Promise<Node[]> {
   const nodes = (await access.kube.list<Node>(paths.nodes)).items.filter(isMasterNode);
@@ -34,7 +35,6 @@ export async function logInToMasters(
   preflight: Preflight,
   cluster?: EtcdClusterName,
 ): Promise<{ masters: KnownMaster[]; reports: HostReport[] }> {
-  const { access } = preflight;
   const distribution = requireDistribution(preflight);
   const { etcdClusters } = PROFILES[distribution];
   const nodes = await preflight.settle("three Ready masters", async (unsettled) => {
@@ -47,13 +47,13 @@ export async function logInToMasters(
 
   await preflight.useSsh();
   const reports = await logInToEach(preflight, masters);
-  await preflight.need("etcd has three healthy members", async () => {
-    const [first] = masters as [KnownMaster];
-    const problems = await Promise.all(
-      etcdClusters.map((name) => etcdProblems(access, { ...first, etcd: { distribution, cluster: name } })),
-    );
-    refuseUnhealthy(problems.flat());
-  });
+  const [first] = masters as [KnownMaster];
+  await preflight.need("etcd has three healthy members", () =>
+    requireSoundEtcd(
+      preflight,
+      etcdClusters.map((name) => ({ ...first, etcd: { distribution, cluster: name } })),
+    ),
+  );
   return { masters, reports };
 }
 

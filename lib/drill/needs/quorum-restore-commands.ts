@@ -5,6 +5,7 @@ import type { Access } from "../../cluster/cluster.js";
 import { restartKubelet } from "../../cluster/components.js";
 import type { Situation } from "../../cluster/distributions/distribution.js";
 import { distributionOf } from "../../cluster/distributions/index.js";
+import { plannedPauses } from "../../cluster/health-checks.js";
 import { kill } from "../../cluster/kill.js";
 import * as machines from "../../cluster/machines.js";
 import type { Master } from "../../cluster/masters.js";
@@ -66,9 +67,7 @@ async function placing(access: Access, situation: Situation, config: Config): Pr
     commands.push(planned(unmanageApprover, { previous: [] }));
     commands.push(planned(swapApprover, { build: { image: config.approverImage, args }, previous: {} }));
   }
-  for (const name of await machines.healthChecksOver(access, survivor)) {
-    commands.push(planned(machines.pauseHealthCheck, { name }));
-  }
+  commands.push(...(await plannedPauses(access, [survivor, ...victims])));
   if (plan.kill === "machine-delete") await move(machines.MACHINE_CONTROLLER, [survivor]);
   const side = plan.approver === "on-survivor" ? [survivor] : victims;
   await move(APPROVER, side);

@@ -2,6 +2,7 @@
 import { HOW_TO_AUDIT, noAuditLog } from "../../cluster/audit-log.js";
 import type { Access } from "../../cluster/cluster.js";
 import type { Distribution } from "../../cluster/distributions/distribution.js";
+import type { Facts } from "../../cluster/facts.js";
 import { hasActiveMachineSet } from "../../cluster/machines.js";
 import type { Master } from "../../cluster/masters.js";
 import { replacesMachines } from "../../cluster/providers/index.js";
@@ -50,6 +51,29 @@ export function requireFittingPlan({ facts, config }: Preflight, distribution: D
   for (const [flag, isGiven, why] of misfits) {
     if (isGiven && why) throw new RefusedError(`${flag} means nothing here: ${why}`, "Leave it out.");
   }
+}
+
+const NO_INSTANCE_GROUP =
+  "on this version for GCP a new master joins no instance group, so the survivor stays the internal API's only backend";
+
+/** The Machine API has registered masters since 4.13, and since the 4.12 releases of June 2023. */
+function leavesMastersOutOfBalancer({ distribution, platform, version = "" }: Facts, plan: OutagePlan): boolean {
+  const [, minor = NaN, patch = NaN] = /^4\.(\d+)\.(\d+)/.exec(version)?.map(Number) ?? [];
+  const isOld = minor < 12 || (minor === 12 && patch <= 20);
+  return distribution === "openshift" && platform === "gcp" && isOld && replacesMachines(plan);
+}
+
+export const instanceGroupWarnings = (facts: Facts, plan: OutagePlan): string[] =>
+  leavesMastersOutOfBalancer(facts, plan)
+    ? [`${NO_INSTANCE_GROUP}. Add each new master to its zone's group before the next drill`]
+    : [];
+
+export function requireOneRunOnOldGcp({ facts, config }: Preflight, plan: OutagePlan): void {
+  if (!config.repeatsOnCluster || !leavesMastersOutOfBalancer(facts, plan)) return;
+  throw new RefusedError(
+    `a second run could cut every node off from the API: ${NO_INSTANCE_GROUP}`,
+    "Run one plan once, and add each new master to its zone's instance group before the next drill.",
+  );
 }
 
 export function requireRestore({ restore }: OutagePlan, scripts: Scripts, survivor: Master): void {

@@ -1,9 +1,10 @@
 import { SshError, type SshHost } from "../../access/ssh.js";
 import { findAuditLog, HOW_TO_AUDIT, noAuditLog } from "../../cluster/audit-log.js";
+import { clusterTime } from "../../cluster/clock.js";
 import type { Distribution } from "../../cluster/distributions/distribution.js";
 import { findDistribution } from "../../cluster/distributions/index.js";
 import { needsOvnRepair } from "../../cluster/distributions/openshift/ovn.js";
-import { etcdProblems, readMasters } from "../../cluster/health.js";
+import { readMasters } from "../../cluster/health.js";
 import type { OutageSurvey, Pinned } from "../../cluster/journal.js";
 import { chooseCast, sshHostOf, type Master } from "../../cluster/masters.js";
 import { DRY_RUN_ID } from "../../cluster/operation.js";
@@ -20,13 +21,16 @@ import { isMasterNode, isReady } from "../../objects/read.js";
 import type { Node } from "../../objects/types.js";
 import { formatDuration } from "../../support/duration.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
-import { findBastionHosts, logIn } from "../preflight-hosts.js";
-import { refuseUnhealthy, type Needs, type Preflight } from "../preflight.js";
+import { describeSilentHosts, findBastionHosts, logIn } from "../preflight-hosts.js";
+import type { Needs, Preflight } from "../preflight.js";
+import { requireApprovals, requireSoundEtcd } from "./diagnosis.js";
 import { logInToEach, readMasterNodes, requireDistribution } from "./masters.js";
 import { outageCommands } from "./quorum-restore-commands.js";
 import {
   chooseKill,
+  instanceGroupWarnings,
   requireAuditLogs,
+  requireOneRunOnOldGcp,
   requireFittingPlan,
   requireReplaceable,
   requireRestore,
@@ -42,6 +46,7 @@ export const quorumRestore: Needs<OutageSurvey> = {
     const kill = await preflight.need("the masters can come back after the kill", () => chooseKill(preflight));
     const plan = { ...outagePlanOf(preflight.plan), kill };
     await preflight.check("the flags suit this cluster", () => requireFittingPlan(preflight, distribution, plan));
+    await preflight.check("the API stays reachable in every run", () => requireOneRunOnOldGcp(preflight, plan));
     await preflight.check("the credentials will outlive the restore", () => requireLastingCredentials(preflight));
     await preflight.useSsh();
 
@@ -54,9 +59,8 @@ export const quorumRestore: Needs<OutageSurvey> = {
     const chosen = await preflight.need("the survivor exists, and the bastion is not on a victim", async () => {
       return chooseCast(masters, plan, await findBastionHosts(access, masters, reports));
     });
-    await preflight.check("etcd has three healthy members", async () =>
-      refuseUnhealthy(await etcdProblems(access, chosen.survivor)),
-    );
+    await preflight.check("etcd has three healthy members", () => requireSoundEtcd(preflight, [chosen.survivor]));
+    await requireApprovals(preflight, replacesMachines(plan) ? "a new host" : "a CSR");
 
     const cast = await preflight.need("the hosts have what the procedure needs", () =>
       distribution.inspect(access, chosen),
@@ -84,6 +88,7 @@ export const quorumRestore: Needs<OutageSurvey> = {
       chosen: { kill, ...(facts.distribution !== "openshift" && !plan.pin && { approver: undefined }) },
       warnings: [
         ...warnings,
+        ...instanceGroupWarnings(facts, plan),
         ...(cast.survivor.auditLog ? [] : [`${noAuditLog(cast.survivor.name)}. ${HOW_TO_AUDIT}`]),
       ],
       victims: cast.victims.map(({ name }) => name),
@@ -143,6 +148,7 @@ async function look(
   for (const operand of OPERAND_NAMES) {
     if (unsettled.includes(operand)) problems.push(`the ${operand} operator is not settled`);
   }
+  if (problems.length > 0) problems.unshift(...(await describeSilentHosts(access, masters)));
   const etcd = { distribution: requireDistribution(preflight), cluster: "main" } as const;
   const value = await Promise.all(
     masters.map(async (master) => ({ ...master, etcd, auditLog: await findAuditLog(access.kube, facts, master.name) })),
@@ -187,7 +193,7 @@ function requireLastingCredentials({ access, config, facts }: Preflight): void {
   }
   // Twice the run, to leave time for a recovery.
   const neededMs = 2 * (config.timeoutMs ?? runTimeOf(config));
-  if (expiresAt && expiresAt.getTime() < Date.now() + neededMs) {
+  if (expiresAt && expiresAt.getTime() < clusterTime(facts).getTime() + neededMs) {
     const problem = `expires at ${expiresAt.toISOString()}, and a drill with its recovery needs ${formatDuration(neededMs)}`;
     throw new RefusedError(`the client certificate in KUBECONFIG ${problem}`, remedy);
   }

@@ -5,22 +5,23 @@ import type { Lease } from "../../objects/types.js";
 import { sleep } from "../../support/wait.js";
 import type { Api } from "../shared/api.js";
 
-const LEASE_MS = 15_000;
+/** Each restart waits this out. */
+const LEASE_MS = 5000;
 const RETRY_MS = 300;
-const RENEW_MS = 2000;
+const RENEW_MS = 1000;
 
-/** Resolves once this process holds the Lease. It exits if it loses it, and releases it on SIGTERM. */
+/** Resolves once this process holds the Lease. It exits if another takes it and, like a real one, never releases it. */
 export async function becomeLeader(api: Api, namespace: string, name: string): Promise<void> {
   const identity = `${hostname()}_${randomUUID()}`;
   const path = at(paths.leases(namespace), name);
 
   /** Whether it holds the Lease now. The write fails if another has written since the read. */
-  const claim = async (holderIdentity: string): Promise<boolean> => {
+  const claim = async (): Promise<boolean> => {
     const lease = await api.get<Lease>(path);
     const { holderIdentity: holder, renewTime = "", leaseTransitions = 0 } = lease?.spec ?? {};
     if (holder && holder !== identity && Date.now() - Date.parse(renewTime) < LEASE_MS) return false;
     const spec = {
-      holderIdentity,
+      holderIdentity: identity,
       leaseDurationSeconds: LEASE_MS / 1000,
       renewTime: new Date().toISOString().replace("Z", "000Z"),
       leaseTransitions: leaseTransitions + (holder === identity ? 0 : 1),
@@ -31,18 +32,11 @@ export async function becomeLeader(api: Api, namespace: string, name: string): P
     return true;
   };
 
-  while (!(await claim(identity).catch(() => false))) await sleep(RETRY_MS);
-  let renewedMs = Date.now();
-  let renewing = Promise.resolve();
-  const renewal = setInterval(() => {
-    renewing = claim(identity).then(
-      (held) => void (renewedMs = held ? Date.now() : 0),
-      () => undefined,
-    );
-    if (Date.now() - renewedMs > LEASE_MS) process.exit(1);
-  }, RENEW_MS);
-  process.on("SIGTERM", () => {
-    clearInterval(renewal);
-    void renewing.then(() => claim("")).finally(() => process.exit(0));
-  });
+  while (!(await claim().catch(() => false))) await sleep(RETRY_MS);
+  const renew = async (): Promise<void> => {
+    while (await claim().catch(() => true)) await sleep(RENEW_MS);
+    process.exit(1);
+  };
+  void renew();
+  process.on("SIGTERM", () => process.exit(0));
 }

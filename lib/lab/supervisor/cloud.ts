@@ -7,7 +7,7 @@ import { log } from "../shared/control-loop.js";
 import type { LabSpec } from "../shared/spec.js";
 import { Host } from "./host.js";
 
-/** From the request for an instance to its first process. The drill closes the revision gap in this time. */
+/** From the request for an instance to its first process. */
 const BOOT_MS = 2000;
 /** How long a system takes to shut itself down. It answers until the end. */
 const SHUTDOWN_MS = 4000;

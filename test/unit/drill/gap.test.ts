@@ -6,8 +6,8 @@ import { NoVerdictError } from "../../../lib/support/errors.js";
 function gapWith(rewind: number | "auto") {
   const gap = new RevisionGap(
     {
-      deadlines: { gapHorizon: 1000, leastRewind: 400 },
-      journal: { update: () => undefined, outage: { plan: { rewind, touch: [] } } },
+      deadlines: { gapHorizon: 1000, churn: 1, leastRewind: 400 },
+      journal: { update: () => undefined, outage: { plan: { rewind, touch: ["nodes"] } } },
     },
     10,
   );
@@ -15,9 +15,6 @@ function gapWith(rewind: number | "auto") {
   gap.reopen();
   return gap;
 }
-const csrAt = (revision: number, conditions = []) => [
-  { csrs: [{ metadata: { name: "csr-1", resourceVersion: String(revision) }, status: { conditions } }] },
-];
 
 describe("the sides of the revision gap", () => {
   it("give no verdict for a Machine written past the last revision that a watch saw", () => {
@@ -28,10 +25,10 @@ describe("the sides of the revision gap", () => {
 
   it("are not enforced with --rewind 0", () => expect(gapWith(0).expectInside("m", 1001)).to.equal(false));
 
-  it("give no verdict for a pending CSR that a watch could have missed, allowing for writes during the kill", () => {
+  it("are not enforced, and keep no kind inside, once nothing under test has survived", () => {
     const gap = gapWith("auto");
-    expect(() => gap.expectCsrsOutside(csrAt(1090))).to.throw(NoVerdictError, "before the gap was closed at 1090");
-    expect(() => gap.expectCsrsOutside(csrAt(1091))).not.to.throw();
-    expect(() => gap.expectCsrsOutside(csrAt(950, [{ type: "Approved" }]))).not.to.throw();
+    expect(gap.touches("nodes")).to.equal(true);
+    gap.release();
+    expect([gap.touches("nodes"), gap.expectInside("m", 1001)]).to.eql([false, false]);
   });
 });

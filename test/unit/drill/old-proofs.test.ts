@@ -32,6 +32,7 @@ async function begin(kill: string, distribution: string, options: ModelOptions =
   const cluster = connect(world, data, { ...options, trouble: (call) => hooks.on?.(call) });
   const { journal } = cluster;
   const outage = new Outage({
+    config: {},
     ...{ cluster, plan: journal.data.plan, note: nothing, requireTimeLeft: nothing },
     evidence: { observed: {}, keepApproverLogs: nothing, keepCsrs: nothing },
     monitor: { revision: nothing, enter: nothing, leave: nothing },

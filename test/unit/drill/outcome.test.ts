@@ -101,6 +101,12 @@ describe("exposure", () => {
   it("needs every condition", () =>
     expect(judgeExposure(plan, "unbumped", facts)).to.deep.include({ exposed: true, reasons: [] }));
 
+  it("needs an audit log, unless probes have tried the subject", () => {
+    const unlogged = { ...facts, listedAfresh: undefined };
+    expect(judgeExposure(plan, "unbumped", unlogged).reasons.join()).to.include("no audit log shows");
+    expect(judgeExposure(plan, "unbumped", { ...unlogged, subject: "the kubelet" }).exposed).to.equal(true);
+  });
+
   for (const [fact, reason] of Object.entries({
     approverWoke: "started its caches",
     processSurvived: "did not outlive",
@@ -117,7 +123,7 @@ describe("exposure", () => {
 });
 
 describe("--rewind auto", () => {
-  it("follows the write rate, between its floor and its cap", () => {
-    expect([0, 15, 500].map((rate) => autoRewind(rate, DEADLINES.cloud))).to.deep.equal([400, 18_000, 100_000]);
+  it("allows for churn above the idle write rate, between its floor and its cap", () => {
+    expect([0, 6, 500].map((rate) => autoRewind(rate, DEADLINES.cloud))).to.deep.equal([400, 57_600, 100_000]);
   });
 });
