@@ -69,6 +69,7 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
       Number(settings.text("repeat")) > 1 ||
       settings.switch("until-failure") ||
       settings.switch("minimize");
+    const usualKillMayDiffer = target !== "lab" || !replacesHosts(lab);
     const config: Config = {
       suite,
       ...(file !== undefined && { suiteFile: file }),
@@ -76,7 +77,7 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
       lab,
       confirm: settings.text("confirm"),
       plans: builds ? plans.map((plan) => ({ ...plan, builds })) : plans,
-      ...(takesFlag(suite, "kill") && settings.has("kill") && { killIsNamed: true }),
+      ...(takesFlag(suite, "kill") && settings.has("kill") && usualKillMayDiffer && { killIsNamed: true }),
       ...(target === "cluster" && repeats && { repeatsOnCluster: true }),
       approverImage: takesFlag(suite, "approver-image") ? settings.text("approver-image") : undefined,
       approverVerbosity: takesFlag(suite, "approver-verbosity") ? settings.count("approver-verbosity", 10) : undefined,
