@@ -1,3 +1,5 @@
+import { closeSync } from "node:fs";
+import { isatty } from "node:tty";
 import { Recorder } from "../drill/recorder.js";
 import { printableJson } from "../report/printable.js";
 import { createProgress, type Progress } from "../report/progress.js";
@@ -35,10 +37,14 @@ export class Output {
   }
 }
 
+const TERMINALS = [0, 1, 2].filter(isatty);
+
 /** Exits once what was written has left, which for a pipe is not at once. */
 export async function exit(code: number): Promise<never> {
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))),
   );
+  // Node.js resets its terminals as it exits, and crashes on one that has hung up.
+  for (const descriptor of TERMINALS) if (!isatty(descriptor)) closeSync(descriptor);
   process.exit(code);
 }

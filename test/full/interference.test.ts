@@ -72,6 +72,31 @@ describe("a quorum restore that something interferes with", () => {
   });
 });
 
+describe("victims whose services a person starts again", () => {
+  const lab = useLab("--lab-flavor openshift-4.14 --lab-platform baremetal");
+  afterEach(() => lab.expectWhole());
+
+  async function startedAt(moment: (running: ReturnType<typeof startDrill>) => Promise<void>, flags: string) {
+    const [survivor, ...victims] = await lab.masters();
+    const running = startDrill(`--survivor ${survivor.name} --rewind 0 ${flags}`, lab.env);
+    await moment(running);
+    await Promise.all(victims.map((victim) => lab.on(victim, "sudo systemctl start kubelet.service")));
+    return running.finishes(3);
+  }
+
+  it("end the drill with no restore during --outage", async () => {
+    const lost = ({ when, output }) => when("quorum is lost", () => output.all.includes("are down"));
+    const { result, journal } = await startedAt(lost, "--outage 8s");
+    expect(result.error.message).to.include("the outage ended before the restore");
+    expect(opsOf(journal)).not.to.include("set-aside");
+  });
+
+  it("are named once the restore has begun, and the run heals the cluster", async () => {
+    const { result } = await startedAt(({ reaches }) => reaches("restore"), "");
+    expect(result.error.message).to.include("came back after the restore had begun");
+  });
+});
+
 describe("an isolated master whose nsenter fails", () => {
   const lab = useLab("--for isolated-master");
 

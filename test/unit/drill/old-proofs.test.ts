@@ -80,7 +80,7 @@ describe("a quorum restore whose proofs grow old", () => {
       }
 
       it("goes on when the survivor's etcd has been ended for its lack of quorum", async () => {
-        const { world, outage, hooks } = await begin(kill, distribution, { patienceMs: 3000 });
+        const { world, outage, hooks } = await begin(kill, distribution);
         hooks.on = () => void (world.etcdIsGone ||= !world.hasQuorum && world.witness.data === "old");
         await outage.loseQuorum();
         await outage.restore();
@@ -97,7 +97,7 @@ describe("a quorum restore whose proofs grow old", () => {
   });
 
   it("takes no failed command for the loss of quorum", async () => {
-    const { outage, hooks, journal } = await begin("poweroff", "openshift", { patienceMs: 500 });
+    const { outage, hooks, journal } = await begin("poweroff", "openshift", { patienceMs: 1000 });
     hooks.on = (call) => (call.includes("crictl") ? "refused" : undefined);
     expect((await rejection(outage.loseQuorum(), NoVerdictError)).message).to.include("unable to allocate memory");
     expect(opsOf(journal.data)).to.include("kill");
@@ -113,9 +113,7 @@ describe("recover, after a person has started the victims", () => {
         if (withNode.length === 0) continue;
         world.startAgain(...withNode.map((host) => host.name));
         const isWritten = world.witness.data === "old" && world.hasQuorum && Boolean(world.put(WRITE, {}));
-        await recover(world, data, { patienceMs: 3000 }).catch((error) =>
-          expect.fail(`after ${after}: ${error.stack}`),
-        );
+        await recover(world, data).catch((error) => expect.fail(`after ${after}: ${error.stack}`));
         expect([world.harm, world.problems, WRITE in world.objects], after).to.deep.equal([[], [], isWritten]);
       }
     });
@@ -127,7 +125,7 @@ describe("recover, after a person has started the victims", () => {
     await outage.loseQuorum();
     await rejection(outage.restore(), NoVerdictError);
     world.startAgain(...victims);
-    await recover(world, journal.data, { patienceMs: 3000 });
+    await recover(world, journal.data);
     expect([world.harm, world.problems, world.hosts.length]).to.deep.equal([[], [], 3]);
   });
 

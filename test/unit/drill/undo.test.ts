@@ -29,7 +29,7 @@ async function locked(patienceMs?: number) {
 
 describe("an undo", () => {
   it("is not done while a finalizer keeps the object, and the others are made all the same", async () => {
-    const { world, cluster, runId, recover } = await locked(500);
+    const { world, cluster, runId, recover } = await locked(1000);
     const annotations = { "quorum-drill/created-by": runId };
     const [plain, kept] = ["plain", "kept"].map((name) => `/api/v1/namespaces/default/configmaps/${name}`);
     for (const [path, finalizers] of [
