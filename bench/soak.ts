@@ -1,18 +1,19 @@
-// Runs n passing and n failing drills in turn, every third pair with all cores busy, and counts what went wrong.
+// Runs n passing and n failing drills, two labs at a time as on a shared CI runner, and counts what went wrong.
 //   npx tsx bench/soak.ts [n]
 
 import { rmSync } from "node:fs";
+import pMap from "p-map";
 import { timeCommand } from "./support/command.js";
 import { describeMachine, inGigabytes, median } from "./support/figures.js";
 import { describeDrill, runDrill, type Drill, type DrillKind } from "./support/lab-drill.js";
 import { endProcesses, leftoverFiles, survivorsOf } from "./support/leaks.js";
 import { availableBytes, watchDescendants, type SeenProcess } from "./support/process-watch.js";
 import { runScript } from "./support/script.js";
-import { withBusyCores } from "./support/spinners.js";
 
 /** Both figures wander without any leak: the peak is sampled, and the machine has other tenants. */
 const ALLOWED_PEAK_GROWTH = 0.15;
 const ALLOWED_LOSS_BYTES = 0.3e9;
+const LABS_AT_ONCE = 2;
 
 interface Soaked extends Drill {
   leakedProcesses: SeenProcess[];
@@ -49,10 +50,10 @@ function reportCounts(drills: Soaked[]): void {
 }
 
 /** Returns whether memory held steady. */
-function reportMemory(pairs: Soaked[][], availableBefore: number): boolean {
-  const third = Math.ceil(pairs.length / 3);
-  const peakOf = (some: Soaked[][]): number => median(some.flat().map(({ peakBytes }) => peakBytes));
-  const [first, last] = [peakOf(pairs.slice(0, third)), peakOf(pairs.slice(-third))];
+function reportMemory(drills: Soaked[], availableBefore: number): boolean {
+  const third = Math.ceil(drills.length / 3);
+  const peakOf = (some: Soaked[]): number => median(some.map(({ peakBytes }) => peakBytes));
+  const [first, last] = [peakOf(drills.slice(0, third)), peakOf(drills.slice(-third))];
   const availableAfter = availableBytes();
   const grew = last > first * (1 + ALLOWED_PEAK_GROWTH);
   const lost = availableBefore - availableAfter > ALLOWED_LOSS_BYTES;
@@ -63,23 +64,18 @@ function reportMemory(pairs: Soaked[][], availableBefore: number): boolean {
   return !grew && !lost;
 }
 
-await runScript({ counts: "drills of each kind", byDefault: 30 }, async (count, interrupt) => {
+await runScript({ counts: "drills of each kind", byDefault: 20 }, async (count, interrupt) => {
   console.log(describeMachine());
   await timeCommand(["--help"], interrupt); // builds dist/ if need be, which is no part of a drill
   const availableBefore = availableBytes();
-  const pairs: Soaked[][] = [];
-  while (pairs.length < count) {
-    const isBusy = pairs.length % 3 === 0;
-    const label = `${String(pairs.length + 1).padStart(3)}  ${isBusy ? "busy" : "idle"}`;
-    const runPair = async (): Promise<Soaked[]> => [
-      await soakDrill("passing", label, interrupt),
-      await soakDrill("stale-cache", label, interrupt),
-    ];
-    pairs.push(await (isBusy ? withBusyCores(runPair) : runPair()));
-  }
-  reportCounts(pairs.flat());
-  const isSteady = reportMemory(pairs, availableBefore);
-  const bad = pairs.flat().filter(isBad);
+  const kinds = Array.from({ length: count }, (): DrillKind[] => ["passing", "stale-cache"]).flat();
+  const drills = await pMap(kinds, (kind, index) => soakDrill(kind, String(index + 1).padStart(3), interrupt), {
+    concurrency: LABS_AT_ONCE,
+    stopOnError: false, // an interrupt waits for both labs to end
+  });
+  reportCounts(drills);
+  const isSteady = reportMemory(drills, availableBefore);
+  const bad = drills.filter(isBad);
   for (const { folder } of bad) console.log(`kept              ${folder}`);
   return isSteady && bad.length === 0;
 });
