@@ -16,7 +16,8 @@ grep -h -- --secure-port= kube-apiserver.yaml
 for program in kubeadm crictl; do command -v $program >/dev/null || echo "lacks the program $program"; done
 for file in admin.conf pki/ca.key pki/etcd/ca.key; do [ -s ../$file ] || echo "lacks /etc/kubernetes/$file"; done
 endpoint=$(sed -nE 's|^ *server: https://||p' ../admin.conf | sed -E 's/:[0-9]+$//' | tr -d '[]')
-for address in $endpoint $(getent ahosts "$endpoint" | cut -d " " -f 1); do echo "endpoint $address"; done
+resolved=$(getent ahosts "$endpoint") || echo "lacks an address from getent for the API endpoint $endpoint"
+for address in $endpoint $(echo "$resolved" | cut -d " " -f 1); do echo "endpoint $address"; done
 ${FIND_TOOL}
 crictl exec "$etcd" $tool snapshot restore --help 2>&1 | grep -oE -- '--(bump-revision|data-dir) '; true`;
 
