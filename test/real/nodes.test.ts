@@ -37,7 +37,7 @@ function machineState() {
 }
 
 const SERVER = `const { CERT: cert, KEY: key } = process.env;
-http.createServer((_, response) => response.end(fs.readFileSync("/work/greeting"))).listen(8080);
+http.createServer((_, response) => response.end(fs.readFileSync("/data/greeting"))).listen(8080);
 https.createServer({ cert, key }, async (request, response) => {
   const { uid, name } = (await require("stream/consumers").json(request)).request;
   const answer = { uid, allowed: name !== "forbidden", status: { message: "not that name" } };
@@ -64,11 +64,11 @@ describe("real nodes", () => {
   it("start a pod that has runAsUser, a token, an init container and a readiness probe", async () => {
     authority = await Authority.create("webhook-ca");
     const { cert, key } = await authority.issue("server", { names: ["server.default.svc"] });
-    const volumeMounts = [{ name: "work", mountPath: "/work" }];
+    const volumeMounts = [{ name: "data", mountPath: "/data" }];
     await pod("server", {
       securityContext: { runAsUser: 1000, runAsNonRoot: true, fsGroup: 2000 },
-      volumes: [{ name: "work", emptyDir: {} }],
-      initContainers: [{ name: "init", ...image, volumeMounts, command: ["sh", "-c", "echo hello >/work/greeting"] }],
+      volumes: [{ name: "data", emptyDir: {} }],
+      initContainers: [{ name: "init", ...image, volumeMounts, command: ["sh", "-c", "echo hello >/data/greeting"] }],
       containers: [
         {
           name: "server",
@@ -82,7 +82,7 @@ describe("real nodes", () => {
     });
     await ready("server");
     const token = "/var/run/secrets/kubernetes.io/serviceaccount/token";
-    expect(await lab.kubectl("exec", "server", "--", "sh", "-c", `test -s ${token} && cat /work/*`)).to.equal(
+    expect(await lab.kubectl("exec", "server", "--", "sh", "-c", `test -s ${token} && cat /data/*`)).to.equal(
       "hello\n",
     );
   });
