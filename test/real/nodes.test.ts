@@ -108,6 +108,19 @@ describe("real nodes", () => {
     expect(names).to.have.length(3);
   });
 
+  it("keep their Services through a restart of kube-proxy", async () => {
+    const [master] = await lab.masters();
+    await lab.on(master, "sudo crictl stop $(sudo crictl ps -q --name kube-proxy)");
+    const spec = { selector: { app: "server" }, ports: [{ port: 8080 }] };
+    await lab.apply({ apiVersion: "v1", kind: "Service", metadata: { name: "later" }, spec });
+    const answers = async (name: string, port: number) => {
+      const address = await lab.kubectl("get", "service", name, "-o", "jsonpath={.spec.clusterIP}");
+      return (await lab.tryOn(master, `timeout 2 bash -c '</dev/tcp/${address}/${port}'`)).code === 0;
+    };
+    await until("the new kube-proxy to write its rules", () => answers("later", 8080));
+    expect(await answers("server", 80)).to.equal(true);
+  });
+
   it("forward a port", async () => {
     const forwarding = lab.tool(["kubectl", "--cache-dir=", "port-forward", "--address=127.0.0.1", "server", ":8080"]);
     try {

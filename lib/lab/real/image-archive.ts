@@ -75,6 +75,8 @@ function layerOf({ programs = [], shell, scripts = {}, links = {} }: ThinImage):
     [{ name: "usr/bin", type: "directory" }],
     [{ name: "etc/passwd" }, "root:x:0:0::/root:/bin/sh\n"],
     [{ name: "etc/group" }, "root:x:0:\n"],
+    // Without it nft lists "6" for "tcp", and a restarted kube-proxy deletes those rules as strangers.
+    [{ name: "etc/protocols" }, "tcp 6 TCP\nudp 17 UDP\nsctp 132 SCTP\n"],
     ...Object.entries(allLinks).map(([path, linkname]): Entry => [{ name: path.slice(1), type: "symlink", linkname }]),
     ...Object.entries(scripts).map(([path, text]): Entry => [{ name: path.slice(1), mode: 0o755 }, text]),
   ];
