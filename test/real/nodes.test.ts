@@ -184,9 +184,10 @@ describe("real nodes", () => {
     expect(writable.trim().split("\n")).to.have.members(
       ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`),
     );
-    expect(await lab.on(master, `sudo ls -d ${homedir()}/.??* /dev/watchdog* /dev/kmsg 2>/dev/null; true`)).to.equal(
-      "",
-    );
+    // The programs keep their paths, which may be under the home folder.
+    const programs = (await installNodePrograms()).roots.map((path) => `-path ${quote(path)} -prune -o`).join(" ");
+    const look = `sudo find ${quote(homedir())} /dev/watchdog* /dev/kmsg ${programs} -not -type d -print`;
+    expect((await lab.tryOn(master, look)).stdout).to.equal("");
 
     // A host owns its mounts, so only the uid stands between it and the machine's settings.
     const probe = "mount -n -o remount,bind,rw /proc/sys && find /proc/sys/vm /proc/sys/kernel/panic -type f -writable";
