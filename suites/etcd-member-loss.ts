@@ -40,7 +40,11 @@ describe("etcd member loss", () => {
         }));
 
       evidence.observed.memberLoss = {
-        ...{ etcdCluster: victim.etcd.cluster, node: victim.name, member: home.member, emptiedAt, rejoinedAt },
+        etcdCluster: victim.etcd.cluster,
+        node: victim.name,
+        member: home.member,
+        emptiedAt,
+        rejoinedAt,
         membersBefore: membersBefore.map((member) => ({ name: member.name, id: decimalIdOf(member) })),
         ...seenOnVictim,
       };

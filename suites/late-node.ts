@@ -43,9 +43,14 @@ describe("late node", () => {
 
       await log.read();
       evidence.observed.lateNode = {
-        ...{ controller: { namespace: log.namespace, pod: log.pod }, node: metadata.name, instance },
-        ...{ first: first.record, second: second.record, readsBackends: region !== undefined },
-        ...{ deadlineMs: deadlines.balancer, delayMs },
+        controller: { namespace: log.namespace, pod: log.pod },
+        node: metadata.name,
+        instance,
+        first: first.record,
+        second: second.record,
+        readsBackends: region !== undefined,
+        deadlineMs: deadlines.balancer,
+        delayMs,
       };
       const after = await step("gather the after snapshot", () => evidence.gather("after"));
       expect(verify(judgeLateNode(after))).to.hold();

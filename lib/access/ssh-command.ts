@@ -7,13 +7,13 @@ import { unlessAborted } from "./retry.js";
 import { OutcomeUnknownError, SshError } from "./ssh-errors.js";
 import type { SshLink } from "./ssh-link.js";
 
-export interface Command<T> {
+export interface SshCommand<T> {
   line: string;
   stdin?: string;
   readOutput: (stdout: Readable) => Promise<T>;
 }
 
-export interface Outcome<T> {
+export interface SshExit<T> {
   code: number;
   output: T;
   stderr: string;
@@ -26,7 +26,7 @@ export function summarize(line: string): string {
 }
 
 /** Runs a command once. An SshError means that it was never started. */
-export async function execute<T>(link: SshLink, command: Command<T>, signal: AbortSignal): Promise<Outcome<T>> {
+export async function execute<T>(link: SshLink, command: SshCommand<T>, signal: AbortSignal): Promise<SshExit<T>> {
   const release = await link.takeSession();
   try {
     signal.throwIfAborted();
@@ -43,7 +43,7 @@ export async function execute<T>(link: SshLink, command: Command<T>, signal: Abo
   }
 }
 
-async function runSession<T>(link: SshLink, command: Command<T>, signal: AbortSignal): Promise<Outcome<T>> {
+async function runSession<T>(link: SshLink, command: SshCommand<T>, signal: AbortSignal): Promise<SshExit<T>> {
   const { hop, name, label } = link.peer;
   const unknown = (why: unknown): OutcomeUnknownError =>
     new OutcomeUnknownError(`${summarize(command.line)} on ${name} was cut off and may have run: ${messageOf(why)}`);

@@ -59,7 +59,7 @@ export class SshPool {
     this.#kept.get(peerId(this.#peer(host)))?.link.retire();
   }
 
-  /** Whether the link still works, by the patience the pool was made with: a hasty caller must not end it for all. */
+  /** Whether the link still works, by the timeout of the pool: a caller with a shorter one must not end it for all. */
   responds(link: SshLink): Promise<boolean> {
     return link.responds(this.#replyTimeoutMs);
   }

@@ -4,7 +4,7 @@ import { DeadlineError } from "../support/errors.js";
 import { sleep, withDeadline } from "../support/wait.js";
 import { allowManyListeners, retrying, type RetryOptions, unlessAborted } from "./retry.js";
 import { saveStream } from "./save-stream.js";
-import { type Command, execute, type Outcome, summarize } from "./ssh-command.js";
+import { type SshCommand, execute, type SshExit, summarize } from "./ssh-command.js";
 import { OutcomeUnknownError, SshError, UnlistedHostError } from "./ssh-errors.js";
 import type { SshLink } from "./ssh-link.js";
 import { type SshHost, SshPool } from "./ssh-pool.js";
@@ -72,7 +72,7 @@ export class Ssh {
     file: string,
     { timeoutMs }: { timeoutMs: number },
   ): Promise<Omit<CommandResult, "stdout">> {
-    const request: Command<void> = { line: command, readOutput: (stdout) => saveStream(stdout, file) };
+    const request: SshCommand<void> = { line: command, readOutput: (stdout) => saveStream(stdout, file) };
     const { code, stderr } = await this.#run(host, request, { timeoutMs, repeatable: true });
     return { code, stderr };
   }
@@ -102,11 +102,11 @@ export class Ssh {
     this.#pool.close();
   }
 
-  async #run<T>(host: SshHost, command: Command<T>, { timeoutMs, repeatable }: RunOptions): Promise<Outcome<T>> {
+  async #run<T>(host: SshHost, command: SshCommand<T>, { timeoutMs, repeatable }: RunOptions): Promise<SshExit<T>> {
     const { signal } = this.options;
     const what = `${summarize(command.line)} on ${host.name}`;
     let leftMs = timeoutMs;
-    const attempt = async (): Promise<Outcome<T>> => {
+    const attempt = async (): Promise<SshExit<T>> => {
       const link = await unlessAborted(signal, this.#link(host, !repeatable));
       const startedAt = performance.now();
       return withDeadline({ what, timeoutMs: leftMs, signal }, (stop) => execute(link, command, stop)).finally(() => {

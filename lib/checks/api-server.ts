@@ -4,7 +4,7 @@ import type { CacheSample, ListedVersions, Snapshot } from "../snapshot/snapshot
 import { parseTime } from "../snapshot/times.js";
 import { minutes } from "../support/duration.js";
 import { hasAll, listed, oncePerSnapshot } from "./facts.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 /**
  * A dead API server's address goes within 25 s: its lease in etcd lasts 15 s, and the others look every 10 s. But that
@@ -16,7 +16,7 @@ export interface StaleServerCache {
   resource: string;
   /** The objects on which the cache and etcd disagree. */
   names: string[];
-  evidence: Evidence;
+  evidence: Citation;
 }
 
 /** Resources for which the API server's own cache is wrong, so that every client of it is misled. */

@@ -6,12 +6,12 @@ import { parseTime } from "../snapshot/times.js";
 import { createdMs, evidenceOf, hasAll, SECOND_MS } from "./facts.js";
 import { joinIndex, type NodeCsr } from "./node-csrs.js";
 import { isInWindow } from "./stalls.js";
-import type { Cause, Evidence } from "./types.js";
+import type { Cause, Citation } from "./types.js";
 
 /** Why an approver that saw the snapshot's objects would refuse. Not every reason has a cause of its own. */
 export interface Objection {
   cause?: Cause;
-  evidence: Evidence[];
+  evidence: Citation[];
 }
 
 /** The rules of the strictest approver: what passes them passes every version's. Undefined means that it would approve. */

@@ -6,11 +6,11 @@ import type { ApproverLog, CsrHistory, LogLine, Snapshot, Stored } from "../snap
 import { parseTime } from "../snapshot/times.js";
 import { minutes } from "../support/duration.js";
 import { createdMs, evidenceOf, gapsIn, hasAll, oncePerSnapshot, SECOND_MS } from "./facts.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 export type ApproverState =
   | { is: "running"; pods: Stored<Pod>[] }
-  | { is: "down"; pods: Stored<Pod>[]; saw: string[]; evidence: Evidence[] }
+  | { is: "down"; pods: Stored<Pod>[]; saw: string[]; evidence: Citation[] }
   | { is: "unknown"; missing: string[] };
 
 export function approverPods(snapshot: Snapshot): Stored<Pod>[] {

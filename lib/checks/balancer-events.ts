@@ -5,7 +5,7 @@ import { signIn } from "../snapshot/signs.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { latest, parseTime } from "../snapshot/times.js";
 import { createdMs, evidenceOf } from "./facts.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 export type ServiceEvent = NonNullable<Snapshot["events"]>[number];
 
@@ -22,7 +22,7 @@ const isFailure = ({ reason = "" }: ServiceEvent): boolean => FAILURES.includes(
 export const isSuccess = ({ reason = "" }: ServiceEvent): boolean => SUCCESSES.includes(reason);
 export const blamesVmCache = ({ message = "" }: ServiceEvent): boolean => signIn(message)?.kind === "vm-not-in-cache";
 export const describeEvent = ({ reason, message }: ServiceEvent): string => `${reason}: ${message ?? ""}`;
-export const quotedEvent = (event: ServiceEvent): Evidence => evidenceOf(event, describeEvent(event));
+export const quotedEvent = (event: ServiceEvent): Citation => evidenceOf(event, describeEvent(event));
 
 /** Oldest first, without those about an earlier Service of the same name. `key` is `namespace/name`. */
 export function eventsAbout(key: string, { events = [], services = [] }: Snapshot): ServiceEvent[] {

@@ -11,13 +11,13 @@ import { censusOf, type Census } from "./census.js";
 import { ageMs, evidenceOf, hasAll, oncePerSnapshot, quoted } from "./facts.js";
 import { csrsOf, joinIndex, stateOf, type NodeCsr } from "./node-csrs.js";
 import { APPROVAL_MS, joinMs, stallsOf, type Stall } from "./stalls.js";
-import type { Cause, Evidence } from "./types.js";
+import type { Cause, Citation } from "./types.js";
 
 export interface Explanation {
   stall: Stall;
   /** Absent when the evidence fits none. */
   cause?: Cause;
-  evidence: Evidence[];
+  evidence: Citation[];
   /** The approver's stale watch that accounts for the cause. */
   blindedBy?: Census["stale"][number];
   /** Set when it is the API server, and not the approver, that has the objects wrong. */
@@ -76,7 +76,7 @@ function explain(stall: Stall, snapshot: Snapshot): Reason {
 }
 
 function explainSilence({ needs }: Stall, machine: Stored<Machine>, snapshot: Snapshot): Reason {
-  const about = (text: string): Evidence[] => [evidenceOf(machine, `Machine ${nameOf(machine)} ${text}`)];
+  const about = (text: string): Citation[] => [evidenceOf(machine, `Machine ${nameOf(machine)} ${text}`)];
   if (!machine.status?.addresses?.length) return { cause: "addresses-missing", evidence: about("has no addresses") };
   const { csrsByNode, nodes } = joinIndex(snapshot);
   const hostGotIn = needs === "client" && addressesOf(machine, "InternalDNS").some((name) => nodes.has(name));
@@ -126,7 +126,7 @@ function explainUnseen({ csr }: NodeCsr, snapshot: Snapshot): Reason {
 /** Finds whose cache lacked the object: the API server's, which excuses the approver, or the approver's own. */
 function blame(
   cause: Cause,
-  evidence: Evidence[],
+  evidence: Citation[],
   { resource, name, revision }: { resource: string; name: string; revision: number },
   snapshot: Snapshot,
 ): Reason {
@@ -139,7 +139,7 @@ function blame(
   return { cause, evidence, blindedBy };
 }
 
-export function describeCsr({ csr, type, node }: NodeCsr): Evidence {
+export function describeCsr({ csr, type, node }: NodeCsr): Citation {
   const state = stateOf(csr);
   const why = csr.status?.conditions?.find((condition) => condition.type?.toLowerCase() === state);
   const words = state === "approved" ? "approved but not issued" : state;

@@ -6,7 +6,7 @@ import { parseTime } from "../snapshot/times.js";
 import { evidenceOf, oncePerSnapshot, rfc3339, subjectOf, wholeSecond, writtenMs } from "./facts.js";
 import { rewindOf, type Rewind } from "./rewind.js";
 import { covers, scopeOf } from "./selectors.js";
-import type { Evidence, StaleWatch } from "./types.js";
+import type { Citation, StaleWatch } from "./types.js";
 import { chainsAfter, type Chain } from "./watch-chains.js";
 
 export interface Census {
@@ -62,7 +62,7 @@ function describe({ first, witness, healedAtMs }: Chain, rewind: Rewind, snapsho
   const scope = scopeOf(stream);
   const at = rfc3339(first.atMs);
   const what = scope ? `${stream.resource} (${scope})` : stream.resource;
-  const evidence: Evidence[] = [
+  const evidence: Citation[] = [
     { file, line, text: `${at} ${stream.user} watched ${what} from resourceVersion=${fromRevision}: 200 OK` },
   ];
   if (witness) {

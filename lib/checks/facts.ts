@@ -5,7 +5,7 @@ import type { Condition, KubeObject, Machine } from "../objects/types.js";
 import { KINDS } from "../snapshot/kinds.js";
 import type { KindName, LogLine, Snapshot, Stored } from "../snapshot/snapshot.js";
 import { latest, parseTime } from "../snapshot/times.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 /** Object times are cut to whole seconds: what they date happened up to this much later. */
 export const SECOND_MS = 1000;
@@ -34,8 +34,8 @@ export function subjectOf(kind: KindName, object: KubeObject): string {
   return [prefix, namespace, nameOf(object)].filter(Boolean).join("/");
 }
 
-export const evidenceOf = (object: Stored, text: string): Evidence => ({ ...object.source, text });
-export const quoted = ({ file, line, text }: LogLine): Evidence => ({ file, line, text });
+export const evidenceOf = (object: Stored, text: string): Citation => ({ ...object.source, text });
+export const quoted = ({ file, line, text }: LogLine): Citation => ({ file, line, text });
 
 /** Why an absence from these kinds proves nothing; empty if it does. */
 export function gapsIn(snapshot: Snapshot, ...kinds: KindName[]): string[] {

@@ -8,13 +8,13 @@ import { historyOf } from "./approver.js";
 import { describeCsr, floodOf, type Explanation } from "./causes.js";
 import { quoted, subjectOf } from "./facts.js";
 import { isTurnedDown, type NodeCsr } from "./node-csrs.js";
-import type { Cause, Evidence, Finding, StaleWatch } from "./types.js";
+import type { Cause, Citation, Finding, StaleWatch } from "./types.js";
 
 /** One subject's share of a finding. Parts with the same cause are joined. */
 export interface FindingPart {
   cause: Cause;
   subjects: string[];
-  evidence: Evidence[];
+  evidence: Citation[];
   /** In place of the cause's usual advice. */
   advice?: Advice;
 }

@@ -3,7 +3,7 @@
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { unknown, verdictOf } from "./check.js";
 import { findingsFrom, type FindingPart } from "./findings.js";
-import type { CheckResult, Evidence, Judgement } from "./types.js";
+import type { CheckResult, Citation, Judgement } from "./types.js";
 
 interface Assessment {
   /** All are required. */
@@ -36,4 +36,4 @@ export function withoutRecord(after: Snapshot, checks: Pick<CheckResult, "id" | 
 }
 
 /** Something that only the drill saw. */
-export const recorded = (text: string): Evidence => ({ file: "drill.json", line: 1, text });
+export const recorded = (text: string): Citation => ({ file: "drill.json", line: 1, text });

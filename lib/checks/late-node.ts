@@ -8,7 +8,7 @@ import type { FindingPart } from "./findings.js";
 import { judgementOf, recorded, withoutRecord } from "./judgement.js";
 import { firstAndLast, followedLog, latestLogs, podSubject, talliesOf } from "./logged.js";
 import { vmCacheEvents } from "./stale-vm-cache.js";
-import type { Evidence, Judgement } from "./types.js";
+import type { Citation, Judgement } from "./types.js";
 
 interface LateNode {
   after: Snapshot;
@@ -122,7 +122,7 @@ function staleCacheParts(input: LateNode): FindingPart[] {
   ];
 }
 
-function statedFaults({ after, record }: LateNode): Evidence[] {
+function statedFaults({ after, record }: LateNode): Citation[] {
   const keys = servicesOf(record).map(keyOf);
   const followed = followedLog(after, record.controller);
   // A pod's own log reaches back before the drill, so only its lines about the drill's Services count.
@@ -135,7 +135,7 @@ function statedFaults({ after, record }: LateNode): Evidence[] {
 }
 
 /** The AWS provider skips an instance that it cannot find, and reports success. */
-function silentOmissions({ after, record }: LateNode): Evidence[] {
+function silentOmissions({ after, record }: LateNode): Citation[] {
   const worksOtherwise = (service: BalancerRecord): boolean =>
     service.addressMs !== undefined && Boolean(service.backends?.length) && failureOf(service, after).length === 0;
   if (!servicesOf(record).every(worksOtherwise)) return [];

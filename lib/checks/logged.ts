@@ -4,7 +4,7 @@ import type { SignKind } from "../snapshot/signs.js";
 import type { LogLine, SignLog, Snapshot, Tally } from "../snapshot/snapshot.js";
 import { minutes } from "../support/duration.js";
 import { quoted } from "./facts.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 /** A controller retries at least every 1000 seconds, and a must-gather is stamped some time after it read a log. */
 const STILL_GOING_MS = minutes(45);
@@ -21,7 +21,7 @@ export function lastLineOf(log: SignLog, ...kinds: SignKind[]): LogLine | undefi
 
 export const countOf = (tallies: Tally[]): number => tallies.reduce((sum, { count }) => sum + count, 0);
 
-export function firstAndLast(tallies: Tally[]): Evidence[] {
+export function firstAndLast(tallies: Tally[]): Citation[] {
   const lines = new Set(tallies.flatMap(({ first, last }) => [first, last]));
   return [...lines].sort((a, b) => a.line - b.line).map(quoted);
 }

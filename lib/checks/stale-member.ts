@@ -5,7 +5,7 @@ import { hexId, judgeMember, MEMBER_LIST_FILE, type Member } from "./etcd.js";
 import { quoted } from "./facts.js";
 import { isRecent, latestLogs, talliesOf } from "./logged.js";
 import { HARMLESS, type Recogniser, type Sighting } from "./recogniser.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 /** The fixed etcd-manager logs the same lines for the minute that it waits, and while it takes a backup. */
 const STUCK_AFTER_MS = minutes(3);
@@ -76,13 +76,13 @@ function isAbout(member: Member, log: SignLog, { subject }: Tally): boolean {
   return subject ? hasId(member, subject) : log.pod === `etcd-${member.name}`;
 }
 
-export function describeStaleMember(member: Member, etcd: EtcdInfo): Evidence {
+export function describeStaleMember(member: Member, etcd: EtcdInfo): Citation {
   const text = `${hexId(member.id)} is still listed, and ${judgeMember(member, etcd).saw.join("; ")}`;
   return { file: MEMBER_LIST_FILE, line: 1, text };
 }
 
 /** What the logs say about a member that is known to be stale. */
-export function staleMemberLines(member: Member, snapshot: Snapshot): Evidence[] {
+export function staleMemberLines(member: Member, snapshot: Snapshot): Citation[] {
   return latestLogs(snapshot).flatMap((log) => {
     const about = talliesOf(log, "etcd-member-unreachable", "etcd-empty-start").filter((one) =>
       isAbout(member, log, one),

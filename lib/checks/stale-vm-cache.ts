@@ -4,7 +4,7 @@ import { blamesVmCache, eventsAbout, keyOf, quotedEvent, standingFailure } from 
 import { createdMs, gapsIn, hasAll, quoted } from "./facts.js";
 import { isRecent, latestLogs, podSubject, talliesOf } from "./logged.js";
 import { HARMLESS, type Recogniser, type Sighting } from "./recogniser.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 export const staleVmCache: Recogniser = {
   cause: "stale-vm-cache",
@@ -60,6 +60,6 @@ function isCollected(key: string, { drill, namespaces = [], services = [] }: Sna
   );
 }
 
-export function vmCacheEvents(key: string, snapshot: Snapshot): Evidence[] {
+export function vmCacheEvents(key: string, snapshot: Snapshot): Citation[] {
   return eventsAbout(key, snapshot).filter(blamesVmCache).slice(-1).map(quotedEvent);
 }

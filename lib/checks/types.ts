@@ -5,7 +5,7 @@ export type { Cause };
 export type Status = "pass" | "fail" | "unknown";
 
 /** Something that was seen. `file` is relative to the snapshot; `line` counts from 1. */
-export interface Evidence {
+export interface Citation {
   file: string;
   line: number;
   text: string;
@@ -24,7 +24,7 @@ export interface Finding {
   cause: Cause;
   /** Such as `machine/master-3` or `csr/csr-7k2fd`. */
   subjects: string[];
-  evidence: Evidence[];
+  evidence: Citation[];
   /** What follows from the evidence, kept apart from it. */
   inference: string;
   /** A shell command. */
@@ -43,7 +43,7 @@ export interface StaleWatch {
   healedAt?: string;
   /** Objects written after the restore at or below `fromRevision`. */
   missed: { subject: string; revision: number; createdAt?: string }[];
-  evidence: Evidence[];
+  evidence: Citation[];
 }
 
 export interface Judgement {

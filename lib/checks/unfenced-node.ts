@@ -6,7 +6,7 @@ import { parseTime } from "../snapshot/times.js";
 import { createdMs, evidenceOf, hasAll, quoted } from "./facts.js";
 import { isRecent, lastLineOf, latestLogs, podSubject } from "./logged.js";
 import { HARMLESS, type Recogniser, type Sighting } from "./recogniser.js";
-import type { Evidence } from "./types.js";
+import type { Citation } from "./types.js";
 
 type IgnoredVerdict = NonNullable<SignLog["ignoredVerdict"]>;
 
@@ -18,7 +18,7 @@ export const unfencedNode: Recogniser = {
     latestLogs(snapshot).flatMap((log) => (log.ignoredVerdict ? sightingOf(log, log.ignoredVerdict, snapshot) : [])),
 };
 
-export function ignoredVerdictLines(log: SignLog | undefined): Evidence[] {
+export function ignoredVerdictLines(log: SignLog | undefined): Citation[] {
   return log?.ignoredVerdict ? [log.ignoredVerdict.answer, log.ignoredVerdict.ignored].map(quoted) : [];
 }
 

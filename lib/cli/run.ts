@@ -58,7 +58,9 @@ async function runAll(
 
   let started = 0;
   const hunt: Hunt = new Hunt(work, {
-    ...{ startedAt, signal, digests },
+    startedAt,
+    signal,
+    digests,
     runOne: ({ config, plan, number }) => {
       const assignment = assign(config, plan, folder, { index: ++started, total: hunt.planned.length });
       if (Object.keys(config.lab.binaries).length > 0) assignment.binaries = binariesOf(config, digests);

@@ -26,7 +26,7 @@ export function withSignal<T extends Access>(access: T, signal: AbortSignal): T 
 }
 
 /** For questions that should be asked once, and briefly. */
-export function hasty<T extends Access>(access: T): T {
+export function withoutRetries<T extends Access>(access: T): T {
   const kube = access.kube.with({ retryForMs: 0, requestTimeoutMs: access.deadlines.silence });
   return { ...access, kube, ssh: access.ssh.with({ retryForMs: 0 }) };
 }

@@ -2,7 +2,7 @@
 import { SshError } from "../access/ssh.js";
 import { addressesOf } from "../objects/read.js";
 import { notYet } from "../support/wait.js";
-import { askAgain, hasty, runOn, waitOn, type Cluster } from "./cluster.js";
+import { askAgain, withoutRetries, runOn, waitOn, type Cluster } from "./cluster.js";
 import { isOn, removeMember, requireMembers } from "./etcd.js";
 import { namesOf, type Master } from "./masters.js";
 import { perform } from "./operation.js";
@@ -29,7 +29,7 @@ async function isBackWithOldData(cluster: Cluster, victim: Master): Promise<bool
 /** Stops each such victim, and returns them. It needs no API, since a call might reach either cluster. */
 export function fenceVictims(cluster: Cluster): Promise<Master[]> {
   const { victims, plan } = cluster.journal.outage;
-  const quick = hasty(cluster);
+  const quick = withoutRetries(cluster);
   const fenced = new Set<Master>();
   const fence = async (): Promise<Master[]> => {
     const answers = await Promise.all(victims.map((victim) => isBackWithOldData(quick, victim)));

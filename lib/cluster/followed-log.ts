@@ -1,6 +1,6 @@
 import { at, paths } from "../objects/paths.js";
 import type { Pod } from "../objects/types.js";
-import { hasty, type Access } from "./cluster.js";
+import { withoutRetries, type Access } from "./cluster.js";
 
 /** Covers the time that a request takes, so that no line falls between two reads. */
 const OVERLAP_SECONDS = 5;
@@ -42,6 +42,6 @@ export class FollowedLog {
 
   /** For a node that may be going down or coming up: it asks once, and takes what it gets. */
   async tryRead(previous = false): Promise<void> {
-    await this.read(hasty(this.access), previous).catch(() => this.access.signal.throwIfAborted());
+    await this.read(withoutRetries(this.access), previous).catch(() => this.access.signal.throwIfAborted());
   }
 }

@@ -8,8 +8,8 @@ import type { Probe } from "../snapshot/drill-record.js";
 import { messageOf, NoVerdictError } from "../support/errors.js";
 import type { ProcessIdentity } from "../support/process-identity.js";
 import type { Facts } from "./facts.js";
-import type { Target } from "./resources.js";
-import type { Cast, EtcdHost, KnownHost, KnownMaster, Master } from "./masters.js";
+import type { ObjectRef } from "./resources.js";
+import type { MasterRoles, EtcdHost, KnownHost, KnownMaster, Master } from "./masters.js";
 import type { Scripts } from "./scripts.js";
 
 export interface JournalEntry {
@@ -22,11 +22,11 @@ export interface JournalEntry {
 }
 
 /** What preflight found for a quorum restore. With it, recovery needs nothing from the API until there is one again. */
-export interface OutageSurvey extends Cast {
+export interface OutageSurvey extends MasterRoles {
   scripts: Scripts;
   pinned?: Pinned[];
   /** The objects for those words of `--touch` that are not among `TOUCH_KINDS`. */
-  touches?: Target[];
+  touches?: ObjectRef[];
   /** The other Linux Nodes that SSH reaches. */
   workers?: SshHost[];
   /** Where the programs of `--kill command` run. */

@@ -45,7 +45,7 @@ export interface Master extends KnownHost, EtcdHost {
   layout?: StaticLayout;
 }
 
-export interface Cast {
+export interface MasterRoles {
   survivor: Master;
   victims: Master[];
 }
@@ -87,7 +87,7 @@ export function describeMaster(node: Node, machine: Machine = { metadata: { name
 }
 
 /** `bastionHosts` are the masters that the bastion runs on. Killing one would cut the way to the survivor. */
-export function chooseCast(masters: Master[], plan: Plan, bastionHosts: string[]): Cast {
+export function chooseRoles(masters: Master[], plan: Plan, bastionHosts: string[]): MasterRoles {
   const sorted = masters.toSorted((left, right) => left.name.localeCompare(right.name));
   const wanted = plan.survivor ?? bastionHosts[0] ?? draw(plan.seed, "survivor", masters, ({ name }) => name)?.name;
   const survivor = sorted.find(({ name }) => name === wanted?.toLowerCase());

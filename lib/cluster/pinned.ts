@@ -78,7 +78,9 @@ export async function findPinned(kube: Kube, title: string, masters: Node[]): Pr
     );
   }
   return {
-    ...{ namespace, deployment, replicas },
+    namespace,
+    deployment,
+    replicas,
     user: `system:serviceaccount:${namespace}:${serviceAccountName}`,
     tolerationsToExtend: toleratesAll(tolerations ?? [], masters) ? undefined : (tolerations ?? null),
   };
@@ -105,7 +107,9 @@ export async function nodesBesides(kube: Kube, hosts: Master[]): Promise<string[
 export async function placePinned(cluster: Cluster, pinned: Pinned, hosts: Master[]): Promise<Pod[]> {
   const { namespace, deployment, replicas, tolerationsToExtend: previous } = pinned;
   return movePods(cluster, pinned, {
-    ...{ replicas, hosts, elsewhere: await nodesBesides(cluster.kube, hosts) },
+    replicas,
+    hosts,
+    elsewhere: await nodesBesides(cluster.kube, hosts),
     prepare: async () => {
       if (previous !== undefined) await perform(cluster, tolerateMasters, { namespace, deployment, previous });
     },

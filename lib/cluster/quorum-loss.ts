@@ -1,14 +1,14 @@
 // The proof on which a restore rests: both victims are down, and nothing takes a write.
 import { NoVerdictError } from "../support/errors.js";
 import { NotYet, notYet } from "../support/wait.js";
-import { askAgain, hasty, inTime, waitOn, type Cluster } from "./cluster.js";
+import { askAgain, withoutRetries, inTime, waitOn, type Cluster } from "./cluster.js";
 import { hasQuorum, localRevision } from "./etcd.js";
 import { victimsDown } from "./kill.js";
 import { namesOf } from "./masters.js";
 import { currentRevision } from "./revisions.js";
 
 export const apiHasQuorum = (cluster: Cluster): Promise<boolean> =>
-  currentRevision(hasty(cluster).kube).then(Boolean, () => false);
+  currentRevision(withoutRetries(cluster).kube).then(Boolean, () => false);
 
 /**
  * What speaks against the outage, or "". It is seen from the survivor, so that a fault of our own network cannot pass

@@ -7,7 +7,7 @@ import type { IsolationRecord } from "../snapshot/drill-record.js";
 import { signIn } from "../snapshot/signs.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
 import { NotYet, notYet } from "../support/wait.js";
-import { hasty, inTime, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
+import { withoutRetries, inTime, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { FollowedLog } from "./followed-log.js";
 import { pauseHealthChecks } from "./health-checks.js";
 import { healthProblems } from "./health.js";
@@ -97,7 +97,7 @@ interface Boot {
 /** Over SSH, since the Node's copy lags a reboot. Undefined if the host is silent; a failed bastion says nothing of it. */
 async function readBoot(access: Access, host: KnownMaster): Promise<Boot | NotYet | undefined> {
   try {
-    const { stdout, stderr } = await tryOn(hasty(access), host, BOOT_AND_TIME, access.deadlines.silence);
+    const { stdout, stderr } = await tryOn(withoutRetries(access), host, BOOT_AND_TIME, access.deadlines.silence);
     const [, id, time] = /^boot (\S+) (\d+)$/m.exec(stdout) ?? [];
     return id === undefined
       ? notYet(`the host answers, but not with its boot ID: ${stderr.trim()}`)

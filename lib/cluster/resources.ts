@@ -17,14 +17,14 @@ import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
 
 /** One object of any resource. */
-export interface Target {
+export interface ObjectRef {
   resource: Resource;
   namespace?: string;
   name: string;
   labels?: Record<string, string>;
 }
 
-export const pathOfTarget = ({ resource, namespace, name }: Target): string =>
+export const pathOfRef = ({ resource, namespace, name }: ObjectRef): string =>
   at(collectionOf(resource, namespace), name);
 
 interface Groups {
@@ -74,7 +74,7 @@ export async function findResource(kube: Kube, name: string, subject: string): P
 }
 
 /** For a word of `--touch`: `resource`, `resource/name` or `resource/namespace/name`. Prefers objects in `homes`. */
-export async function findTarget(kube: Kube, word: string, homes: string[]): Promise<Target> {
+export async function findObjectToTouch(kube: Kube, word: string, homes: string[]): Promise<ObjectRef> {
   const [type = "", ...rest] = word.split("/");
   const [name, namespace] = rest.toReversed();
   const subject = `--touch ${word}`;

@@ -1,6 +1,6 @@
 import { SshError, type SshHost } from "../access/ssh.js";
 import { nameOfComponent } from "../checks/behaviour.js";
-import { hasty, inTime, waitOn, type Cluster } from "../cluster/cluster.js";
+import { withoutRetries, inTime, waitOn, type Cluster } from "../cluster/cluster.js";
 import { restartContainers, restartKubelet, survivingHosts } from "../cluster/components.js";
 import { distributionOf } from "../cluster/distributions/index.js";
 import type { Healing } from "../cluster/heal.js";
@@ -114,7 +114,7 @@ export class Behaviour {
     const found = await onEach(
       masters.filter(({ name }) => !this.hosts.some((host) => host.name === name)),
       (host) =>
-        this.withImage(hasty(cluster), host).catch((error: unknown) => {
+        this.withImage(withoutRetries(cluster), host).catch((error: unknown) => {
           // A known_hosts file cannot list a host that did not exist when the run began.
           if (!(error instanceof SshError) || error.problem !== "host-key") throw error;
           (this.record.untried ??= []).push(host.name);

@@ -105,7 +105,7 @@ export class NewMachines implements Comeback {
       const asking = joiners.every(({ joined, csrs }) => joined || csrs.some(isPending));
       nextProofAt = asking ? (nextProofAt ?? Date.now() + deadlines.proofInterval) : undefined;
       if (nextProofAt !== undefined && Date.now() >= nextProofAt) {
-        if (provenStuck(await evidence.glance())) return;
+        if (provenStuck(await evidence.gatherTemporary())) return;
         await evidence.keepApproverLogs();
         nextProofAt = Date.now() + deadlines.proofInterval;
       }

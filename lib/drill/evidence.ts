@@ -96,8 +96,13 @@ export class Evidence {
     this.included.set(fullNameOf(resource), { ...wanted, resource });
   }
 
+  /** @deprecated Use `gatherTemporary`. */
+  glance(): Promise<Snapshot> {
+    return this.gatherTemporary();
+  }
+
   /** A small snapshot that is not kept, to see whether waiting longer is useless. */
-  async glance(): Promise<Snapshot> {
+  async gatherTemporary(): Promise<Snapshot> {
     const gatherer = this.gatherer("waiting");
     try {
       return await this.take(gatherer, "waiting", async () => {

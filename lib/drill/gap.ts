@@ -1,7 +1,7 @@
 import type { Cluster } from "../cluster/cluster.js";
 import type { OutageSurvey } from "../cluster/journal.js";
 import { perform } from "../cluster/operation.js";
-import { pathOfTarget } from "../cluster/resources.js";
+import { pathOfRef } from "../cluster/resources.js";
 import { advanceTo, currentRevision, filler, touch } from "../cluster/revisions.js";
 import { effectOf } from "../cluster/scripts.js";
 import type { Deadlines } from "../config/deadlines.js";
@@ -115,7 +115,7 @@ export class RevisionGap {
   private async touchObjects(mark: string, withKinds: boolean): Promise<{ path: string; revision: number }[]> {
     const { outage } = this.cluster.journal;
     const written = [];
-    for (const path of [...(withKinds ? touchedObjectsOf(outage) : []), ...(outage.touches ?? []).map(pathOfTarget)]) {
+    for (const path of [...(withKinds ? touchedObjectsOf(outage) : []), ...(outage.touches ?? []).map(pathOfRef)]) {
       const object = await perform(this.cluster, touch, { path, runId: mark });
       if (!object) throw new NoVerdictError(`${path} is gone`, "Give --touch an object that stays, by its name.");
       written.push({ path, revision: revisionOf(object) });

@@ -1,5 +1,5 @@
 // What a quorum restore that stopped has cost. The journal says what may have happened; the hosts say what did.
-import { askAgain, hasty, waitOn, type Cluster } from "../cluster/cluster.js";
+import { askAgain, withoutRetries, waitOn, type Cluster } from "../cluster/cluster.js";
 import { hasQuorum, isOn, removeMember, runsEtcd, viewEtcd } from "../cluster/etcd.js";
 import { kill, victimsDown } from "../cluster/kill.js";
 import { namesOf, type Master } from "../cluster/masters.js";
@@ -85,7 +85,7 @@ async function withQuorum(cluster: Cluster): Promise<Losses | NotYet> {
   const lost = struck.filter((victim) => !up.includes(victim) && !healthy.some((member) => isOn(member, victim)));
   if (lost.length > 1) return notYet("both victims seem down, yet etcd had quorum");
   for (const victim of struck.filter((one) => !lost.includes(one))) {
-    const dying = await provider.isUnderWay?.(hasty(cluster), victim).catch(() => true);
+    const dying = await provider.isUnderWay?.(withoutRetries(cluster), victim).catch(() => true);
     if (dying) return notYet(`${victim.name} is still on its way down`);
   }
   return { lost, quorum: true };

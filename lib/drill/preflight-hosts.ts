@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
 import type { Kube } from "../access/kube.js";
 import { SshError, type SshHost } from "../access/ssh.js";
-import { hasty, tryOn, type Access } from "../cluster/cluster.js";
+import { withoutRetries, tryOn, type Access } from "../cluster/cluster.js";
 import type { KnownHost } from "../cluster/masters.js";
 import { paths } from "../objects/paths.js";
 import { ingressOf } from "../objects/read.js";
@@ -26,7 +26,7 @@ const PROBE = [
 ].join("; ");
 
 export async function inspectHost(access: Access, host: SshHost): Promise<HostReport> {
-  const { stdout } = await tryOn(hasty(access), host, PROBE);
+  const { stdout } = await tryOn(withoutRetries(access), host, PROBE);
   const value = (name: string): string => new RegExp(`^${name}=(.*)$`, "m").exec(stdout)?.[1]?.trim() ?? "";
   return {
     machineId: value("machineId"),

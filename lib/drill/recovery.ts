@@ -1,4 +1,4 @@
-import { hasty, type Cluster } from "../cluster/cluster.js";
+import { withoutRetries, type Cluster } from "../cluster/cluster.js";
 import { readClusterUid } from "../cluster/facts.js";
 import type { Healing } from "../cluster/heal.js";
 import { awaitHealthy, awaitThreeMasters, etcdProblems, healthProblems, readMasters } from "../cluster/health.js";
@@ -91,7 +91,7 @@ async function wasHealedElsewhere(cluster: Cluster): Promise<boolean> {
   const { journal } = cluster;
   // Only a quorum restore leaves a cluster that shows whether it was healed.
   if (!journal.hasOutage || journal.entriesOf(lock)[0]?.state !== "done") return false;
-  const unlocked = await requireUnlocked(hasty(cluster).kube).then(
+  const unlocked = await requireUnlocked(withoutRetries(cluster).kube).then(
     () => true,
     () => false,
   );
@@ -102,7 +102,7 @@ async function wasHealedElsewhere(cluster: Cluster): Promise<boolean> {
 
 /** One line on the cluster as it is now. It asks once, and briefly. */
 export async function describeState(cluster: Cluster): Promise<string> {
-  const quick = hasty(cluster);
+  const quick = withoutRetries(cluster);
   const { hasOutage, witness } = cluster.journal;
   const [api, etcd, down] = await Promise.allSettled([
     hasOutage

@@ -1,4 +1,4 @@
-import { hasty, type Cluster } from "../cluster/cluster.js";
+import { withoutRetries, type Cluster } from "../cluster/cluster.js";
 import { readClusterUid } from "../cluster/facts.js";
 import { requireUnlocked } from "../cluster/lock.js";
 import { ExplainedError, RefusedError } from "../support/errors.js";
@@ -19,7 +19,7 @@ export async function requireSameHosts(cluster: Cluster): Promise<void> {
   const { facts, runId, finished } = cluster.journal.data;
   const { server, clusterName } = cluster.kube.target;
   try {
-    const quick = hasty(cluster);
+    const quick = withoutRetries(cluster);
     await requireSameCluster(quick);
     if (!finished) await requireUnlocked(quick.kube, runId);
   } catch (error) {

@@ -31,7 +31,7 @@ import { describeState, needsHealing, recoverCluster, undoQuickly } from "./reco
 import { versionsOf } from "./versions.js";
 
 /** What an interrupted run may spend on undoing. Prow kills it 15 s after the signal. */
-const LAST_WORDS_MS = seconds(5);
+const UNDO_AFTER_SIGNAL_MS = seconds(5);
 
 /** What a suite gets, once the cluster has passed preflight and is locked. */
 export interface Drill<Found = unknown> {
@@ -180,7 +180,13 @@ export class Session {
     for (const { name } of outage?.victims ?? []) this.monitor.enter("master", name, "Ready", "Info");
     note(survey.note);
     const drill: Drill<Found> = {
-      ...{ found, config, plan, cluster, step, note, monitor: this.monitor },
+      found,
+      config,
+      plan,
+      cluster,
+      step,
+      note,
+      monitor: this.monitor,
       evidence: new Evidence(cluster, suite, folder),
       verify: (judgement, exposure) => {
         if (this.verdict) throw new NoVerdictError("the suite called verify twice", "Join its checks with withChecks.");
@@ -213,7 +219,7 @@ export class Session {
     const passed = this.verdict?.judgement.verdict === "pass";
     if (this.signal.aborted) {
       if (!intact) return;
-      const deadline = { what: "the drill's changes to be undone", timeoutMs: LAST_WORDS_MS };
+      const deadline = { what: "the drill's changes to be undone", timeoutMs: UNDO_AFTER_SIGNAL_MS };
       return this.recorder.step("undo the drill's changes", () =>
         withDeadline(deadline, (signal) => undoQuickly(withSignal(cluster, signal))),
       );

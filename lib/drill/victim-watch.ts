@@ -1,4 +1,4 @@
-import { hasty, withSignal, type Cluster } from "../cluster/cluster.js";
+import { withoutRetries, withSignal, type Cluster } from "../cluster/cluster.js";
 import { namesOf, type Master } from "../cluster/masters.js";
 import { markNodeLost } from "../cluster/nodes.js";
 import { providerOf } from "../cluster/providers/index.js";
@@ -35,7 +35,7 @@ export class VictimWatch {
       return await work(firstLook);
     } catch (error) {
       // A split cluster fails in many ways that do not name it.
-      await this.look(hasty(watcher)).catch(() => undefined);
+      await this.look(withoutRetries(watcher)).catch(() => undefined);
       throw this.alarm.signal.aborted ? this.alarm.signal.reason : error;
     } finally {
       over.abort();

@@ -41,7 +41,10 @@ export class Hunt {
     const { configs, options, optional } = work;
     const { runOne, signal, onSkipped, note, digests } = surroundings;
     this.runner = new Runner({
-      ...{ jobs: options.jobs, optional, signal, onSkipped },
+      jobs: options.jobs,
+      optional,
+      signal,
+      onSkipped,
       runOne: async (planned) => {
         const run = await runOne(planned);
         this.firstTarget ??= run.target;

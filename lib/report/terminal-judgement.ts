@@ -1,4 +1,4 @@
-import type { CheckResult, Evidence, Finding, Judgement, StaleWatch } from "../checks/types.js";
+import type { CheckResult, Citation, Finding, Judgement, StaleWatch } from "../checks/types.js";
 import { command, headline, table, type Cell, type Row, type Style } from "./layout.js";
 import { printable } from "./printable.js";
 import { count, describeWatch, firstFew, worstFirst } from "./wording.js";
@@ -36,7 +36,7 @@ export function findingLines({ cause, subjects, evidence, inference, remedy }: F
 }
 
 /** A file is named once for the lines that follow one another in it, since its path can fill the screen's width. */
-function evidenceCells(evidence: Evidence[], limit: number): Cell[] {
+function evidenceCells(evidence: Citation[], limit: number): Cell[] {
   const cells = evidence.slice(0, limit).flatMap(({ file, line, text }, index): Cell[] => {
     const place = file === evidence[index - 1]?.file ? `(same file):${line}` : `${printable(file)}:${line}`;
     return [{ verbatim: place, tone: "dim" }, { quoted: text }];

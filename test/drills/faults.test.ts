@@ -8,7 +8,7 @@ import { until } from "../support/loopback.js";
 
 describe("a drill that meets trouble", () => {
   const lab = useLab();
-  const cast = async () => {
+  const chooseRoles = async () => {
     const [survivor, ...victims] = await lab.masters();
     return { survivor, victims, flag: `--survivor ${survivor.name}` };
   };
@@ -16,7 +16,7 @@ describe("a drill that meets trouble", () => {
 
   for (const [damage, size] of Object.entries({ empty: "0", cut: "-4096" })) {
     it(`stops before any kill when the backup is ${damage}`, async () => {
-      const { survivor, flag } = await cast();
+      const { survivor, flag } = await chooseRoles();
       const mend = await lab.sabotage(
         survivor,
         "cluster-backup.sh",
@@ -29,7 +29,7 @@ describe("a drill that meets trouble", () => {
   }
 
   it("gives no verdict when the approver has moved since it was placed", async () => {
-    const { survivor, flag } = await cast();
+    const { survivor, flag } = await chooseRoles();
     const running = startDrill(`${flag} --backup-age 5s --rewind 0`, lab.env);
     await running.reaches("marker", "done");
     await lab.kubectl("cordon", survivor.name);
@@ -45,7 +45,7 @@ describe("a drill that meets trouble", () => {
   });
 
   it("gives no verdict when the kill does nothing", async () => {
-    const { victims, flag } = await cast();
+    const { victims, flag } = await chooseRoles();
     const mends = await Promise.all(victims.map((victim) => lab.sabotage(victim, "systemctl", "exit 0")));
     const { result, journal } = await drill(3, `${flag} --rewind 0`, lab.env);
     await Promise.all(mends.map((mend) => mend()));

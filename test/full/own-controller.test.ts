@@ -17,7 +17,9 @@ function file(name: string, content: string | object[]) {
 }
 
 const object = (kind: string, name: string, rest: object) => ({
-  ...{ apiVersion: "v1", kind, metadata: { namespace: "shop", name } },
+  apiVersion: "v1",
+  kind,
+  metadata: { namespace: "shop", name },
   ...rest,
 });
 const deployment = (name: string, spec: object) =>
@@ -30,7 +32,11 @@ const SHOP = [
   deployment("web", {
     containers: [
       {
-        ...{ name: "manager", image: "web", command: ["/web", "first"], args: ["--size=$(SIZE)"], workingDir: "/data" },
+        name: "manager",
+        image: "web",
+        command: ["/web", "first"],
+        args: ["--size=$(SIZE)"],
+        workingDir: "/data",
         resources: { limits: { memory: "64Mi" } },
         envFrom: [{ prefix: "MAP_", configMapRef: { name: "settings" } }],
         env: [

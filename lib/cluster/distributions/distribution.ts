@@ -3,7 +3,7 @@ import type { OutagePlan } from "../../config/plan.js";
 import type { Access, Cluster } from "../cluster.js";
 import type { Facts } from "../facts.js";
 import type { OutageSurvey } from "../journal.js";
-import type { Cast, Master } from "../masters.js";
+import type { MasterRoles, Master } from "../masters.js";
 import type { PlannedCommand } from "../operation.js";
 import type { Scripts } from "../scripts.js";
 
@@ -20,7 +20,7 @@ export interface ServiceProxy {
 /** How one kind of cluster is backed up, restored and made whole again. Its `Profile` says where things are. */
 export interface Distribution {
   /** Reads what the other methods need from the masters, and refuses a cluster on which they could not work. */
-  inspect(access: Access, cast: Cast): Promise<Cast & { scripts: Scripts }>;
+  inspect(access: Access, roles: MasterRoles): Promise<MasterRoles & { scripts: Scripts }>;
   /** Everything that a run leaves on a host is under this. The backup holds the cluster's secrets, and stays there. */
   hostFolder(runId: string): string;
   /** The backup's name in messages, and the command, which prints the snapshot's status. */

@@ -8,7 +8,7 @@ import type { Node } from "../../objects/types.js";
 import { ExplainedError, NoVerdictError } from "../../support/errors.js";
 import { quote } from "../../support/shell.js";
 import { notYet } from "../../support/wait.js";
-import { askAgain, hasty, tryOn, waitOn, type Cluster } from "../cluster.js";
+import { askAgain, withoutRetries, tryOn, waitOn, type Cluster } from "../cluster.js";
 import { distributionOf } from "../distributions/index.js";
 import { deleteNode } from "../machines.js";
 import type { Master } from "../masters.js";
@@ -43,7 +43,7 @@ const replaceCommand: Operation<{ node: string; command: string }> = {
 
 /** A host with another key at that address is another host. */
 async function isBack(cluster: Cluster, victim: Master): Promise<boolean> {
-  const answer = await tryOn(hasty(cluster), victim, "cat /etc/machine-id").catch((error: unknown) => {
+  const answer = await tryOn(withoutRetries(cluster), victim, "cat /etc/machine-id").catch((error: unknown) => {
     const isOfBastion = error instanceof SshError && error.hop !== "host" && error.problem !== "unreachable";
     if (cluster.signal.aborted || isOfBastion || !(error instanceof ExplainedError)) throw error;
   });

@@ -15,7 +15,7 @@ import { cordon, plannedPodDeletion, podsOf, type Workload } from "../../cluster
 import { probeObject } from "../../cluster/probe-objects.js";
 import { providerOf } from "../../cluster/providers/index.js";
 import { plannedSetAside, removeSpareCommand } from "../../cluster/providers/same-host.js";
-import { pathOfTarget } from "../../cluster/resources.js";
+import { pathOfRef } from "../../cluster/resources.js";
 import { startRestore } from "../../cluster/restore.js";
 import { filler, marker, touch } from "../../cluster/revisions.js";
 import { effectOf } from "../../cluster/scripts.js";
@@ -81,7 +81,7 @@ async function placing(access: Access, situation: Situation, config: Config): Pr
 }
 
 function touching(situation: Situation, mark: string, withKinds: boolean): PlannedCommand[] {
-  const objects = [...(withKinds ? touchedObjectsOf(situation) : []), ...(situation.touches ?? []).map(pathOfTarget)];
+  const objects = [...(withKinds ? touchedObjectsOf(situation) : []), ...(situation.touches ?? []).map(pathOfRef)];
   return objects.map((path) => planned(touch, { path, runId: mark }));
 }
 

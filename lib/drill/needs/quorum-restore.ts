@@ -6,13 +6,13 @@ import { findDistribution } from "../../cluster/distributions/index.js";
 import { needsOvnRepair } from "../../cluster/distributions/openshift/ovn.js";
 import { readMasters } from "../../cluster/health.js";
 import type { OutageSurvey, Pinned } from "../../cluster/journal.js";
-import { chooseCast, sshHostOf, type Master } from "../../cluster/masters.js";
+import { chooseRoles, sshHostOf, type Master } from "../../cluster/masters.js";
 import { DRY_RUN_ID } from "../../cluster/operation.js";
 import { findPinned } from "../../cluster/pinned.js";
 import { describePods, podsOf } from "../../cluster/placement.js";
 import { onEach } from "../../cluster/probes.js";
 import { providerOf, replacesMachines } from "../../cluster/providers/index.js";
-import { findTarget, type Target } from "../../cluster/resources.js";
+import { findObjectToTouch, type ObjectRef } from "../../cluster/resources.js";
 import { runTimeOf } from "../../config/config.js";
 import { isTouchKind, outagePlanOf, type OutagePlan } from "../../config/plan.js";
 import { APPROVER, OPERAND_NAMES } from "../../objects/names.js";
@@ -57,27 +57,27 @@ export const quorumRestore: Needs<OutageSurvey> = {
     );
     const reports = await logInToEach(preflight, masters);
     const chosen = await preflight.need("the survivor exists, and the bastion is not on a victim", async () => {
-      return chooseCast(masters, plan, await findBastionHosts(access, masters, reports));
+      return chooseRoles(masters, plan, await findBastionHosts(access, masters, reports));
     });
     await preflight.check("etcd has three healthy members", () => requireSoundEtcd(preflight, [chosen.survivor]));
     await requireApprovals(preflight, replacesMachines(plan) ? "a new host" : "a CSR");
 
-    const cast = await preflight.need("the hosts have what the procedure needs", () =>
+    const roles = await preflight.need("the hosts have what the procedure needs", () =>
       distribution.inspect(access, chosen),
     );
-    await preflight.check("the survivor offers the restore", () => requireRestore(plan, cast.scripts, cast.survivor));
+    await preflight.check("the survivor offers the restore", () => requireRestore(plan, roles.scripts, roles.survivor));
     await preflight.check("the kill is possible", async () => {
-      await providerOf(plan).requireAvailable?.(access, facts, cast.victims);
+      await providerOf(plan).requireAvailable?.(access, facts, roles.victims);
     });
     await preflight.check("the masters can be replaced as planned", () => requireReplaceable(access, plan));
     await preflight.check("watches can be judged, if that is asked", () => requireAuditLogs(preflight, masters));
-    const mustReachAll = distribution.restartCaches !== undefined || needsOvnRepair({ facts, scripts: cast.scripts });
+    const mustReachAll = distribution.restartCaches !== undefined || needsOvnRepair({ facts, scripts: roles.scripts });
     const { workers, warnings } = await preflight.need("SSH and sudo on each worker", () =>
       logInToWorkers(preflight, mustReachAll),
     );
 
     const outage = {
-      ...cast,
+      ...roles,
       workers,
       ...(kill === "command" && { workingFolder: process.cwd() }),
       ...(await findOwn(preflight, plan)),
@@ -89,10 +89,10 @@ export const quorumRestore: Needs<OutageSurvey> = {
       warnings: [
         ...warnings,
         ...instanceGroupWarnings(facts, plan),
-        ...(cast.survivor.auditLog ? [] : [`${noAuditLog(cast.survivor.name)}. ${HOW_TO_AUDIT}`]),
+        ...(roles.survivor.auditLog ? [] : [`${noAuditLog(roles.survivor.name)}. ${HOW_TO_AUDIT}`]),
       ],
-      victims: cast.victims.map(({ name }) => name),
-      note: `${cast.survivor.name} will survive`,
+      victims: roles.victims.map(({ name }) => name),
+      note: `${roles.survivor.name} will survive`,
     };
   },
 
@@ -109,7 +109,7 @@ async function findOwn(
   { pin = [], touch }: OutagePlan,
 ): Promise<Pick<OutageSurvey, "pinned" | "touches">> {
   const { kube } = preflight.access;
-  const [pinned, touches]: [Pinned[], Target[]] = [[], []];
+  const [pinned, touches]: [Pinned[], ObjectRef[]] = [[], []];
   for (const title of pin) {
     await preflight.check(`${title} can be placed`, async () => {
       pinned.push(await findPinned(kube, title, (await kube.list<Node>(paths.nodes)).items.filter(isMasterNode)));
@@ -117,7 +117,10 @@ async function findOwn(
   }
   const homes = pinned.map(({ namespace }) => namespace);
   for (const word of touch.filter((one) => !isTouchKind(one))) {
-    await preflight.check(`${word} can be touched`, async () => void touches.push(await findTarget(kube, word, homes)));
+    await preflight.check(
+      `${word} can be touched`,
+      async () => void touches.push(await findObjectToTouch(kube, word, homes)),
+    );
   }
   return { ...(pinned.length > 0 && { pinned }), ...(touches.length > 0 && { touches }) };
 }

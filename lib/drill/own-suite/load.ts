@@ -27,8 +27,11 @@ const keepPlaces: Plugin = {
   setup(compiler) {
     compiler.onLoad({ filter: /\.[cm]?[jt]s$/ }, async ({ path }) => {
       const places = {
-        ...{ "import.meta.url": pathToFileURL(path).href, "import.meta.filename": path, __filename: path },
-        ...{ "import.meta.dirname": dirname(path), __dirname: dirname(path) },
+        "import.meta.url": pathToFileURL(path).href,
+        "import.meta.filename": path,
+        __filename: path,
+        "import.meta.dirname": dirname(path),
+        __dirname: dirname(path),
       };
       const define = Object.fromEntries(Object.entries(places).map(([name, value]) => [name, JSON.stringify(value)]));
       const options = { define, loader: "ts", sourcefile: path, sourcemap: "inline" } as const;
@@ -46,8 +49,15 @@ export async function loadOwnSuite(file: string): Promise<void> {
   const outfile = join(folder, "suite.mjs");
   try {
     await build({
-      ...{ entryPoints: [file], outfile, bundle: true, plugins: [leavePackages, keepPlaces] },
-      ...{ format: "esm", platform: "node", target: "node20", sourcemap: "inline", logLevel: "silent" },
+      entryPoints: [file],
+      outfile,
+      bundle: true,
+      plugins: [leavePackages, keepPlaces],
+      format: "esm",
+      platform: "node",
+      target: "node20",
+      sourcemap: "inline",
+      logLevel: "silent",
       banner: { js: `const require = process.getBuiltinModule("module").createRequire(${JSON.stringify(file)});` },
     });
     process.setSourceMapsEnabled(true);

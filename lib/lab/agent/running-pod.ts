@@ -35,7 +35,9 @@ export class RunningPod {
   status(): object {
     const status = this.containers.every((container) => container.running) ? "True" : "False";
     return {
-      ...{ phase: "Running", reason: null, message: null },
+      phase: "Running",
+      reason: null,
+      message: null,
       ...this.addresses,
       podIPs: [{ ip: this.addresses.podIP }],
       conditions: [

@@ -108,7 +108,12 @@ export class ServiceController {
     await this.api.create(paths.core(namespace, "events"), {
       metadata: { name: `${name}.${process.hrtime.bigint().toString(16)}` },
       involvedObject: { apiVersion: "v1", kind: "Service", namespace, name, uid },
-      ...{ type, reason, message, count: 1, firstTimestamp: now, lastTimestamp: now },
+      type,
+      reason,
+      message,
+      count: 1,
+      firstTimestamp: now,
+      lastTimestamp: now,
       source: { component: "service-controller" },
     });
   }

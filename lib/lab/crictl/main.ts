@@ -5,7 +5,7 @@ import { messageOf } from "../../support/errors.js";
 import { asJson, logEntries, matches, namespaceOf, shortId, table } from "./listing.js";
 import * as runtime from "./runtime.js";
 
-type Command = (args: string[]) => Promise<void>;
+type Subcommand = (args: string[]) => Promise<void>;
 
 const print = (text: string | Buffer): void => void process.stdout.write(text);
 const lines = (values: string[]): string => values.map((value) => `${value}\n`).join("");
@@ -25,7 +25,7 @@ const LIST_OPTIONS = {
   latest: { type: "boolean", short: "l" },
 } as const;
 
-const ps: Command = async (args) => {
+const ps: Subcommand = async (args) => {
   const more = { all: { type: "boolean", short: "a" }, pod: { type: "string", short: "p" }, output: OUTPUT } as const;
   const { values } = parseArgs({ args, options: { ...LIST_OPTIONS, ...more } });
   const state = values.state ?? (values.all ? undefined : "running");
@@ -42,7 +42,7 @@ const ps: Command = async (args) => {
   print(table([["CONTAINER", "IMAGE", "CREATED", "STATE", "NAME", "ATTEMPT", "POD ID", "POD", "NAMESPACE"], ...rows]));
 };
 
-const pods: Command = async (args) => {
+const pods: Subcommand = async (args) => {
   const { values } = parseArgs({ args, options: LIST_OPTIONS });
   const found = (await runtime.listPods())
     .filter((one) => matches(one, values))
@@ -59,7 +59,7 @@ const pods: Command = async (args) => {
   print(table([["POD ID", "CREATED", "STATE", "NAME", "NAMESPACE", "ATTEMPT"], ...rows]));
 };
 
-const images: Command = async (args) => {
+const images: Subcommand = async (args) => {
   const { values } = parseArgs({ args, options: { quiet: QUIET } });
   const found = await runtime.listImages();
   if (values.quiet) return print(lines(found.map(({ id }) => id)));
@@ -69,7 +69,7 @@ const images: Command = async (args) => {
   print(table([["IMAGE", "TAG", "IMAGE ID", "SIZE"], ...rows.sort()]));
 };
 
-const inspect: Command = async (args) => {
+const inspect: Subcommand = async (args) => {
   const options = { output: OUTPUT, template: TEXT };
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
   const { output = "json", template = "" } = values;
@@ -85,7 +85,7 @@ const inspect: Command = async (args) => {
 };
 
 /** It takes -i and -t, but the command gets neither input nor a terminal. */
-const exec: Command = async (args) => {
+const exec: Subcommand = async (args) => {
   const [id = "", ...command] = args.slice(args.findIndex((word) => !/^-[its]+$/.test(word)));
   if (id.startsWith("-") || command.length === 0)
     throw new Error("the lab's crictl knows only: exec <id> <command...>");
@@ -95,7 +95,7 @@ const exec: Command = async (args) => {
   if (code !== 0) throw new Error(`execing command in container: command terminated with exit code ${code}`);
 };
 
-const logs: Command = async (args) => {
+const logs: Subcommand = async (args) => {
   const { values, positionals } = parseArgs({ args, options: { tail: TEXT }, allowPositionals: true });
   const { status } = await runtime.inspectContainer(required(positionals)[0] ?? "");
   const entries = logEntries(readFileSync(status.logPath, "utf8"));
@@ -103,7 +103,7 @@ const logs: Command = async (args) => {
   for (const { stream, text } of entries.slice(Math.max(0, first))) process[stream].write(text);
 };
 
-const stop: Command = (args) => {
+const stop: Subcommand = (args) => {
   const options = { timeout: { type: "string", short: "t", default: "0" } } as const;
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
   if (!/^\d+$/.test(values.timeout)) throw new Error(`the timeout "${values.timeout}" is not a number of seconds`);
@@ -111,7 +111,7 @@ const stop: Command = (args) => {
 };
 
 const onEach =
-  (act: (id: string) => Promise<unknown>): Command =>
+  (act: (id: string) => Promise<unknown>): Subcommand =>
   (args) =>
     eachOf(parseArgs({ args, allowPositionals: true }).positionals, act);
 

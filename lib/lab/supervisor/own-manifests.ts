@@ -21,7 +21,10 @@ const UNREACHABLE = "the lab cannot route to its Service";
 const NOT_RUN = "the lab runs only Deployments, StatefulSets and DaemonSets";
 const LEFT_OUT: Record<string, string> = {
   "apiregistration.k8s.io/APIService": "the lab serves no aggregated API",
-  ...{ "v1/Pod": NOT_RUN, "apps/ReplicaSet": NOT_RUN, "batch/Job": NOT_RUN, "batch/CronJob": NOT_RUN },
+  "v1/Pod": NOT_RUN,
+  "apps/ReplicaSet": NOT_RUN,
+  "batch/Job": NOT_RUN,
+  "batch/CronJob": NOT_RUN,
 };
 const VOLUME_TYPES = ["configMap", "secret", "projected", "downwardAPI", "emptyDir"];
 

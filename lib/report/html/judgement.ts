@@ -1,4 +1,4 @@
-import type { CheckResult, Evidence, Finding, Judgement, StaleWatch, Status } from "../../checks/types.js";
+import type { CheckResult, Citation, Finding, Judgement, StaleWatch, Status } from "../../checks/types.js";
 import { parseTime } from "../../snapshot/times.js";
 import { firstFew, tallyChecks, worstFirst } from "../wording.js";
 import { utc } from "./axis.js";
@@ -49,7 +49,7 @@ function findingCard({ cause, subjects, evidence, inference, remedy }: Finding):
   ])}</article>`;
 }
 
-function quotation({ file, line, text }: Evidence): Markup {
+function quotation({ file, line, text }: Citation): Markup {
   return markup`<code class="quiet">${file}:${line}</code><pre>${text}</pre>`;
 }
 

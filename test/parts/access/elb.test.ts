@@ -213,8 +213,8 @@ describe("Elb against moto", () => {
 
   it("gives up on a silent server", async () => {
     front.fault = () => undefined;
-    const hasty = elb.with({ requestTimeoutMs: 100, retryForMs: 200 });
-    expect((await rejection(hasty.find({ name: "standing-classic" }), ElbError)).code).to.equal("Timeout");
+    const impatient = elb.with({ requestTimeoutMs: 100, retryForMs: 200 });
+    expect((await rejection(impatient.find({ name: "standing-classic" }), ElbError)).code).to.equal("Timeout");
   });
 
   it("rejects with the signal's reason", async () => {

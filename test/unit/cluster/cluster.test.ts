@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { parseMembers } from "../../../lib/cluster/etcd.js";
-import { chooseCast, describeMaster } from "../../../lib/cluster/masters.js";
+import { chooseRoles, describeMaster } from "../../../lib/cluster/masters.js";
 import { isOwnCsr } from "../../../lib/cluster/replace.js";
 import { restoreCommand } from "../../../lib/cluster/distributions/openshift/scripts.js";
 import { effectOf, offeredRestores } from "../../../lib/cluster/scripts.js";
@@ -32,19 +32,19 @@ const masters = [0, 1, 2].map((index) =>
     },
   ),
 );
-const cast = (plan: object, bastionHosts: string[] = [], pool = masters) =>
-  chooseCast(pool, { seed: 1, replaceNames: "new", ...plan }, bastionHosts);
+const roles = (plan: object, bastionHosts: string[] = [], pool = masters) =>
+  chooseRoles(pool, { seed: 1, replaceNames: "new", ...plan }, bastionHosts);
 
 describe("choosing the survivor", () => {
   it("draws every master from some seed, and the same one whatever the order of the list", () => {
-    const drawn = (pool) => Array.from({ length: 20 }, (_, seed) => cast({ seed }, [], pool).survivor.name);
+    const drawn = (pool) => Array.from({ length: 20 }, (_, seed) => roles({ seed }, [], pool).survivor.name);
     expect(new Set(drawn(masters)).size).to.equal(3);
     expect(drawn(masters.toReversed())).to.deep.equal(drawn(masters));
   });
 
   it("spares the bastion's master, and refuses when it cannot", () => {
-    for (const seed of [1, 2, 3, 4]) expect(cast({ seed }, ["node-2"]).survivor.name).to.equal("node-2");
-    expect(() => cast({}, ["node-1", "node-2"])).to.throw("KUBE_SSH_BASTION runs on node-2");
+    for (const seed of [1, 2, 3, 4]) expect(roles({ seed }, ["node-2"]).survivor.name).to.equal("node-2");
+    expect(() => roles({}, ["node-1", "node-2"])).to.throw("KUBE_SSH_BASTION runs on node-2");
   });
 
   it("reaches a master at its external address if it has one", () => {
@@ -52,7 +52,7 @@ describe("choosing the survivor", () => {
   });
 
   it("replaces each victim from its own Machine, less what the cluster set", () => {
-    const { victims } = cast({ survivor: "node-1" });
+    const { victims } = roles({ survivor: "node-1" });
     expect(victims.map(({ replacement: { metadata, spec, status } }) => ({ metadata, spec, status }))).to.deep.equal(
       [
         ["ci-master-3", "zone-0"],
@@ -63,7 +63,7 @@ describe("choosing the survivor", () => {
         status: undefined,
       })),
     );
-    expect(cast({ survivor: "node-1", replaceNames: "same" }).victims[1].replacement.metadata.name).to.equal(
+    expect(roles({ survivor: "node-1", replaceNames: "same" }).victims[1].replacement.metadata.name).to.equal(
       "ci-master-2",
     );
   });

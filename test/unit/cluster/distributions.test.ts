@@ -55,9 +55,9 @@ describe("kubeadm's masters", () => {
   });
 
   it("must not have a victim as the API's address", () => {
-    const cast = { victims: [{ name: "cp-2", address: "192.0.2.2", internalAddresses: ["10.0.0.2"] }] };
-    expect(() => requireEndpointSurvives(["lb", "10.0.0.2"], cast)).to.throw(RefusedError, "leads to cp-2 itself");
-    expect(() => requireEndpointSurvives(["lb", "10.0.0.20"], cast)).not.to.throw();
+    const roles = { victims: [{ name: "cp-2", address: "192.0.2.2", internalAddresses: ["10.0.0.2"] }] };
+    expect(() => requireEndpointSurvives(["lb", "10.0.0.2"], roles)).to.throw(RefusedError, "leads to cp-2 itself");
+    expect(() => requireEndpointSurvives(["lb", "10.0.0.20"], roles)).not.to.throw();
   });
 });
 

@@ -21,7 +21,9 @@ function folderWith(files: Record<string, string | Buffer>) {
 
 const deployment = (name: string, namespace = "shop") =>
   JSON.stringify({
-    ...{ apiVersion: "apps/v1", kind: "Deployment", metadata: { name, namespace } },
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name, namespace },
     spec: { template: { spec: { containers: [{ name: "manager" }] } } },
   });
 const MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n";

@@ -33,7 +33,10 @@ async function begin(kill: string, distribution: string, options: ModelOptions =
   const { journal } = cluster;
   const outage = new Outage({
     config: {},
-    ...{ cluster, plan: journal.data.plan, note: nothing, requireTimeLeft: nothing },
+    cluster,
+    plan: journal.data.plan,
+    note: nothing,
+    requireTimeLeft: nothing,
     evidence: { observed: {}, keepApproverLogs: nothing, keepCsrs: nothing },
     monitor: { revision: nothing, enter: nothing, leave: nothing },
   });

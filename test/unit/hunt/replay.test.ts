@@ -19,12 +19,25 @@ const commandsOf = ({ result }) => result.runs.map(({ rerun }) => rerun);
 /** As the first release wrote it: neither the configuration nor the lab names a suite. */
 function firstReleaseFolder(change: (file) => void = () => undefined): string {
   const plan = {
-    ...{ approver: "on-survivor", seed: 7, kill: "ec2-stop", restore: "snapshot", rewind: "auto" },
-    ...{ touch: ["machines", "nodes"], replaceNames: "new", backupAgeMs: 0, outageMs: 1500 },
+    approver: "on-survivor",
+    seed: 7,
+    kill: "ec2-stop",
+    restore: "snapshot",
+    rewind: "auto",
+    touch: ["machines", "nodes"],
+    replaceNames: "new",
+    backupAgeMs: 0,
+    outageMs: 1500,
   };
   const config = {
-    ...{ target: "lab", plans: [plan], deadlines: "lab", settleMs: 0, onFailure: "heal", dryRun: false },
-    ...{ requireExposure: false, strictWatches: false },
+    target: "lab",
+    plans: [plan],
+    deadlines: "lab",
+    settleMs: 0,
+    onFailure: "heal",
+    dryRun: false,
+    requireExposure: false,
+    strictWatches: false,
     lab: { flavor: "openshift-4.14", platform: "aws", bugs: ["stale-cache"], binaries: {}, args: {} },
   };
   const file = { formatVersion: 1, suite: "quorum-restore", config, plan, runId: "a1b2c3", index: 1, total: 1 };

@@ -16,7 +16,11 @@ export type Outcome = Partial<RunResult>;
 export type Script = (planned: PlannedRun) => Outcome | Promise<Outcome>;
 
 const judgementOf = ({ verdict, checks, findings, staleWatches, error }: RunResult): Outcome => ({
-  ...{ verdict, checks, findings, staleWatches, error },
+  verdict,
+  checks,
+  findings,
+  staleWatches,
+  error,
 });
 
 export const PASS = judgementOf(passedRun());

@@ -2,7 +2,7 @@
 import { RefusedError, UnmetNeedError } from "../../../support/errors.js";
 import { asRoot } from "../../../support/shell.js";
 import { runOn, type Access } from "../../cluster.js";
-import type { Cast, Master, StaticLayout } from "../../masters.js";
+import type { MasterRoles, Master, StaticLayout } from "../../masters.js";
 import type { Scripts } from "../../scripts.js";
 import { flagIn, MANIFESTS } from "./profile.js";
 
@@ -34,7 +34,7 @@ export function layoutOf({ layout, name }: Master): StaticLayout {
   return layout;
 }
 
-export async function inspectMasters(access: Access, cast: Cast): Promise<Cast & { scripts: Scripts }> {
+export async function inspectMasters(access: Access, roles: MasterRoles): Promise<MasterRoles & { scripts: Scripts }> {
   const read = async (master: Master): Promise<{ master: Master; probe: string }> => {
     const probe = await runOn(access, master, asRoot(PROBE));
     const lack = /^lacks .*/m.exec(probe)?.[0];
@@ -47,13 +47,13 @@ export async function inspectMasters(access: Access, cast: Cast): Promise<Cast &
       "Use a cluster whose masters run a stacked etcd.",
     );
   };
-  const [survivor, victims] = await Promise.all([read(cast.survivor), Promise.all(cast.victims.map(read))]);
+  const [survivor, victims] = await Promise.all([read(roles.survivor), Promise.all(roles.victims.map(read))]);
 
   const endpoints = [survivor, ...victims].flatMap(({ probe }) => probe.match(/(?<=^endpoint ).*/gm) ?? []);
-  requireEndpointSurvives([...endpoints, new URL(access.kube.target.server).hostname], cast);
+  requireEndpointSurvives([...endpoints, new URL(access.kube.target.server).hostname], roles);
   if (!survivor.probe.includes("--data-dir ")) {
     throw new UnmetNeedError(
-      `the etcd image on ${cast.survivor.name} has no tool that restores a snapshot`,
+      `the etcd image on ${roles.survivor.name} has no tool that restores a snapshot`,
       "Use an image that has etcdutl.",
     );
   }
@@ -66,7 +66,7 @@ export async function inspectMasters(access: Access, cast: Cast): Promise<Cast &
 }
 
 /** Where the API's address is one master's own, nothing would reach the restored cluster. */
-export function requireEndpointSurvives(endpoints: string[], { victims }: Cast): void {
+export function requireEndpointSurvives(endpoints: string[], { victims }: MasterRoles): void {
   const holder = victims.find(({ name, address, internalAddresses }) =>
     [name, address, ...internalAddresses].some((own) => endpoints.includes(own)),
   );

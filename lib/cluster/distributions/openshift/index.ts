@@ -32,7 +32,7 @@ async function revive(cluster: Cluster): Promise<void> {
 }
 
 export const openshift: Distribution = {
-  inspect: async (access, cast) => ({ ...cast, scripts: await probeScripts(access, cast.survivor) }),
+  inspect: async (access, roles) => ({ ...roles, scripts: await probeScripts(access, roles.survivor) }),
   hostFolder,
   backup: (situation) => ({ name: "cluster-backup.sh", command: backupCommand(quote(backupFolder(situation))) }),
   verifyBackup: (situation) => asRoot(VERIFY_BACKUP, backupFolder(situation)),
