@@ -9,6 +9,7 @@ import { until } from "../support/loopback.js";
 import { powerSwitch } from "../support/power-switch.js";
 
 const API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml";
+const ETCD = "/etc/kubernetes/manifests/etcd.yaml";
 
 describe("a kubeadm cluster", () => {
   before(installNodePrograms);
@@ -63,6 +64,25 @@ describe("a kubeadm cluster", () => {
     expect(await lab.items("nodes", "-l", "team=storage")).to.have.length(1);
     const tokens = await lab.items("secrets", "-n", "kube-system");
     expect(tokens.filter(({ data }) => atob(data.description ?? "") === "quorum-drill")).to.deep.equal([]);
+  });
+
+  it("gives its victims their own etcd manifests back, once a member can be spared", async () => {
+    const [survivor, ...victims] = await lab.masters();
+    // The brackets keep grep from finding its own command line.
+    const runsWithQuota = async (master) =>
+      (await lab.tryOn(master, "sudo grep -qs 'quota-backend-byte[s]' /proc/[0-9]*/cmdline")).code === 0;
+    for (const victim of victims) {
+      await lab.on(victim, `sudo sed -i 's/^\\( *- \\)etcd$/&\\n\\1--quota-backend-bytes=3000000000/' ${ETCD}`);
+      await until(`etcd with a quota on ${victim.name}`, () => runsWithQuota(victim));
+      await until("three healthy members", async () => (await quorumDrill(["doctor"], lab.env)).code === 0);
+    }
+
+    const { journal } = await drill(0, `--survivor ${survivor.name}`, lab.env);
+    const putBack = "put-back-etcd-manifest";
+    const order = opsOf(journal).filter((op) => ["rejoin", putBack].includes(op));
+    expect(order).to.deep.equal(["rejoin", "rejoin", putBack, putBack]);
+    expect(await Promise.all([survivor, ...victims].map(runsWithQuota))).to.deep.equal([false, true, true]);
+    await lab.expectWhole();
   });
 
   it("is judged without an audit log after the user's programs have cut and restored the power", async () => {
