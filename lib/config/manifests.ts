@@ -2,7 +2,7 @@
 import { boolYaml11Tag, CORE_SCHEMA, intYaml11Tag, loadAll, mergeTag, NOT_RESOLVED, YAMLException } from "js-yaml";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
-import type { Deployment, KubeObject } from "../objects/types.js";
+import type { KubeObject, Workload } from "../objects/types.js";
 import { decodeText } from "../support/encoding.js";
 import { messageOf, RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
@@ -18,7 +18,7 @@ const RENDER = "If it is a Helm or Kustomize source, render it first: helm templ
 
 export interface OwnManifest {
   file: string;
-  object: KubeObject & { apiVersion: string; kind: string; spec?: Deployment["spec"] };
+  object: KubeObject & { apiVersion: string; kind: string; spec?: Workload["spec"] };
 }
 
 /** A container of the user's own manifests. */

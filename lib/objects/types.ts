@@ -1,19 +1,47 @@
-// Kubernetes and OpenShift objects as they are on the wire, with only the fields that this project reads.
-// The client library's own types turn times into Dates and its serializer drops unknown fields.
+// Kubernetes and OpenShift objects as they are on the wire.
 
-export interface Metadata {
+import type * as client from "@kubernetes/client-node";
+
+/** The fields that stay required, mostly as they name an item of a list. A snapshot may lack any other. */
+type Kept =
+  | "name"
+  | "type"
+  | "key"
+  | "path"
+  | "mountPath"
+  | "fieldPath"
+  | "resource"
+  | "address"
+  | "ip"
+  | "port"
+  | "operator"
+  | "effect"
+  | "uid"
+  | "kind"
+  | "apiVersion"
+  | "nodeSelectorTerms";
+
+/** Fields that have one type in every kind of object, so that one function reads them all. */
+interface Shared {
+  conditions: Condition[];
+  volumes: Volume[];
+}
+
+/** A model of the client library as JSON, in which a time is text. */
+type Wire<T> = T extends Date
+  ? string
+  : T extends (infer Item)[]
+    ? Wire<Item>[]
+    : T extends object
+      ? string extends keyof T
+        ? T
+        : { [Field in keyof T as Extract<Field, Kept>]: Wire<T[Field]> } & {
+            [Field in keyof T as Exclude<Field, Kept>]?: Field extends keyof Shared ? Shared[Field] : Wire<T[Field]>;
+          }
+      : T;
+
+export interface Metadata extends Wire<client.V1ObjectMeta> {
   name: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  deletionGracePeriodSeconds?: number;
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-  finalizers?: string[];
-  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
 }
 
 export interface KubeObject {
@@ -22,35 +50,46 @@ export interface KubeObject {
   metadata: Metadata;
 }
 
-export interface Condition {
-  type: string;
-  status?: string;
-  reason?: string;
-  message?: string;
-  lastHeartbeatTime?: string;
-  lastTransitionTime?: string;
-  lastUpdateTime?: string;
+type Named<Model> = Omit<Wire<Model>, keyof KubeObject> & KubeObject;
+
+export type ConfigMap = Named<client.V1ConfigMap>;
+export type Csr = Named<client.V1CertificateSigningRequest>;
+export type Deployment = Named<client.V1Deployment>;
+export type Event = Named<client.CoreV1Event>;
+export type Lease = Named<client.V1Lease>;
+export type Node = Named<client.V1Node>;
+export type Pod = Named<client.V1Pod>;
+export type Service = Named<client.V1Service>;
+/** A Deployment, a StatefulSet or a DaemonSet. */
+export type Workload = Named<client.V1Deployment & client.V1StatefulSet & client.V1DaemonSet>;
+
+export type Address = Wire<client.V1NodeAddress>;
+export type Condition = Wire<client.V1NodeCondition & client.V1DeploymentCondition>;
+export type Container = Wire<client.V1Container>;
+export type ContainerState = Wire<client.V1ContainerState>;
+export type ContainerStatus = Wire<client.V1ContainerStatus>;
+export type DownwardField = Omit<Wire<client.V1DownwardAPIVolumeFile>, "path">;
+export type NodeRequirement = Wire<client.V1NodeSelectorRequirement>;
+export type PodSpec = Wire<client.V1PodSpec>;
+/** Names a ConfigMap or a Secret. */
+export type SourceReference = Wire<client.V1ConfigMapEnvSource>;
+export type Taint = Wire<client.V1Taint>;
+export type Toleration = Wire<client.V1Toleration>;
+export type Variable = Wire<client.V1EnvVar>;
+
+/** What gives a volume its files, either directly or as one of a projected volume's sources. */
+export interface Projection {
+  configMap?: Wire<client.V1ConfigMapVolumeSource>;
+  secret?: Wire<client.V1SecretVolumeSource & client.V1SecretProjection>;
+  downwardAPI?: Wire<client.V1DownwardAPIVolumeSource>;
+  serviceAccountToken?: Wire<client.V1ServiceAccountTokenProjection>;
 }
 
-export interface Address {
-  type: string;
-  address: string;
+export interface Volume extends Projection, Omit<Wire<client.V1Volume>, keyof Projection> {
+  projected?: { sources?: Projection[]; defaultMode?: number };
 }
 
-export interface Taint {
-  key: string;
-  value?: string;
-  effect: string;
-}
-
-export interface Node extends KubeObject {
-  spec?: { providerID?: string; unschedulable?: boolean; taints?: Taint[] };
-  status?: {
-    conditions?: Condition[];
-    addresses?: Address[];
-    nodeInfo?: { bootID?: string; machineID?: string; osImage?: string };
-  };
-}
+// The library has no model of a custom resource. These have the fields that this project reads.
 
 export interface Machine extends KubeObject {
   spec?: {
@@ -67,152 +106,6 @@ export interface Machine extends KubeObject {
   };
 }
 
-export interface Csr extends KubeObject {
-  spec?: { request?: string; signerName?: string; username?: string; groups?: string[]; usages?: string[] };
-  status?: { conditions?: Condition[]; certificate?: string };
-}
-
-/** Names a ConfigMap or a Secret. */
-export interface SourceReference {
-  name?: string;
-  optional?: boolean;
-}
-
-export interface DownwardField {
-  fieldRef?: { fieldPath: string };
-  resourceFieldRef?: { containerName?: string; resource: string; divisor?: string };
-}
-
-export interface Variable {
-  name: string;
-  value?: string;
-  valueFrom?: DownwardField & Partial<Record<"configMapKeyRef" | "secretKeyRef", SourceReference & { key: string }>>;
-}
-
-export interface Container {
-  name: string;
-  image?: string;
-  command?: string[];
-  args?: string[];
-  workingDir?: string;
-  env?: Variable[];
-  envFrom?: { prefix?: string; configMapRef?: SourceReference; secretRef?: SourceReference }[];
-  resources?: Partial<Record<"limits" | "requests", Record<string, string>>>;
-  volumeMounts?: { name: string; mountPath: string; subPath?: string; subPathExpr?: string }[];
-}
-
-interface Files<Item> {
-  items?: (Item & { path: string; mode?: number })[];
-  defaultMode?: number;
-}
-
-export interface Projection {
-  configMap?: SourceReference & Files<{ key: string }>;
-  secret?: SourceReference & Files<{ key: string }> & { secretName?: string };
-  downwardAPI?: Files<DownwardField>;
-  serviceAccountToken?: { path: string; audience?: string };
-}
-
-export interface Volume extends Projection {
-  name: string;
-  projected?: { sources?: Projection[]; defaultMode?: number };
-  emptyDir?: object;
-  hostPath?: { path: string };
-}
-
-export interface Toleration {
-  key?: string;
-  operator?: string;
-  value?: string;
-  effect?: string;
-}
-
-export interface NodeRequirement {
-  key: string;
-  operator: string;
-  values?: string[];
-}
-
-export interface ContainerState {
-  running?: { startedAt?: string };
-  waiting?: { reason?: string; message?: string };
-  terminated?: { exitCode?: number; reason?: string; startedAt?: string; finishedAt?: string };
-}
-
-export interface ContainerStatus {
-  name: string;
-  ready?: boolean;
-  restartCount?: number;
-  image?: string;
-  imageID?: string;
-  containerID?: string;
-  state?: ContainerState;
-  lastState?: ContainerState;
-}
-
-export interface PodSpec {
-  nodeName?: string;
-  serviceAccountName?: string;
-  hostNetwork?: boolean;
-  terminationGracePeriodSeconds?: number;
-  nodeSelector?: Record<string, string>;
-  tolerations?: Toleration[];
-  affinity?: {
-    podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: unknown[] };
-    nodeAffinity?: {
-      requiredDuringSchedulingIgnoredDuringExecution?: {
-        nodeSelectorTerms: { matchExpressions?: NodeRequirement[]; matchFields?: NodeRequirement[] }[];
-      };
-    };
-  };
-  containers?: Container[];
-  initContainers?: Container[];
-  volumes?: Volume[];
-}
-
-export interface Pod extends KubeObject {
-  spec?: PodSpec;
-  status?: {
-    phase?: string;
-    reason?: string;
-    message?: string;
-    podIP?: string;
-    podIPs?: { ip: string }[];
-    conditions?: Condition[];
-    containerStatuses?: ContainerStatus[];
-  };
-}
-
-/** Or a StatefulSet or a DaemonSet. */
-export interface Deployment extends KubeObject {
-  spec?: {
-    replicas?: number;
-    volumeClaimTemplates?: KubeObject[];
-    selector?: { matchLabels?: Record<string, string> };
-    template?: { metadata?: Partial<Metadata>; spec?: PodSpec };
-  };
-  status?: { observedGeneration?: number; desiredNumberScheduled?: number; conditions?: Condition[] };
-}
-
-export interface Lease extends KubeObject {
-  spec?: { holderIdentity?: string; renewTime?: string; leaseTransitions?: number };
-}
-
-export interface Service extends KubeObject {
-  spec?: { type?: string; clusterIP?: string; clusterIPs?: string[]; ports?: { port: number }[] };
-  status?: { loadBalancer?: { ingress?: { hostname?: string; ip?: string }[] } };
-}
-
-export interface Event extends KubeObject {
-  involvedObject?: { kind?: string; namespace?: string; name?: string; uid?: string };
-  type?: string;
-  reason?: string;
-  message?: string;
-  count?: number;
-  firstTimestamp?: string;
-  lastTimestamp?: string;
-}
-
 /** A MachineSet, or Cluster API's MachineDeployment. */
 export interface WorkerSet extends KubeObject {
   spec?: {
@@ -226,11 +119,6 @@ export interface WorkerSet extends KubeObject {
 /** A SelfNodeRemediation. It is named after the Node that it calls unhealthy. */
 export interface Remediation extends KubeObject {
   status?: { phase?: string; timeAssumedRebooted?: string; conditions?: Condition[] };
-}
-
-export interface ConfigMap extends KubeObject {
-  data?: Record<string, string>;
-  binaryData?: Record<string, string>;
 }
 
 export interface ClusterOperator extends KubeObject {

@@ -3,7 +3,7 @@ import { isWorkload, namespaceOf, readManifests, type OwnManifest } from "../../
 import { collectionOf, groupOf, resourceOfKind, versionPath, type ResourceList } from "../../objects/discovery.js";
 import { at, paths } from "../../objects/paths.js";
 import { conditionOf, isReady } from "../../objects/read.js";
-import type { Deployment, Pod } from "../../objects/types.js";
+import type { Pod, Workload } from "../../objects/types.js";
 import { RefusedError } from "../../support/errors.js";
 import { notYet, type NotYet } from "../../support/wait.js";
 import { ApiError, tolerate, type Api } from "../shared/api.js";
@@ -91,7 +91,7 @@ async function apply(
 async function runs(api: Api, { file, object }: OwnManifest): Promise<NotYet | undefined> {
   const [namespace, { name }] = [namespaceOf(object), object.metadata];
   const [workload, all, failedMounts] = await Promise.all([
-    api.send<Deployment>("GET", at(`/apis/apps/v1/namespaces/${namespace}/${object.kind.toLowerCase()}s`, name)),
+    api.send<Workload>("GET", at(`/apis/apps/v1/namespaces/${namespace}/${object.kind.toLowerCase()}s`, name)),
     api.list<Pod>(paths.pods(namespace)),
     api.list<PodEvent>(`${paths.core(namespace, "events")}?fieldSelector=reason=FailedMount`),
   ]);

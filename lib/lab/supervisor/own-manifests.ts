@@ -78,7 +78,8 @@ function fit(original: Manifest, { binaries, images }: Lab, warn: (text: string)
     annotations: { ...template.metadata?.annotations, [WORKLOAD_ANNOTATION]: name },
   };
   spec.tolerations = [...(spec.tolerations ?? []), ...MASTER_TOLERATIONS];
-  const claims = object.spec?.volumeClaimTemplates?.splice(0).map(({ metadata }) => ({ name: metadata.name })) ?? [];
+  const claims =
+    object.spec?.volumeClaimTemplates?.splice(0).map(({ metadata }) => ({ name: metadata?.name ?? "" })) ?? [];
   spec.volumes = [...(spec.volumes ?? []), ...claims].map((volume): Volume => {
     if (VOLUME_TYPES.some((type) => type in volume)) return volume;
     warn(`the volume ${volume.name} of ${titleOf(object)} is an empty folder`);
