@@ -69,4 +69,5 @@ export function outagePlanOf(plan: Plan): OutagePlan {
 }
 
 /** What a restore does to etcd's revision and data, whichever script did it. */
-export type RestoreEffect = "unbumped" | "bumped" | "quorum";
+export const RESTORE_EFFECTS = ["unbumped", "bumped", "quorum"] as const;
+export type RestoreEffect = (typeof RESTORE_EFFECTS)[number];

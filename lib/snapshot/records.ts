@@ -1,12 +1,9 @@
 // The JSON files of a snapshot that hold no Kubernetes objects. Each parser throws on one that it cannot use.
 
 import type { KubeObject } from "../objects/types.js";
-import type { DrillRecord } from "./drill-record.js";
 import { KIND_NAMES, KINDS, METADATA } from "./kinds.js";
-import { isRecord, prune } from "./shape.js";
+import { prune } from "./shape.js";
 import type { CacheSample, EtcdInfo, KindName, ListedVersions, Stored } from "./snapshot.js";
-import { parseSuiteRecords } from "./suite-records.js";
-import { parseTime } from "./times.js";
 
 const ALARMS = ["NONE", "NOSPACE", "CORRUPT"];
 
@@ -103,35 +100,6 @@ export function parseResources(file: string, text: string): Stored[] {
     const object = item as KubeObject;
     return { ...object, metadata: { ...object.metadata, ...metadata }, source: { file, line: index + 2 } } as Stored;
   });
-}
-
-export function parseDrillRecord(text: string): DrillRecord {
-  const json: unknown = JSON.parse(text);
-  const record = prune(json, {
-    formatVersion: "number",
-    suite: "string",
-    stage: "string",
-    distribution: "string",
-    capturedAt: "string",
-    deadlines: { joinMs: "number" },
-    revisions: { backup: "number", beforeKill: "number", afterRestore: "number", gapEnd: "number" },
-    restore: { effect: "string", at: "string" },
-    inventory: { missingUids: ["string"] },
-    victims: [{ node: "string", nodeUid: "string", machine: "string", machineUid: "string" }],
-    replacements: [{ machine: "string", machineUid: "string" }],
-    pinned: [{ name: "string", user: "string", watched: ["string"], ready: "boolean" }],
-    unsettledBefore: ["string"],
-    expiredWaits: ["string"],
-  });
-  if (!isRecord(json) || record?.formatVersion !== 1) throw new Error("its formatVersion is not 1");
-  required(record.stage, "stage");
-  required(parseTime(record.capturedAt), "capturedAt");
-  required(record.deadlines?.joinMs, "deadlines.joinMs");
-  if (record.restore) required(record.restore.effect && parseTime(record.restore.at), "restore.effect or restore.at");
-  for (const victim of record.victims ?? []) required(victim.nodeUid && victim.machineUid, "UIDs of a victim");
-  for (const replacement of record.replacements ?? []) required(replacement.machineUid, "UID of a replacement");
-  for (const pinned of record.pinned ?? []) required(pinned.user && pinned.watched, "user or watched of a pinned one");
-  return { ...record, ...parseSuiteRecords(json), plan: json.plan } as DrillRecord;
 }
 
 const INSIGHTS_GATHERERS = new Map<string, KindName>([

@@ -8,14 +8,7 @@ import type { Content, Layout, PodLog } from "./layout.js";
 import type { Limits } from "./limits.js";
 import { eachLine, joiningPieces } from "./lines.js";
 import { readObjects, type ObjectFile } from "./objects.js";
-import {
-  parseCacheSample,
-  parseDrillRecord,
-  parseEtcdInfo,
-  parseInsightsIndex,
-  parseNotServed,
-  parseResources,
-} from "./records.js";
+import { parseCacheSample, parseEtcdInfo, parseInsightsIndex, parseNotServed, parseResources } from "./records.js";
 import { RequestCollector } from "./requests.js";
 import { SignLogReader } from "./sign-log.js";
 import { RECONCILER_ERROR } from "./signs.js";
@@ -87,7 +80,8 @@ export class Root {
     if (content.type === "etcd") Object.assign(this.etcd, parseEtcdInfo(content.part, text));
     else if (content.type === "cache-sample") this.cacheSamples.push(parseCacheSample(content.resource, file, text));
     else if (content.type === "resources") this.resources.set(content.resource, parseResources(file, text));
-    else if (content.type === "drill") this.drill = parseDrillRecord(text);
+    // Loading zod would take a fifth of a diagnosis, and most snapshots have no drill.json.
+    else if (content.type === "drill") this.drill = (await import("./drill-record.js")).parseDrillRecord(text);
     else if (content.type === "insights-index") this.knownEmpty = parseInsightsIndex(text);
     else if (content.type === "not-served") this.notServed = parseNotServed(text);
     else if ((this.timestampMs = parseTimestampFile(text)) === undefined) return "holds no time";

@@ -20,7 +20,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 /**
  * Copies the fields that have the stated type and drops the rest, nulls included. Checks can then trust their types
- * whatever a file held, and a large snapshot takes little memory. (Loading zod would take a fifth of a diagnosis.)
+ * whatever a file held, and a large snapshot takes little memory.
  */
 export function prune<const S extends Shape>(value: unknown, shape: S): Pruned<S> | undefined {
   return copy(value, shape) as Pruned<S> | undefined;

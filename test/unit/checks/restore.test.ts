@@ -172,6 +172,21 @@ describe("judgeRestore", () => {
     });
   }
 
+  for (const [path, damage] of Object.entries({
+    pinned: { pinned: "shop/web" },
+    "pinned[0].ready": { pinned: [{ name: "shop/web", user: "web", watched: [], ready: "false" }] },
+    expiredWaits: { expiredWaits: "the rollout of etcd" },
+    "restore.effect": { restore: { effect: "rewound", at: stamp(100) } },
+  })) {
+    it(`gives no verdict when drill.json is damaged at ${path}, and says so`, async () => {
+      const { before, cluster, drill } = await recovered();
+      Object.assign(drill, damage);
+      const after = await cluster.snapshot();
+      expect(after.warnings.join()).to.include(`it has no valid ${path})`);
+      expect(judgeRestore(before, after).verdict).to.equal("unknown");
+    });
+  }
+
   it("holds back the checks that would echo replacements that never joined", async () => {
     const drilled = await restored();
     drilled.cluster.extra[OPERATORS] = listOf(operator("etcd", "Degraded"));
