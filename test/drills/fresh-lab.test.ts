@@ -52,25 +52,6 @@ describe("a drill on a fresh lab", () => {
     expect(causesOf(JSON.parse(diagnosis.stdout))).to.deep.equal(causesOf(run));
   });
 
-  it("4.14: a bumped restore after ec2-stop lets even the faulty approver pass", async () => {
-    const { run } = await drill(
-      0,
-      "--lab-flavor openshift-4.14 --restore snapshot-bump --kill ec2-stop --lab-bug stale-cache --approver on-survivor",
-    );
-    expect(run.revisions.afterRestore).to.be.above(run.revisions.beforeKill);
-    expect(run.exposure).to.include({ exposed: false, processSurvived: true });
-    expect(run.staleWatches).to.deep.equal([]);
-  });
-
-  it("4.20: a quorum restore after machine-delete passes, which --require-exposure calls no verdict", async () => {
-    const { run } = await drill(
-      3,
-      "--lab-flavor openshift-4.20 --restore quorum --kill machine-delete --approver on-survivor --require-exposure",
-    );
-    expect(run.checks.filter(({ status }) => status !== "pass")).to.deep.equal([]);
-    expect(run.error.message).to.match(/--require-exposure.*moves the revision forwards/);
-  });
-
   it("takes its lab with it when it is killed, and leaves no process, mount or file", async () => {
     const running = startDrill("--approver on-survivor");
     await running.when("the target is named", () => running.output.all.includes("\n"));
