@@ -17,8 +17,14 @@ const { build } = await import("esbuild");
 const { metafile } = await build({
   absWorkingDir: root,
   entryPoints: [...loadedByPath, ...filesIn("dist/suites"), ...filesIn("dist/lib/drill/own-suite")],
-  ...{ bundle: true, packages: "external", platform: "node", format: "esm" },
-  ...{ write: false, outdir: "dist", metafile: true, logLevel: "error" },
+  bundle: true,
+  packages: "external",
+  platform: "node",
+  format: "esm",
+  write: false,
+  outdir: "dist",
+  metafile: true,
+  logLevel: "error",
 });
 const needed = new Set(Object.keys(metafile.inputs).map((file) => join(file)));
 for (const file of filesIn("dist/lib")) if (file.endsWith(".js") && !needed.has(file)) rmSync(join(root, file));

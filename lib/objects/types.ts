@@ -1,6 +1,7 @@
 // Kubernetes and OpenShift objects as they are on the wire.
 
-import type * as client from "@kubernetes/client-node";
+// The models alone: the library's index needs declarations of `ws` that it does not install for our users.
+import type * as client from "@kubernetes/client-node/dist/gen/models/all.js";
 
 /** The fields that stay required, mostly as they name an item of a list. A snapshot may lack any other. */
 type Kept =
