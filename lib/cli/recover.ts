@@ -1,3 +1,4 @@
+import "../drill/needs/index.js";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { NoSsh } from "../access/no-ssh.js";

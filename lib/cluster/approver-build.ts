@@ -3,7 +3,7 @@ import { at, paths } from "../objects/paths.js";
 import type { ClusterVersion, ComponentOverride, Container, Deployment } from "../objects/types.js";
 import type { Cluster } from "./cluster.js";
 import { APPROVER_DEPLOYMENT } from "./facts.js";
-import { perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 import { awaitOnlyPod } from "./placement.js";
 
 const VERSION = at(paths.clusterVersions, "version");
@@ -46,19 +46,19 @@ async function setBuild(cluster: Cluster, build: Build): Promise<void> {
 }
 
 /** Without this the cluster-version operator puts the approver's Deployment back within minutes. */
-export const unmanageApprover: Operation<{ previous: ComponentOverride[] }> = {
+export const unmanageApprover = defineOperation<{ previous: ComponentOverride[] }>({
   name: "unmanage-approver",
   describe: () => `PATCH ${VERSION} to add the override ${JSON.stringify(UNMANAGED)}`,
   apply: (cluster) => setOverride(cluster, [UNMANAGED]),
   undo: (cluster, { previous }) => setOverride(cluster, previous),
-};
+});
 
-export const swapApprover: Operation<{ build: Build; previous: Build }> = {
+export const swapApprover = defineOperation<{ build: Build; previous: Build }>({
   name: "swap-approver",
   describe: ({ build }) => `PATCH ${APPROVER_DEPLOYMENT} to run ${JSON.stringify(build)}`,
   apply: (cluster, { build }) => setBuild(cluster, build),
   undo: (cluster, { previous }) => setBuild(cluster, previous),
-};
+});
 
 /** Puts another image or log level under test until the run ends. */
 export async function installApproverBuild(cluster: Cluster, image?: string, verbosity?: number): Promise<void> {

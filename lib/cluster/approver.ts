@@ -4,9 +4,10 @@ import { containerIdOf, containerStatusOf, isDeleting, isReady, nameOf, revision
 import type { Csr, Lease, Pod } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
+import { deleteForGood, deleteOperation, ignore } from "./api-operations.js";
 import { inTime, waitOn, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
-import { deleteForGood, deleteOperation, ignore, perform, revert, type Operation } from "./operation.js";
+import { defineOperation, perform, revert } from "./operation.js";
 import { awaitOnlyPod, describePods, place, podsOf, removePod, runningOnSurvivor, runsOn } from "./placement.js";
 
 const LEASE = at(paths.leases(APPROVER.namespace), APPROVER.lease);
@@ -33,7 +34,7 @@ function processOf(pod: Pod): ApproverProcess {
  * A client CSR for a Node that exists, which every approver refuses. Its key is thrown away.
  * Returns its revision.
  */
-export const probeCsr: Operation<{ name: string; node: string }, number> = {
+export const probeCsr = defineOperation<{ name: string; node: string }, number>({
   name: "probe-csr",
   describe: ({ name }) => `CREATE ${at(paths.csrs, name)} as ${BOOTSTRAPPER}`,
   async apply({ kube }, { name, node }) {
@@ -52,7 +53,7 @@ export const probeCsr: Operation<{ name: string; node: string }, number> = {
     return csr ? revisionOf(csr) : 0;
   },
   undo: (cluster, { name }) => deleteForGood(cluster, at(paths.csrs, name)),
-};
+});
 
 /**
  * Has the approver look at one CSR. A fresh one starts its Machine and Node caches only then, so without this there

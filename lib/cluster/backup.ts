@@ -3,17 +3,18 @@ import { NoVerdictError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import { notYet } from "../support/wait.js";
 import { runOn, tryOn, waitOn, type Cluster } from "./cluster.js";
-import { distributionOf } from "./distributions/index.js";
 import type { Situation } from "./distributions/distribution.js";
+import { distributionOf } from "./distributions/index.js";
 import { awaitJob } from "./host-job.js";
-import { perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 
 export const hostFolderOf = (situation: Situation): string => distributionOf(situation).hostFolder(situation.runId);
 export const removeHostFolderCommand = (situation: Situation): string =>
   `sudo -n rm -rf ${quote(hostFolderOf(situation))}`;
 
-export const backup: Operation<{ attempt: number }, { code: number; output: string }> = {
+export const backup = defineOperation<{ attempt: number }, { code: number; output: string }>({
   name: "backup",
+  undone: "last",
   describe: ({ attempt }) => `attempt ${attempt} at a backup`,
   async apply(cluster, { attempt }) {
     const { outage } = cluster.journal;
@@ -25,7 +26,7 @@ export const backup: Operation<{ attempt: number }, { code: number; output: stri
     return awaitJob(cluster, outage.survivor, { folder, what: "the backup", timeoutMs: cluster.deadlines.backup });
   },
   undo: (cluster) => runOn(cluster, cluster.journal.outage.survivor, removeHostFolderCommand(cluster.journal.outage)),
-};
+});
 
 export interface Backup {
   revision: number;

@@ -7,8 +7,9 @@ import type { Event, Service } from "../objects/types.js";
 import type { BalancerRecord } from "../snapshot/drill-record.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
+import { ignore } from "./api-operations.js";
 import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
-import { ignore, perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 
 const NAMESPACE = "default";
 const SERVICES = paths.core(NAMESPACE, "services");
@@ -46,7 +47,7 @@ async function eventsOf({ kube }: Access, service: string): Promise<Event[]> {
 }
 
 /** A Service with no pods, on a balancer that is private to the cluster's network. */
-export const balancerService: Operation<{ name: string; type: Plan["balancer"] }, Service | undefined> = {
+export const balancerService = defineOperation<{ name: string; type: Plan["balancer"] }, Service | undefined>({
   name: "balancer-service",
   describe: ({ name, type }) =>
     `CREATE ${at(SERVICES, name)}, a private LoadBalancer${type === "nlb" ? " of type nlb" : ""}`,
@@ -65,10 +66,10 @@ export const balancerService: Operation<{ name: string; type: Plan["balancer"] }
     );
     for (const event of await eventsOf(cluster, name)) await kube.delete(at(EVENTS, nameOf(event)));
   },
-};
+});
 
 /** Changes nothing. It records what the cloud will call a balancer, so that its end can be confirmed there. */
-export const awsBalancer: Operation<{ region: string; name: string }> = {
+export const awsBalancer = defineOperation<{ region: string; name: string }>({
   name: "aws-balancer",
   describe: ({ name }) => `read the balancer ${name}`,
   apply: () => Promise.resolve(),
@@ -78,7 +79,7 @@ export const awsBalancer: Operation<{ region: string; name: string }> = {
         (await elb.find({ name })) ? notYet("it is still there") : undefined,
       ),
     ),
-};
+});
 
 export const serviceNameOf = (runId: string, purpose: string): string => `quorum-drill-${runId}-${purpose}`;
 

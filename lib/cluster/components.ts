@@ -1,32 +1,29 @@
 // Restarts of what caches the API on a host.
 import type { SshHost } from "../access/ssh.js";
 import { asRoot } from "../support/shell.js";
-import { runOn, type Cluster } from "./cluster.js";
+import type { Cluster } from "./cluster.js";
+import { hostOperation } from "./host-operation.js";
 import type { OutageSurvey } from "./journal.js";
-import { perform, type Operation } from "./operation.js";
+import { perform } from "./operation.js";
 
 /** The hosts that live through the outage and that SSH reaches, the survivor first. */
 export const survivingHosts = ({ survivor, workers = [] }: OutageSurvey): SshHost[] =>
   [survivor, ...workers].map(({ name, address }) => ({ name, address }));
 
 /** Journals of the first release name no address: they restarted only the survivor's. */
-export const restartKubelet: Operation<{ node: string; address?: string }> = {
+export const restartKubelet = hostOperation<{ node: string; address?: string }>({
   name: "restart-kubelet",
   describe: () => "sudo -n systemctl restart kubelet.service",
-  apply(cluster, { node, address }) {
-    const host = address === undefined ? cluster.journal.outage.survivor : { name: node, address };
-    return runOn(cluster, host, this.describe({ node }));
-  },
-};
+  host: ({ node, address }, { journal }) => (address === undefined ? journal.outage.survivor : { name: node, address }),
+});
 
 /** The kubelet starts them again. `containers` is a pattern for their names. */
-export const restartContainers: Operation<{ node: string; address: string; containers: string }> = {
+export const restartContainers = hostOperation<{ node: string; address: string; containers: string }>({
   name: "restart-containers",
   describe: ({ containers }) =>
     asRoot('ids=$(crictl ps -q --name "$1") && { [ -z "$ids" ] || crictl stop -t 0 $ids; }', `^(${containers})$`),
-  apply: (cluster, args) =>
-    runOn(cluster, { name: args.node, address: args.address }, restartContainers.describe(args)),
-};
+  host: ({ node, address }) => ({ name: node, address }),
+});
 
 /** A second restart would list afresh what the drill has written since, and so hide a stale watch. */
 export async function restartKubeletOnce(cluster: Cluster, { name, address }: SshHost): Promise<void> {

@@ -6,9 +6,10 @@ import type { Csr, Node, Pod } from "../objects/types.js";
 import { signIn } from "../snapshot/signs.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
+import { deleteForGood, ignore } from "./api-operations.js";
 import { inTime, waitOn, type Cluster } from "./cluster.js";
 import type { FollowedLog } from "./followed-log.js";
-import { deleteForGood, ignore, perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 import { podsOf, type Workload } from "./placement.js";
 
 /** The least that the API allows. The certificate is a real credential, although its key is thrown away. */
@@ -43,7 +44,7 @@ export const servingNamesOf = (node: Node): string[] => [
   ...new Set(addressesOf(node, "Hostname", "InternalDNS", "ExternalDNS", "InternalIP", "ExternalIP")),
 ];
 
-export const renewalCsr: Operation<{ name: string; node: string; names: string[]; approve: boolean }> = {
+export const renewalCsr = defineOperation<{ name: string; node: string; names: string[]; approve: boolean }>({
   name: "renewal-csr",
   describe: ({ name, node, approve }) =>
     `CREATE ${at(paths.csrs, name)} as ${NODE_USER_PREFIX}${node}${approve ? ", and approve it at once" : ""}`,
@@ -65,7 +66,7 @@ export const renewalCsr: Operation<{ name: string; node: string; names: string[]
   },
   /** This also ends a loop. */
   undo: (cluster, { name }) => deleteForGood(cluster, at(paths.csrs, name)),
-};
+});
 
 export const renewalOf = (
   { node, names, rival }: Race,

@@ -1,11 +1,10 @@
 import type { CommandResult } from "../access/ssh.js";
-import { messageOf } from "../support/errors.js";
-import { NoVerdictError } from "../support/errors.js";
+import { messageOf, NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
 import { runOn, tryOn, waitOn, type Access } from "./cluster.js";
 import { PROFILES } from "./distributions/profiles.js";
 import type { EtcdHost, KnownHost } from "./masters.js";
-import type { Operation } from "./operation.js";
+import { defineOperation } from "./operation.js";
 
 export interface Member {
   /** In hex, as etcdctl takes it. */
@@ -133,7 +132,7 @@ export function awaitThreeMembers(access: Access, host: EtcdHost, timeoutMs: num
   });
 }
 
-export const removeMember: Operation<{ addresses: string[] }> = {
+export const removeMember = defineOperation<{ addresses: string[] }>({
   name: "remove-etcd-member",
   describe: ({ addresses }) => etcdctlCommand({}, "member", "remove", `<the member at ${addresses[0]}>`),
   async apply(cluster, { addresses }) {
@@ -149,4 +148,4 @@ export const removeMember: Operation<{ addresses: string[] }> = {
       }),
     );
   },
-};
+});

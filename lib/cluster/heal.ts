@@ -4,12 +4,13 @@ import { isPending, nameOf } from "../objects/read.js";
 import type { Csr } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
+import { ignore } from "./api-operations.js";
 import { restartApprover } from "./approver.js";
 import { inTime, waitOn, type Cluster } from "./cluster.js";
-import { ignore, perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 import { describeJoiners, readJoiners } from "./replace.js";
 
-const approveCsr: Operation<{ name: string }> = {
+const approveCsr = defineOperation<{ name: string }>({
   name: "approve-csr",
   describe: ({ name }) => `PUT ${at(paths.csrs, name, "approval")}`,
   async apply({ kube }, { name }) {
@@ -20,7 +21,7 @@ const approveCsr: Operation<{ name: string }> = {
     ];
     await kube.replace(at(paths.csrs, name, "approval"), { ...csr, status: { conditions } }).catch(ignore(409));
   },
-};
+});
 
 export interface Healing {
   tried: string[];

@@ -4,8 +4,9 @@ import { at, paths } from "../objects/paths.js";
 import { nameOf } from "../objects/read.js";
 import type { KubeObject, Machine, Node } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
+import { ignore, patchOperation } from "./api-operations.js";
 import { waitOn, type Access, type Cluster } from "./cluster.js";
-import { ignore, patchOperation, perform, planned, type Operation, type PlannedCommand } from "./operation.js";
+import { defineOperation, perform, planned, type Operation, type PlannedCommand } from "./operation.js";
 
 const PAUSED = "cluster.x-k8s.io/paused";
 const PAUSE_REQUEST = "quorum-drill";
@@ -41,12 +42,12 @@ function setPauseRequest(cluster: Cluster, name: string, isWanted: boolean): Pro
   });
 }
 
-export const pauseNodeHealthCheck: Operation<{ name: string }> = {
+export const pauseNodeHealthCheck = defineOperation<{ name: string }>({
   name: "pause-node-health-check",
   describe: ({ name }) => `PATCH ${at(paths.nodeHealthChecks, name)}: add ${PAUSE_REQUEST} to spec.pauseRequests`,
   apply: (cluster, { name }) => setPauseRequest(cluster, name, true),
   undo: (cluster, { name }) => setPauseRequest(cluster, name, false),
-};
+});
 
 function selects(
   { matchLabels = {}, matchExpressions = [] }: Selector,

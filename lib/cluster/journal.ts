@@ -17,6 +17,9 @@ export interface JournalEntry {
   args: object;
   /** `planned` means that the change may or may not have been made. */
   state: "planned" | "done" | "undone";
+  /** When it was planned, and when it was undone, by this machine's clock. The first release wrote neither. */
+  at?: string;
+  undoneAt?: string;
   /** It has no undo. Any other entry keeps the journal from finishing until it is undone. */
   lasting?: true;
 }
@@ -115,6 +118,12 @@ export class Journal {
     return this.data.entries.filter(({ op }) => op === name) as (JournalEntry & { args: Args })[];
   }
 
+  /** What was not undone, newest first. A change that was made again counts from its first time. */
+  get inEffect(): JournalEntry[] {
+    const open = this.data.entries.filter(({ state }) => state !== "undone");
+    return open.filter((entry) => entry === open.find((one) => isSameChange(one, entry))).reverse();
+  }
+
   /** Whether a change of which `holds` is true was made to its end. */
   isDone<Args extends object>(
     change: { name: string; describe(args: Args): string },
@@ -132,16 +141,18 @@ export class Journal {
   /** Throws if the change cannot be written down, and it must then not be made. */
   plan(op: string, args: object, isLasting = false): JournalEntry {
     const { entries, copies } = this.data;
-    const key = JSON.stringify(args);
-    const earlier = entries.find((one) => one.op === op && JSON.stringify(one.args) === key);
-    const entry = earlier ?? { op, args, state: "planned", ...(isLasting && { lasting: true }) };
-    const { state } = entry;
-    if (!earlier) entries.push(entry);
-    entry.state = "planned";
+    const entry: JournalEntry = {
+      op,
+      args,
+      state: "planned",
+      at: new Date().toISOString(),
+      ...(isLasting && { lasting: true }),
+    };
+    entries.push(entry);
     const failures = this.save();
     if (failures.length === 0 || (!this.needsEveryCopy && failures.length < copies.length)) return entry;
-    if (!earlier) entries.pop();
-    this.mark(entry, state);
+    entries.pop();
+    this.save();
     throw new UnwritableJournalError(
       `the journal cannot be written, so "${op}" was not begun: ${failures.join("; ")}`,
       "Make room there. Or name a folder on another disk with --artifacts, which recover takes too.",
@@ -150,7 +161,11 @@ export class Journal {
 
   /** A mark that is not saved only has a repeatable step repeated, and the next `plan` saves it or throws. */
   mark(entry: JournalEntry, state: JournalEntry["state"]): void {
-    entry.state = state;
+    // One undo takes back every application with the same arguments.
+    const marked =
+      state === "undone" ? this.data.entries.filter((one) => one.state !== state && isSameChange(one, entry)) : [entry];
+    for (const one of marked)
+      Object.assign(one, { state, undoneAt: state === "undone" ? new Date().toISOString() : undefined });
     this.save();
   }
 
@@ -173,6 +188,9 @@ export class Journal {
     });
   }
 }
+
+const isSameChange = (one: JournalEntry, other: JournalEntry): boolean =>
+  one.op === other.op && JSON.stringify(one.args) === JSON.stringify(other.args);
 
 function replaceDurably(file: string, text: string): void {
   const draft = `${file}.draft`;

@@ -4,15 +4,15 @@ import type { Cluster } from "./cluster.js";
 import { pauseHealthChecks } from "./health-checks.js";
 import { MACHINE_CONTROLLER, skipDrain, suspendActiveMachineSet } from "./machines.js";
 import { namesOf, type Master } from "./masters.js";
-import { perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 import { place, podsOf } from "./placement.js";
 import { providerOf } from "./providers/index.js";
 
-export const kill: Operation<{ method: Kill; node: string }> = {
+export const kill = defineOperation<{ method: Kill; node: string }>({
   name: "kill",
   describe: ({ method, node }) => `${method} ${node}`,
   apply: (cluster, { node }) => providerOf(cluster.journal.outage.plan).kill(cluster, cluster.journal.victim(node)),
-};
+});
 
 /** What must be in the backup, so that it still holds after the restore. */
 export async function prepareKill(cluster: Cluster, method: Kill): Promise<void> {

@@ -2,7 +2,8 @@ import type { Kube } from "../access/kube.js";
 import { at, paths } from "../objects/paths.js";
 import type { Lease } from "../objects/types.js";
 import { RefusedError } from "../support/errors.js";
-import { deleteForGood, ignore, type Operation } from "./operation.js";
+import { deleteForGood, ignore } from "./api-operations.js";
+import { defineOperation } from "./operation.js";
 
 const LEASES = paths.leases("kube-system");
 const LOCK = at(LEASES, "quorum-drill");
@@ -23,8 +24,9 @@ export async function requireUnlocked(kube: Kube, runId?: string): Promise<void>
 }
 
 /** It never expires, because a dead run's cluster needs `recover`. Taken before the backup, it outlives the restore. */
-export const lock: Operation<{ runId: string }> = {
+export const lock = defineOperation<{ runId: string }>({
   name: "lock",
+  undone: "last",
   describe: () => `CREATE ${LOCK}`,
   async apply({ kube, journal }, { runId }) {
     const { host, pid } = journal.data.owner;
@@ -37,4 +39,4 @@ export const lock: Operation<{ runId: string }> = {
     const lease = await cluster.kube.get<Lease>(LOCK);
     if (lease?.spec?.holderIdentity === runId) await deleteForGood(cluster, LOCK, lease.metadata.uid);
   },
-};
+});

@@ -3,9 +3,10 @@ import { at, paths } from "../objects/paths.js";
 import { nameOf } from "../objects/read.js";
 import type { ControlPlaneMachineSet, Machine } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
+import { deleteOperation, ignore, patchOperation } from "./api-operations.js";
 import { waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
-import { deleteOperation, ignore, patchOperation, perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 
 const MACHINE_SET = at(paths.controlPlaneMachineSets, "cluster");
 
@@ -26,11 +27,11 @@ export const deleteNode = deleteOperation<{ name: string; uid: string }>("delete
   path: at(paths.nodes, name),
 }));
 
-export const createMachine: Operation<{ machine: Machine }> = {
+export const createMachine = defineOperation<{ machine: Machine }>({
   name: "create-machine",
   describe: ({ machine }) => `CREATE ${at(paths.machines, nameOf(machine))}`,
   apply: ({ kube }, { machine }) => kube.create(paths.machines, machine).catch(ignore(409)),
-};
+});
 
 /** The master's original Machine, if it is still there. */
 export async function machineOf({ kube }: Access, master: Master): Promise<Machine | undefined> {
@@ -46,7 +47,7 @@ export async function hasActiveMachineSet({ kube }: Pick<Access, "kube">): Promi
  * An active ControlPlaneMachineSet would replace a Machine deleted before the outage, and the restore would then
  * orphan that instance. It cannot be switched off, but deleting it keeps the Machines and brings an inactive one.
  */
-export const suspendMachineSet: Operation<{ spec: ControlPlaneMachineSet["spec"] }> = {
+export const suspendMachineSet = defineOperation<{ spec: ControlPlaneMachineSet["spec"] }>({
   name: "suspend-machine-set",
   describe: () => `DELETE ${MACHINE_SET}, which leaves an inactive one`,
   async apply(cluster) {
@@ -59,7 +60,7 @@ export const suspendMachineSet: Operation<{ spec: ControlPlaneMachineSet["spec"]
     waitOn(cluster, "the ControlPlaneMachineSet to be generated again", cluster.deadlines.machines, async () => {
       return (await cluster.kube.patch(MACHINE_SET, { spec }).catch(ignore(404))) ?? notYet("there is none");
     }),
-};
+});
 
 export async function suspendActiveMachineSet(cluster: Cluster): Promise<void> {
   const spec = (await cluster.kube.get<ControlPlaneMachineSet>(MACHINE_SET))?.spec;

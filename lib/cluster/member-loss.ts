@@ -5,9 +5,11 @@ import type { Node } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { asRoot, quote } from "../support/shell.js";
 import { notYet } from "../support/wait.js";
+import { deleteForGood, ignore } from "./api-operations.js";
 import { inTime, runOn, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
-import { PROFILES } from "./distributions/profiles.js";
+import { forceRollout, guardOff, turnGuardOff } from "./distributions/openshift/operators.js";
 import type { MemberHome, Profile } from "./distributions/profile.js";
+import { PROFILES } from "./distributions/profiles.js";
 import {
   awaitEtcdView,
   awaitThreeMembers,
@@ -19,9 +21,9 @@ import {
   type Member,
 } from "./etcd.js";
 import type { Healing } from "./heal.js";
+import { hostOperation } from "./host-operation.js";
 import type { KnownMaster } from "./masters.js";
-import { deleteForGood, ignore, perform, revert, type Operation } from "./operation.js";
-import { forceRollout, guardOff, turnGuardOff } from "./distributions/openshift/operators.js";
+import { defineOperation, perform, revert } from "./operation.js";
 import { deleteEtcdSecrets } from "./replace.js";
 
 /** All that is needed to empty a member's volume and to put the cluster right again. */
@@ -70,7 +72,7 @@ export async function listensOn(access: Access, host: KnownMaster, ports: number
   return !/^0$/m.test(await runOn(access, host, probe));
 }
 
-export const stopMember: Operation<Args> = {
+export const stopMember = defineOperation<Args>({
   name: "stop-etcd-member",
   describe: ({ home, runId }) =>
     asRoot('mkdir -p -- "$2" && { [ ! -e "$1" ] || mv -- "$1" "$2/"; }', home.manifest, parkingOf(runId)),
@@ -82,7 +84,7 @@ export const stopMember: Operation<Args> = {
     );
   },
   undo: (cluster, args) => tidyOn(cluster, args.victim, unparkCommand(args)),
-};
+});
 
 /** Once only, and only while the member cannot run: any other time it would take the data of a live one. */
 const SET_ASIDE = `manifest=$1 volume=$2 spare=$3; shift 3
@@ -92,19 +94,19 @@ mkdir -p -m 700 -- "$spare" || exit
 for entry; do [ ! -e "$volume/$entry" ] || mv -- "$volume/$entry" "$spare/" || exit; done
 touch -- "$spare/.done" && sync -- "$spare"`;
 
-export const emptyVolume: Operation<Args> = {
+export const emptyVolume = hostOperation<Args>({
   name: "empty-etcd-volume",
   describe: (args) => asRoot(SET_ASIDE, args.home.manifest, args.home.volume, spareOf(args), ...args.home.entries),
-  apply: (cluster, args) => runOn(cluster, args.victim, emptyVolume.describe(args)),
+  host: ({ victim }) => victim,
   /** The old data cannot go back once its member has left. It is kept until nothing could need it. */
   async undo(cluster, args) {
     await awaitThreeMembers(cluster, args.witness, cluster.deadlines.rejoin);
     await tidyOn(cluster, args.victim, `sudo -n rm -rf -- ${quote(spareOf(args))}`);
   },
-};
+});
 
 /** By ID, so that a repeat cannot remove the member that took its place. */
-export const removeOldMember: Operation<MemberLoss> = {
+export const removeOldMember = defineOperation<MemberLoss>({
   name: "remove-old-etcd-member",
   describe: (loss) => etcdctlCommand(loss.witness, "member", "remove", oldIdOf(loss)),
   apply: (cluster, loss) =>
@@ -120,7 +122,7 @@ export const removeOldMember: Operation<MemberLoss> = {
       const { code, stderr } = await etcdctl(cluster, loss.witness, "member", "remove", oldIdOf(loss));
       return code === 0 ? undefined : notYet(stderr.trim().split("\n").at(-1) ?? "");
     }),
-};
+});
 
 /**
  * The first master's manifest lists only itself, so on an empty volume it would found a second cluster. This comes
@@ -133,7 +135,7 @@ awk -v members="$2" '/- .?--initial-cluster-state=/ { next }
   { print }' "$parked" >"$parked.new"
 chmod --reference="$parked" "$parked.new"; sync -- "$parked.new"; mv -- "$parked.new" "$parked"`;
 
-export const expectCluster: Operation<Args> = {
+export const expectCluster = hostOperation<Args>({
   name: "expect-existing-cluster",
   describe: ({ home, runId, membersBefore }) =>
     asRoot(
@@ -141,8 +143,8 @@ export const expectCluster: Operation<Args> = {
       `${parkingOf(runId)}/${posix.basename(home.manifest)}`,
       membersBefore.map(({ name, peerUrl }) => `${name}=${peerUrl}`).join(),
     ),
-  apply: (cluster, args) => runOn(cluster, args.victim, expectCluster.describe(args)),
-};
+  host: ({ victim }) => victim,
+});
 
 const peerUrlOf = ({ membersBefore, home }: MemberLoss): string =>
   membersBefore.find(({ name }) => name === home.member)?.peerUrl ?? "";
@@ -153,7 +155,7 @@ const addArguments = (loss: MemberLoss): string[] => [
   `--peer-urls=${peerUrlOf(loss)}`,
 ];
 
-export const addMember: Operation<MemberLoss> = {
+export const addMember = defineOperation<MemberLoss>({
   name: "add-etcd-member",
   describe: (loss) => etcdctlCommand(loss.witness, ...addArguments(loss)),
   apply: (cluster, loss) =>
@@ -162,13 +164,13 @@ export const addMember: Operation<MemberLoss> = {
       const { code, stderr } = await etcdctl(cluster, loss.witness, ...addArguments(loss));
       return code === 0 ? undefined : notYet(stderr.trim().split("\n").at(-1) ?? "");
     }),
-};
+});
 
 const collectionOf = ({ etcd }: KnownMaster): "events" | "configmaps" =>
   etcd.cluster === "events" ? "events" : "configmaps";
 
 /** An object that is stored in the etcd cluster under test. */
-export const earlierData: Operation<{ resource: "events" | "configmaps"; name: string }> = {
+export const earlierData = defineOperation<{ resource: "events" | "configmaps"; name: string }>({
   name: "earlier-data",
   describe: ({ resource, name }) => `CREATE ${at(paths.core("default", resource), name)}`,
   apply({ kube }, { resource, name }) {
@@ -182,7 +184,7 @@ export const earlierData: Operation<{ resource: "events" | "configmaps"; name: s
       .catch(ignore(409));
   },
   undo: (cluster, { resource, name }) => deleteForGood(cluster, at(paths.core("default", resource), name)),
-};
+});
 
 export const earlierDataOf = (loss: MemberLoss, runId: string): Parameters<typeof earlierData.apply>[1] => ({
   resource: collectionOf(loss.witness),
@@ -254,7 +256,7 @@ export function awaitOwnApiServer(cluster: Cluster, { victim }: MemberLoss): Pro
 
 /** Forwards only: finishes a wipe that was cut short, and removes the old member if that is what stands in the way. */
 export async function healMember(cluster: Cluster, healing: Healing): Promise<void> {
-  const [wipe] = cluster.journal.entriesOf(emptyVolume);
+  const wipe = cluster.journal.entriesOf(emptyVolume).at(-1);
   if (!wipe || wipe.state === "undone") return;
   const { victim, witness, home, membersBefore } = wipe.args;
   const loss = { victim, witness, home, membersBefore };

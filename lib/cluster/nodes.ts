@@ -1,13 +1,14 @@
 import { at, paths } from "../objects/paths.js";
 import { isReady } from "../objects/read.js";
 import type { Node } from "../objects/types.js";
-import { ignore, type Operation } from "./operation.js";
+import { ignore } from "./api-operations.js";
+import { defineOperation } from "./operation.js";
 
 /**
  * `kubeadm join` refuses the name of a Ready Node, and the restore brought each victim's back as Ready. Deleting the
  * Node would lose its labels, taints and pod addresses. The kubelet corrects the status when it returns.
  */
-export const markNodeLost: Operation<{ node: string }> = {
+export const markNodeLost = defineOperation<{ node: string }>({
   name: "mark-node-lost",
   describe: ({ node }) => `PATCH ${at(paths.nodes, node, "status")}, so that it is no longer Ready`,
   async apply({ kube }, { node }) {
@@ -17,4 +18,4 @@ export const markNodeLost: Operation<{ node: string }> = {
     const conditions = found.status?.conditions?.map((one) => (one.type === "Ready" ? { ...one, ...lost } : one));
     await kube.patch(at(paths.nodes, node, "status"), { status: { conditions } }).catch(ignore(404));
   },
-};
+});

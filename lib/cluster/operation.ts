@@ -1,15 +1,21 @@
-import { hasStatus } from "../access/kube.js";
-import type { KubeObject } from "../objects/types.js";
-import { notYet } from "../support/wait.js";
-import { waitOn, type Access, type Cluster } from "./cluster.js";
+import { NoVerdictError } from "../support/errors.js";
+import type { Cluster } from "./cluster.js";
+import type { JournalEntry } from "./journal.js";
 
 /** What the journal and `recover` need of a change to a cluster. `args` are plain data. */
 export interface Change<Args extends object> {
   name: string;
   /** The command or API call, for `--dry-run`. */
   describe(args: Args): string;
+  /** Where it runs, if not through the API. */
+  on?(args: Args, cluster: Cluster): string;
   /** Absent where only going forward puts the cluster right, as with a kill. */
   undo?(cluster: Cluster, args: Args): Promise<unknown>;
+  /**
+   * `first`: the API may be away until this is undone, and the undo needs none.
+   * `last`: it stays until the cluster is whole again.
+   */
+  undone?: "first" | "last";
   /** The first call of a slow undo. All are sent before any wait, so that an interruption leaves nothing that is billed. */
   beginUndo?(cluster: Cluster, args: Args): Promise<unknown>;
 }
@@ -19,12 +25,34 @@ export interface Operation<Args extends object, Result = unknown> extends Change
   apply(cluster: Cluster, args: Args): Promise<Result>;
 }
 
+const OPERATIONS = new Map<string, Change<never>>();
+
+/** Makes a change known by its name, which is all that `recover` has to go by. */
+export function defineChange<Args extends object>(change: Change<Args>): Change<Args> {
+  if (OPERATIONS.has(change.name)) throw new Error(`two operations are named ${change.name}`);
+  OPERATIONS.set(change.name, change);
+  return change;
+}
+
+export const defineOperation = <Args extends object, Result = unknown>(
+  operation: Operation<Args, Result>,
+): Operation<Args, Result> => defineChange(operation) as Operation<Args, Result>;
+
+export const operationNamed = (name: string): Change<object> | undefined =>
+  OPERATIONS.get(name) as Change<object> | undefined;
+
 export async function perform<Args extends object, Result>(
   cluster: Cluster,
   operation: Operation<Args, Result>,
   args: Args,
 ): Promise<Result> {
   cluster.signal.throwIfAborted();
+  if (!OPERATIONS.has(operation.name)) {
+    throw new NoVerdictError(
+      `"${operation.name}" is no known operation, so recover could not undo it`,
+      "Make it with defineOperation.",
+    );
+  }
   const entry = cluster.journal.plan(operation.name, args, !operation.undo);
   const result = await operation.apply(cluster, args);
   cluster.journal.mark(entry, "done");
@@ -32,76 +60,16 @@ export async function perform<Args extends object, Result>(
 }
 
 /** Undoes every use of an operation that is still in effect, newest first. With `onFailure`, it goes on after one. */
-export async function revert<Args extends object>(
-  cluster: Cluster,
-  operation: Change<Args>,
-  onFailure?: (error: unknown) => void,
-): Promise<void> {
-  for (const entry of cluster.journal.entriesOf(operation).toReversed()) {
-    if (entry.state === "undone") continue;
-    try {
-      await operation.undo?.(cluster, entry.args);
-      cluster.journal.mark(entry, "undone");
-    } catch (error) {
-      if (!onFailure) throw error;
-      onFailure(error);
-    }
-  }
+export async function undoEntry(cluster: Cluster, entry: JournalEntry): Promise<void> {
+  const operation = operationNamed(entry.op);
+  if (!operation) throw new NoVerdictError("this release has no undo for it, so use the one that made the run");
+  await operation.undo?.(cluster, entry.args);
+  cluster.journal.mark(entry, "undone");
 }
 
-/** For `.catch(…)`: turns these HTTP statuses into `undefined`. */
-export function ignore(...statuses: number[]): (error: unknown) => undefined {
-  return (error) => {
-    if (hasStatus(error, ...statuses)) return undefined;
-    throw error;
-  };
-}
-
-/** Returns when the object is seen to be gone. With a `uid`, another of that name counts as that, and is left alone. */
-export async function deleteForGood(access: Access, path: string, uid?: string): Promise<void> {
-  const { kube, deadlines } = access;
-  if (!(await kube.delete(path, uid === undefined ? undefined : { preconditions: { uid } }).catch(ignore(409)))) return;
-  await waitOn(access, `${path} to be gone`, deadlines.place, async () => {
-    const { metadata } = (await kube.get<KubeObject>(path)) ?? {};
-    if (!metadata || metadata.uid !== (uid ?? metadata.uid)) return;
-    const { finalizers = [] } = metadata;
-    return notYet(finalizers.length > 0 ? `it has the finalizer ${finalizers.join(" and ")}` : "it is being deleted");
-  });
-}
-
-/** An operation that is one merge patch, with another that takes it back. An object that is gone needs neither. */
-export function patchOperation<Args extends object>(
-  name: string,
-  patchOf: (args: Args) => { path: string; change: object; back?: object },
-): Operation<Args, KubeObject | undefined> {
-  const send = ({ kube }: Cluster, path: string, body: object): Promise<KubeObject | undefined> =>
-    kube.patch<KubeObject>(path, body).catch(ignore(404));
-  return {
-    name,
-    describe: (args) => `PATCH ${patchOf(args).path} ${JSON.stringify(patchOf(args).change)}`,
-    apply: (cluster, args) => send(cluster, patchOf(args).path, patchOf(args).change),
-    async undo(cluster, args) {
-      const { path, back } = patchOf(args);
-      if (back) await send(cluster, path, back);
-    },
-  };
-}
-
-/** An operation that deletes one object, and never a later one of the same name. */
-export function deleteOperation<Args extends { uid: string }>(
-  name: string,
-  targetOf: (args: Args) => { path: string; force?: boolean },
-): Operation<Args> {
-  return {
-    name,
-    describe: (args) => `DELETE ${targetOf(args).path}${targetOf(args).force ? " with no grace period" : ""}`,
-    apply({ kube }, args) {
-      const { path, force } = targetOf(args);
-      return kube
-        .delete(path, { preconditions: { uid: args.uid }, ...(force && { gracePeriodSeconds: 0 }) })
-        .catch(ignore(409));
-    },
-  };
+/** Undoes every use of an operation that is still in effect, newest first. */
+export async function revert(cluster: Cluster, { name }: Change<never>): Promise<void> {
+  for (const entry of cluster.journal.inEffect) if (entry.op === name) await undoEntry(cluster, entry);
 }
 
 /** A change as `--dry-run` shows it. */

@@ -5,8 +5,9 @@ import { at } from "../objects/paths.js";
 import type { KubeObject } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
+import { deleteForGood, ignore } from "./api-operations.js";
 import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
-import { deleteForGood, ignore, perform, type Change } from "./operation.js";
+import { defineChange, perform } from "./operation.js";
 
 const CREATED_BY = "quorum-drill/created-by";
 
@@ -19,14 +20,14 @@ const isOurs = (object: KubeObject | undefined, runId: string): object is KubeOb
   object?.metadata.annotations?.[CREATED_BY] === runId;
 
 /** The journal has only the path, since the object may be a Secret. The mark tells it from one that was there before. */
-export const ownObject: Change<{ path: string; runId: string }> = {
+export const ownObject = defineChange<{ path: string; runId: string }>({
   name: "create-object",
   describe: ({ path }) => `CREATE ${path}`,
   async undo(cluster, { path, runId }) {
     const object = await cluster.kube.get<KubeObject>(path);
     if (isOurs(object, runId)) await deleteForGood(cluster, path, object.metadata.uid);
   },
-};
+});
 
 async function homeOf({ kube }: Access, { apiVersion, kind, metadata }: Manifest): Promise<string> {
   const resource = resourceOfKind(await kube.get<ResourceList>(versionPath(apiVersion)), kind);

@@ -7,10 +7,11 @@ import { suitsAffinity, toleratesAll } from "../objects/scheduling.js";
 import type { Deployment, KubeObject, Node, Pod, Toleration } from "../objects/types.js";
 import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
+import { patchOperation } from "./api-operations.js";
 import type { Cluster } from "./cluster.js";
 import type { Pinned } from "./journal.js";
 import type { Master } from "./masters.js";
-import { patchOperation, perform } from "./operation.js";
+import { perform } from "./operation.js";
 import { describePods, movePods, podsOf, removePod, runsOn, type Workload } from "./placement.js";
 
 const PROJECT_SELECTOR = "openshift.io/node-selector";

@@ -2,9 +2,10 @@ import { at, paths } from "../objects/paths.js";
 import { isDeleting, isReady, nameOf } from "../objects/read.js";
 import type { Deployment, Pod } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
+import { deleteOperation, patchOperation } from "./api-operations.js";
 import { runOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
-import { deleteOperation, patchOperation, perform, planned, revert, type PlannedCommand } from "./operation.js";
+import { perform, planned, revert, type PlannedCommand } from "./operation.js";
 
 export interface Workload {
   namespace: string;

@@ -5,9 +5,9 @@ import type { Pod } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { asRoot } from "../support/shell.js";
 import { notYet } from "../support/wait.js";
-import { runOn, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
+import { runOn, tryOn, waitOn, withoutRetries, type Access, type Cluster } from "./cluster.js";
 import type { KnownMaster } from "./masters.js";
-import type { Operation } from "./operation.js";
+import { defineOperation } from "./operation.js";
 
 export interface PodOnHost {
   host: KnownMaster;
@@ -62,11 +62,13 @@ export async function reachableFrom(access: Access, pod: PodOnHost, peers: Peer[
   return peers.filter((peer) => lines.includes(`open ${wordOf(peer)}`));
 }
 
-export const cutRoutes: Operation<{ pod: PodOnHost; addresses: string[] }> = {
+export const cutRoutes = defineOperation<{ pod: PodOnHost; addresses: string[] }>({
   name: "cut-pod-routes",
   describe: ({ pod, addresses }) =>
     `sudo -n nsenter -t <the process of ${pod.name}> -n ip route replace blackhole <each of ${addresses.join(" ")}>`,
   apply: (cluster, { pod, addresses }) => runOn(cluster, pod.host, asRoot(CUT, pod.uid, ...addresses)),
+  beginUndo: (cluster, { pod, addresses }) =>
+    tryOn(withoutRetries(cluster), pod.host, asRoot(MEND, pod.uid, ...addresses)),
   /** The host may be rebooting, and the container between two starts. Only a pod that is gone has no routes for sure. */
   undo: (cluster, { pod, addresses }) =>
     waitOn(cluster, `the routes of ${pod.name} to be mended`, cluster.deadlines.reboot, async () => {
@@ -76,7 +78,7 @@ export const cutRoutes: Operation<{ pod: PodOnHost; addresses: string[] }> = {
       if (result?.code === 0 || !(await stillExists(cluster, pod))) return;
       return notYet(result ? `${result.stdout}${result.stderr}`.trim() : `${pod.host.name} does not answer`);
     }),
-};
+});
 
 async function stillExists({ kube }: Cluster, { namespace, name, uid }: PodOnHost): Promise<boolean> {
   return (await kube.get<Pod>(at(paths.pods(namespace), name)))?.metadata.uid === uid;

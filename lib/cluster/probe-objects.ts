@@ -6,8 +6,9 @@ import { at, paths } from "../objects/paths.js";
 import type { KubeObject, Service } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { asRoot } from "../support/shell.js";
+import { deleteForGood, ignore } from "./api-operations.js";
 import { runOn, type Access, type Cluster } from "./cluster.js";
-import { deleteForGood, ignore, perform, type Change } from "./operation.js";
+import { defineChange, perform } from "./operation.js";
 
 export const PROBE_NAMESPACE = "default";
 export const PROBE_LABEL = "quorum-drill/probe";
@@ -34,9 +35,10 @@ export async function sandboxImageOn(access: Access, host: SshHost): Promise<str
   );
 }
 
-/** One entry stands for every probe of a run, which are known by their label. */
-export const probeObject: Change<{ runId: string }> = {
+/** One undo serves every probe of a run, which are known by their label. */
+export const probeObject = defineChange<{ runId: string }>({
   name: "probes",
+  undone: "last",
   describe: ({ runId }) =>
     `CREATE pods, Services and Deployments in ${PROBE_NAMESPACE}, with the label ${PROBE_LABEL}=${runId}`,
   // Owners first, and their dependants too: the garbage collector may be one of the components that failed.
@@ -50,7 +52,7 @@ export const probeObject: Change<{ runId: string }> = {
       );
     }
   },
-};
+});
 
 function create<T extends KubeObject>(
   cluster: Cluster,

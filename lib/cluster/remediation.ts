@@ -6,13 +6,14 @@ import type { Node, Pod, Remediation } from "../objects/types.js";
 import type { IsolationRecord } from "../snapshot/drill-record.js";
 import { signIn } from "../snapshot/signs.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
-import { NotYet, notYet } from "../support/wait.js";
-import { withoutRetries, inTime, tryOn, waitOn, type Access, type Cluster } from "./cluster.js";
+import { notYet, NotYet } from "../support/wait.js";
+import { ignore } from "./api-operations.js";
+import { inTime, tryOn, waitOn, withoutRetries, type Access, type Cluster } from "./cluster.js";
 import type { FollowedLog } from "./followed-log.js";
-import { pauseHealthChecks } from "./health-checks.js";
 import { healthProblems } from "./health.js";
+import { pauseHealthChecks } from "./health-checks.js";
 import type { KnownMaster } from "./masters.js";
-import { ignore, perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 import { cutRoutes, proveCut, reachableFrom, type Peer, type PodOnHost } from "./pod-network.js";
 
 /** What a remediation puts on its Node, in any release. */
@@ -35,7 +36,7 @@ export const addressesToCut = ({ cut }: Isolation): string[] => [...new Set(cut.
 /** It must have its Node's name, so only this tells the drill's from one that a real fault has caused. */
 const RUN_LABEL = "quorum-drill/run";
 
-export const markUnhealthy: Operation<{ namespace: string; node: string; runId: string }> = {
+export const markUnhealthy = defineOperation<{ namespace: string; node: string; runId: string }>({
   name: "mark-unhealthy",
   describe: ({ namespace, node }) => `CREATE ${at(paths.remediations(namespace), node)}, which reboots the node`,
   async apply({ kube }, { namespace, node, runId }) {
@@ -71,7 +72,7 @@ export const markUnhealthy: Operation<{ namespace: string; node: string; runId: 
       return taint ? notYet(`${node} is still tainted ${taint.key}`) : undefined;
     });
   },
-};
+});
 
 /** Cuts the routes, having shown that they worked: a peer that was never reachable proves no cut. */
 export async function isolateAgent(cluster: Cluster, isolation: Isolation): Promise<void> {

@@ -1,4 +1,4 @@
-import { CLIENT_SIGNER, BOOTSTRAPPER, ETCD_NAMESPACE, NODE_USER_PREFIX, SERVING_SIGNER } from "../objects/names.js";
+import { BOOTSTRAPPER, CLIENT_SIGNER, ETCD_NAMESPACE, NODE_USER_PREFIX, SERVING_SIGNER } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import { addressesOf, isDeleting, isIssued, isMasterMachine, isMasterNode, isReady, nameOf } from "../objects/read.js";
 import type { Csr, Machine, Node } from "../objects/types.js";
@@ -14,7 +14,7 @@ import {
   suspendMachineSet,
 } from "./machines.js";
 import type { Master } from "./masters.js";
-import { perform, revert, type Operation } from "./operation.js";
+import { defineOperation, perform, revert } from "./operation.js";
 
 async function removeMachines(cluster: Cluster, uids: string[]): Promise<void> {
   const remaining = async (): Promise<Machine[]> =>
@@ -50,7 +50,7 @@ export async function deleteFailedReplacements(cluster: Cluster): Promise<void> 
   );
 }
 
-export const deleteEtcdSecrets: Operation<{ node: string }> = {
+export const deleteEtcdSecrets = defineOperation<{ node: string }>({
   name: "delete-etcd-secrets",
   describe: ({ node }) => `DELETE ${paths.core(ETCD_NAMESPACE, "secrets")}/etcd-{peer,serving,serving-metrics}-${node}`,
   apply: ({ kube }, { node }) =>
@@ -59,7 +59,7 @@ export const deleteEtcdSecrets: Operation<{ node: string }> = {
         kube.delete(at(paths.core(ETCD_NAMESPACE, "secrets"), `etcd-${use}-${node}`)),
       ),
     ),
-};
+});
 
 /** The master Machines that did not exist before the drill, whoever made them and whatever their names. */
 export async function newMachines({ kube, journal }: Cluster): Promise<Machine[]> {

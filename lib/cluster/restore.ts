@@ -13,7 +13,7 @@ import { distributionOf } from "./distributions/index.js";
 import { localRevision } from "./etcd.js";
 import { awaitJob } from "./host-job.js";
 import type { Master } from "./masters.js";
-import { perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 import { evictPinnedFrom } from "./pinned.js";
 import { cordon } from "./placement.js";
 import { providerOf } from "./providers/index.js";
@@ -29,7 +29,7 @@ const jobFolder = ({ journal }: Cluster, attempt: number): string =>
  * Starts the restore script, detached from the connection and once for each attempt. A drill makes one attempt;
  * only `recover` makes another.
  */
-export const startRestore: Operation<{ command: string; attempt: number }> = {
+export const startRestore = defineOperation<{ command: string; attempt: number }>({
   name: "restore",
   describe: ({ command }) => command,
   apply: (cluster, { command, attempt }) =>
@@ -37,7 +37,7 @@ export const startRestore: Operation<{ command: string; attempt: number }> = {
       folder: jobFolder(cluster, attempt),
       command: `${command} && date -u +${quote(`${FINISHED} %Y-%m-%dT%H:%M:%S.%3NZ`)}`,
     }),
-};
+});
 
 export function restoreState(cluster: Cluster, attempt: number): Promise<DetachedState> {
   return detachedState(cluster.ssh, cluster.journal.outage.survivor, jobFolder(cluster, attempt));

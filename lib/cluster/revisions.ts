@@ -5,8 +5,9 @@ import { revisionOf } from "../objects/read.js";
 import type { KubeObject } from "../objects/types.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
 import { withDeadline } from "../support/wait.js";
+import { deleteForGood, ignore, patchOperation } from "./api-operations.js";
 import type { Cluster } from "./cluster.js";
-import { deleteForGood, ignore, patchOperation, perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 
 const WRITERS = 12;
 /** Leases, because few controllers watch them in this namespace. */
@@ -22,7 +23,7 @@ export async function currentRevision(kube: Kube): Promise<number> {
 }
 
 /** Writes until etcd has reached a revision. */
-export const filler: Operation<{ revision: number | string }> = {
+export const filler = defineOperation<{ revision: number | string }>({
   name: "filler",
   describe: ({ revision }) => `PATCH ${FILLERS}/quorum-drill-filler-* until revision ${revision}`,
   apply(cluster, { revision }) {
@@ -49,7 +50,7 @@ export const filler: Operation<{ revision: number | string }> = {
     });
   },
   undo: (cluster) => Promise.all(FILLER_NAMES.map((name) => deleteForGood(cluster, at(FILLERS, name)))),
-};
+});
 
 export async function advanceTo(cluster: Cluster, revision: number): Promise<void> {
   await perform(cluster, filler, { revision }).catch((error: unknown) => {
@@ -63,12 +64,12 @@ export async function advanceTo(cluster: Cluster, revision: number): Promise<voi
 const markerOf = (runId: string): string => `quorum-drill-${runId}`;
 
 /** Written after the backup, so a snapshot restore must remove it. */
-export const marker: Operation<{ runId: string }> = {
+export const marker = defineOperation<{ runId: string }>({
   name: "marker",
   describe: ({ runId }) => `CREATE ${at(MARKERS, markerOf(runId))}`,
   apply: ({ kube }, { runId }) => kube.create(MARKERS, { metadata: { name: markerOf(runId) } }).catch(ignore(409)),
   undo: (cluster, { runId }) => deleteForGood(cluster, at(MARKERS, markerOf(runId))),
-};
+});
 
 export async function markerExists({ kube, journal }: Cluster): Promise<boolean> {
   return (await kube.get(at(MARKERS, markerOf(journal.data.runId)))) !== undefined;

@@ -2,6 +2,7 @@
 import type { SshHost } from "../access/ssh.js";
 import { asRoot } from "../support/shell.js";
 import { runOn, type Access, type Cluster } from "./cluster.js";
+import { hostOperation } from "./host-operation.js";
 import { perform, type Operation } from "./operation.js";
 
 /**
@@ -31,13 +32,8 @@ export async function servicesAreStopped(access: Access, host: SshHost): Promise
   return (await runOn(access, host, PROBE)).includes(STOPPED);
 }
 
-function onVictim(name: string, command: string): Operation<{ node: string }> {
-  return {
-    name,
-    describe: () => command,
-    apply: (cluster, { node }) => runOn(cluster, cluster.journal.victim(node), command),
-  };
-}
+const onVictim = (name: string, command: string): Operation<{ node: string }> =>
+  hostOperation({ name, describe: () => command, host: ({ node }, { journal }) => journal.victim(node) });
 
 export const stopServices = onVictim("stop-services", STOP_SERVICES);
 export const startKubelet = onVictim("start-kubelet", "sudo -n systemctl start kubelet.service");

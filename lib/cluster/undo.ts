@@ -1,81 +1,33 @@
 import { messageOf, NoVerdictError } from "../support/errors.js";
-import { swapApprover, unmanageApprover } from "./approver-build.js";
-import { probeCsr } from "./approver.js";
-import { backup } from "./backup.js";
-import { awsBalancer, balancerService } from "./balancers.js";
 import type { Cluster } from "./cluster.js";
-import { renewalCsr } from "./csr-race.js";
-import { pauseHealthCheck, pauseNodeHealthCheck } from "./health-checks.js";
-import { lock } from "./lock.js";
-import { skipDrain, suspendMachineSet } from "./machines.js";
-import { earlierData, emptyVolume, stopMember } from "./member-loss.js";
-import { revert, type Change } from "./operation.js";
-import { guardOff } from "./distributions/openshift/operators.js";
-import { ownObject } from "./own-objects.js";
-import { tolerateMasters } from "./pinned.js";
-import { cordon } from "./placement.js";
-import { cutRoutes } from "./pod-network.js";
-import { probeObject } from "./probe-objects.js";
-import { setAside } from "./providers/same-host.js";
-import { markUnhealthy } from "./remediation.js";
-import { filler, marker, touch } from "./revisions.js";
-import { workerSet } from "./workers.js";
+import type { JournalEntry } from "./journal.js";
+import { operationNamed, undoEntry, type Change } from "./operation.js";
 
-/** In the order of undoing. Cordons go first, since putting the approver back needs a master to run on. */
-const TEMPORARY: Change<never>[] = [
-  ...[cordon, skipDrain, suspendMachineSet, guardOff, touch, marker, filler, probeCsr],
-  ...[ownObject, tolerateMasters, swapApprover, unmanageApprover],
-  ...[stopMember, emptyVolume, earlierData, renewalCsr],
-  // Routes before the remediation, whose end can take minutes.
-  ...[balancerService, awsBalancer, workerSet, cutRoutes, markUnhealthy],
-  // Last, when no master looks unhealthy any more.
-  ...[pauseHealthCheck, pauseNodeHealthCheck],
-];
-
-/** Kept until the cluster is whole, and then undone in this order. */
-const LAST: Change<never>[] = [probeObject, setAside, backup, lock];
-
-export const UNDONE = [...TEMPORARY, ...LAST];
-
-/** The journals of the first release do not say which of their entries have no undo. */
-const LASTING_IN_FIRST_RELEASE = `kill restore restart-kubelet reset-ovn redeploy approve-csr delete-approver-lease
-  delete-pod delete-machine delete-node create-machine delete-etcd-secrets remove-etcd-member remove-old-etcd-member`.split(
-  /\s+/,
-);
-
-/** The names of the changes that are still in effect and should not stay, whether or not this release knows them. */
-export function leftovers({ journal }: Cluster): string[] {
-  const left = journal.data.entries.filter(
-    ({ op, state, lasting }) => state !== "undone" && !lasting && !LASTING_IN_FIRST_RELEASE.includes(op),
-  );
-  return [...new Set(left.map(({ op }) => op))];
+/** What is in effect and should not stay, newest first. That includes an operation which this release does not know. */
+function toUndo({ journal }: Cluster): JournalEntry[] {
+  return journal.inEffect.filter(({ op, lasting }) => !lasting && (!operationNamed(op) || operationNamed(op)?.undo));
 }
 
-const isNoneOf = (changes: Change<never>[]) => (op: string) => !changes.some(({ name }) => name === op);
+const undoneAt = (cluster: Cluster, when: Change<never>["undone"]): JournalEntry[] =>
+  toUndo(cluster).filter(({ op }) => operationNamed(op)?.undone === when);
+
+const namesOf = (entries: JournalEntry[]): string[] => [...new Set(entries.map(({ op }) => op).reverse())];
+
+export const leftovers = (cluster: Cluster): string[] => namesOf(toUndo(cluster));
 
 /** Those that need not wait for the cluster to be whole. */
 export function describeLeftovers(cluster: Cluster): string {
-  const left = leftovers(cluster).filter(isNoneOf(LAST));
+  const left = namesOf([...undoneAt(cluster, "first"), ...undoneAt(cluster, undefined)]);
   return left.length > 0 ? `not undone: ${left.join(", ")}` : "still locked";
 }
 
-/** Takes back every temporary change. One that fails does not stop the others. */
-export async function undoChanges(cluster: Cluster): Promise<void> {
-  const beginnings = TEMPORARY.flatMap((change) =>
-    cluster.journal
-      .entriesOf(change)
-      .filter(({ state }) => state !== "undone")
-      .map(async ({ args }) => change.beginUndo?.(cluster, args)),
-  );
+/** One that fails does not stop the others. */
+async function undoAll(cluster: Cluster, entries: JournalEntry[]): Promise<void> {
   // One that fails is made again by its undo, which reports it.
-  await Promise.allSettled(beginnings);
-
+  await Promise.allSettled(entries.map(async ({ op, args }) => operationNamed(op)?.beginUndo?.(cluster, args)));
   const failures: string[] = [];
-  for (const operation of TEMPORARY) {
-    await revert(cluster, operation, (error) => failures.push(`${operation.name}: ${messageOf(error)}`));
-  }
-  for (const op of leftovers(cluster).filter(isNoneOf(UNDONE))) {
-    failures.push(`${op}: this release has no undo for it, so use the one that made the run`);
+  for (const entry of entries) {
+    await undoEntry(cluster, entry).catch((error: unknown) => failures.push(`${entry.op}: ${messageOf(error)}`));
   }
   if (failures.length === 0) return;
   throw new NoVerdictError(
@@ -84,8 +36,15 @@ export async function undoChanges(cluster: Cluster): Promise<void> {
   );
 }
 
-/** For a cluster that is whole again: the probes, the old data and the backup are no longer needed, and the next drill may start. */
+/** Takes back what may keep the API away. */
+export const undoWithoutApi = (cluster: Cluster): Promise<void> => undoAll(cluster, undoneAt(cluster, "first"));
+
+/** Takes back every temporary change. */
+export const undoChanges = (cluster: Cluster): Promise<void> =>
+  undoAll(cluster, [...undoneAt(cluster, "first"), ...undoneAt(cluster, undefined)]);
+
+/** For a cluster that is whole again: old data and backups are no longer needed, and the next drill may start. */
 export async function release(cluster: Cluster): Promise<void> {
-  for (const operation of LAST) await revert(cluster, operation);
+  for (const entry of undoneAt(cluster, "last")) await undoEntry(cluster, entry);
   cluster.journal.update({ finished: true });
 }

@@ -5,8 +5,9 @@ import { hasLabel, isDeleting, isReady, nameOf } from "../objects/read.js";
 import type { Machine, Node, WorkerSet } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
+import { deleteForGood, ignore } from "./api-operations.js";
 import { waitOn, type Access, type Cluster } from "./cluster.js";
-import { deleteForGood, ignore, perform, type Operation } from "./operation.js";
+import { defineOperation, perform } from "./operation.js";
 
 const CLUSTER_API = "/apis/cluster.x-k8s.io";
 const SET_NAME_LABELS = [MACHINE_SET_LABEL, "cluster.x-k8s.io/deployment-name"];
@@ -70,7 +71,7 @@ const scaleToNone = ({ kube }: Access, set: WorkerSet): Promise<unknown> =>
 type SetName = Pick<WorkerSet, "apiVersion" | "kind" | "metadata">;
 
 /** The journal names the original and does not hold it, since a provider's spec can hold user data. */
-export const workerSet: Operation<{ original: SetName; runId: string }> = {
+export const workerSet = defineOperation<{ original: SetName; runId: string }>({
   name: "worker-set",
   describe: ({ original, runId }) =>
     `CREATE ${pathOf(copyOfSet(original, runId))}, a copy of ${nameOf(original)} with one Machine`,
@@ -94,7 +95,7 @@ export const workerSet: Operation<{ original: SetName; runId: string }> = {
     // The set may have made one more from what it had read before it was scaled.
     await awaitNone();
   },
-};
+});
 
 export const identityOf = ({ apiVersion, kind, metadata: { name, namespace } }: WorkerSet): SetName => ({
   apiVersion,

@@ -90,7 +90,7 @@ export async function recoverJournal(cluster: Cluster, recorder: Recorder, heali
 async function wasHealedElsewhere(cluster: Cluster): Promise<boolean> {
   const { journal } = cluster;
   // Only a quorum restore leaves a cluster that shows whether it was healed.
-  if (!journal.hasOutage || journal.entriesOf(lock)[0]?.state !== "done") return false;
+  if (!journal.hasOutage || journal.entriesOf(lock).at(-1)?.state !== "done") return false;
   const unlocked = await requireUnlocked(withoutRetries(cluster).kube).then(
     () => true,
     () => false,

@@ -8,12 +8,12 @@ import type { Node } from "../../objects/types.js";
 import { ExplainedError, NoVerdictError } from "../../support/errors.js";
 import { quote } from "../../support/shell.js";
 import { notYet } from "../../support/wait.js";
-import { askAgain, withoutRetries, tryOn, waitOn, type Cluster } from "../cluster.js";
+import { askAgain, tryOn, waitOn, withoutRetries, type Cluster } from "../cluster.js";
 import { distributionOf } from "../distributions/index.js";
 import { deleteNode } from "../machines.js";
 import type { Master } from "../masters.js";
-import { perform, planned, type Operation } from "../operation.js";
 import { markNodeLost } from "../nodes.js";
+import { defineOperation, perform, planned } from "../operation.js";
 import { stopServices } from "../services.js";
 import { isSilent, type Provider } from "./provider.js";
 import { isSetAside, plannedSetAside, rejoinSameHost } from "./same-host.js";
@@ -34,12 +34,12 @@ function run(cluster: Cluster, flag: string, command: string, victim: Master, ti
   return runUserProgram(cluster, { flag, command, folder, timeoutMs }, victim);
 }
 
-const replaceCommand: Operation<{ node: string; command: string }> = {
+const replaceCommand = defineOperation<{ node: string; command: string }>({
   name: "replace-command",
   describe: ({ command }) => command,
   apply: (cluster, { node, command }) =>
     run(cluster, "--replace-command", command, cluster.journal.victim(node), cluster.deadlines.machines),
-};
+});
 
 /** A host with another key at that address is another host. */
 async function isBack(cluster: Cluster, victim: Master): Promise<boolean> {

@@ -4,8 +4,9 @@ import { hostFolderOf } from "../backup.js";
 import { runOn, type Cluster } from "../cluster.js";
 import type { Situation } from "../distributions/distribution.js";
 import { distributionOf } from "../distributions/index.js";
+import { hostOperation } from "../host-operation.js";
 import type { Master } from "../masters.js";
-import { perform, planned, type Operation, type PlannedCommand } from "../operation.js";
+import { perform, planned, type PlannedCommand } from "../operation.js";
 import { spareFolderOf } from "../scripts.js";
 import { servicesAreStopped, STOP_SERVICES, stopServicesIfRunning } from "../services.js";
 import type { Provider } from "./provider.js";
@@ -14,12 +15,13 @@ export const removeSpareCommand = (situation: Situation): string =>
   commandLine(["sudo", "-n", "rm", "-rf", "--", spareFolderOf(situation.runId), hostFolderOf(situation)]);
 
 /** Two old members that ran again would form a second cluster. Their data is deleted only when the cluster is whole. */
-export const setAside: Operation<{ node: string; command: string }> = {
+export const setAside = hostOperation<{ node: string; command: string }>({
   name: "set-aside",
+  undone: "last",
   describe: ({ command }) => command,
-  apply: (cluster, { node, command }) => runOn(cluster, cluster.journal.victim(node), command),
+  host: ({ node }, { journal }) => journal.victim(node),
   undo: (cluster, { node }) => runOn(cluster, cluster.journal.victim(node), removeSpareCommand(cluster.journal.outage)),
-};
+});
 
 function setAsideArgs(situation: Situation, victim: Master): { node: string; command: string } {
   const command = distributionOf(situation).setAsideCommand(situation, victim, spareFolderOf(situation.runId));

@@ -2,7 +2,8 @@ import { expect } from "chai";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Journal } from "../../../lib/cluster/journal.js";
-import { perform, revert } from "../../../lib/cluster/operation.js";
+import { defineOperation, perform, revert } from "../../../lib/cluster/operation.js";
+import { release, undoChanges } from "../../../lib/cluster/undo.js";
 import { findJournals, requireNothingUnfinished, withEveryCopy } from "../../../lib/drill/journal-files.js";
 import { NoVerdictError, RefusedError } from "../../../lib/support/errors.js";
 import { newFolder } from "../../support/cli.js";
@@ -27,7 +28,11 @@ const statesIn = (file: string) => JSON.parse(readFileSync(file, "utf8")).entrie
 describe("the journal", () => {
   it("is on disk, in every copy, before a change is made", async () => {
     const copies = [join(newFolder(), "a.json"), join(newFolder(), "b.json")];
-    const seen = await perform(journalIn(...copies), { name: "op", apply: async () => copies.map(statesIn) }, {});
+    const seen = await perform(
+      journalIn(...copies),
+      defineOperation({ name: "look", apply: async () => copies.map(statesIn) }),
+      {},
+    );
     expect(seen).to.deep.equal([["planned"], ["planned"]]);
     expect(copies.map(statesIn)).to.deep.equal([["done"], ["done"]]);
   });
@@ -35,20 +40,48 @@ describe("the journal", () => {
   it("undoes newest first, once, and also a change that failed half-way", async () => {
     const cluster = journalIn(join(newFolder(), "j.json"));
     const undone = [];
-    const operation = {
-      name: "op",
+    const operation = defineOperation({
+      name: "count",
       apply: async (_, { n }) => n === 2 && Promise.reject(new Error("lost")),
       undo: async (_, { n }) => undone.push(n),
-    };
+    });
     await perform(cluster, operation, { n: 1 });
     await rejection(perform(cluster, operation, { n: 2 }), Error);
+    await perform(cluster, operation, { n: 1 });
     await revert(cluster, operation);
     await revert(cluster, operation);
     expect(undone).to.deep.equal([2, 1]);
+    const { entries } = cluster.journal.data;
+    expect(entries.map(({ args, state }) => [args.n, state])).to.deep.equal([1, 2, 1].map((n) => [n, "undone"]));
+    for (const { at, undoneAt } of entries)
+      expect(Date.parse(at)).to.be.within(Date.now() - 60_000, Date.parse(undoneAt));
+  });
+
+  it("undoes different operations newest first, around those that must be first or last", async () => {
+    const cluster = journalIn(join(newFolder(), "j.json"));
+    const undone = [];
+    for (const [name, when] of [["kept", "last"], ["cut", "first"], ["older"], ["newer"], ["kept-too", "last"]]) {
+      await perform(
+        cluster,
+        defineOperation({ name, undone: when, apply: async () => 0, undo: async () => undone.push(name) }),
+        {},
+      );
+    }
+    await undoChanges(cluster);
+    expect(undone).to.deep.equal(["cut", "newer", "older"]);
+    await release(cluster);
+    expect(undone.slice(3)).to.deep.equal(["kept-too", "kept"]);
+  });
+
+  it("refuses an operation that recover would not know, before it is made", async () => {
+    const cluster = journalIn(join(newFolder(), "j.json"));
+    const stranger = { name: "stranger", apply: async () => expect.fail("it was made") };
+    expect((await rejection(perform(cluster, stranger, {}), NoVerdictError)).message).to.include("no known operation");
+    expect(cluster.journal.data.entries).to.deep.equal([]);
   });
 
   describe("with a copy that cannot be written", () => {
-    const operation = { name: "op", apply: async () => "made", undo: async () => "undone" };
+    const operation = defineOperation({ name: "op", apply: async () => "made", undo: async () => "undone" });
     async function blocked() {
       const [full, other] = [join(newFolder(), "journal.json"), join(newFolder(), "journal.json")];
       const cluster = journalIn(full, other);

@@ -1,16 +1,14 @@
 import { expect } from "chai";
-import { readdirSync } from "node:fs";
 import { lock } from "../../../lib/cluster/lock.js";
 import { perform } from "../../../lib/cluster/operation.js";
 import { ownObject } from "../../../lib/cluster/own-objects.js";
 import { marker } from "../../../lib/cluster/revisions.js";
-import { describeLeftovers, UNDONE } from "../../../lib/cluster/undo.js";
+import { describeLeftovers } from "../../../lib/cluster/undo.js";
 import { Interrupted } from "../../../lib/drill/outcome.js";
 import { Recorder } from "../../../lib/drill/recorder.js";
 import { recoverJournal } from "../../../lib/drill/recovery.js";
 import { Session } from "../../../lib/drill/session.js";
 import { NoVerdictError } from "../../../lib/support/errors.js";
-import { packagePath } from "../../../lib/support/package-root.js";
 import { connect } from "../../support/model/connect.js";
 import { crashesOf, DRILLS, outageJournal } from "../../support/model/drills.js";
 import { STUCK, World } from "../../support/model/world.js";
@@ -47,12 +45,12 @@ describe("an undo", () => {
 
   it("that this release does not know keeps the journal unfinished, and the cluster locked", async () => {
     const { world, cluster, recover } = await locked();
-    await perform(cluster, { name: "pause-process", apply: async () => 0, undo: async () => 0 }, {});
-    await perform(cluster, { name: "lasting-change", apply: async () => 0 }, {});
+    cluster.journal.plan("later-change", {});
+    cluster.journal.plan("lasting-change", {}, true);
     expect((await rejection(recover(), NoVerdictError)).message)
-      .to.include("pause-process")
+      .to.include("later-change")
       .and.not.include("lasting");
-    expect(describeLeftovers(cluster)).to.equal("not undone: pause-process");
+    expect(describeLeftovers(cluster)).to.equal("not undone: later-change");
     expect([cluster.journal.data.finished, world.problems]).to.deep.equal([false, [LOCK]]);
   });
 
@@ -73,14 +71,5 @@ describe("an undo", () => {
     await session.run({}, undefined, undefined, async () => session.abort(new Interrupted("SIGTERM")));
     expect(session.clusterState).to.equal("left mid-drill; still locked");
     expect(world.problems).to.deep.equal([LOCK]);
-  });
-
-  it("is listed for every operation that has one", async () => {
-    const files = readdirSync(packagePath("lib/cluster"), { recursive: true, encoding: "utf8" });
-    const modules = await Promise.all(
-      files.filter((file) => file.endsWith(".ts")).map((file) => import(packagePath("lib/cluster", file))),
-    );
-    const undoable = modules.flatMap(Object.values).filter((value) => value?.describe && value.undo);
-    expect(UNDONE.map(({ name }) => name)).to.have.members([...new Set(undoable.map(({ name }) => name))]);
   });
 });

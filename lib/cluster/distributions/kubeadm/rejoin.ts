@@ -2,12 +2,13 @@
 import { detachedState, startDetached } from "../../../access/detached.js";
 import { NoVerdictError } from "../../../support/errors.js";
 import { asRoot } from "../../../support/shell.js";
-import { runOn, type Cluster } from "../../cluster.js";
+import type { Cluster } from "../../cluster.js";
 import { awaitThreeMembers, removeMember } from "../../etcd.js";
 import { awaitJob } from "../../host-job.js";
+import { hostOperation } from "../../host-operation.js";
 import type { Master } from "../../masters.js";
 import { markNodeLost } from "../../nodes.js";
-import { perform, type Operation } from "../../operation.js";
+import { defineOperation, perform } from "../../operation.js";
 import { SET_ASIDE, SET_ASIDE_END, spareFolderOf } from "../../scripts.js";
 import { stopServicesIfRunning } from "../../services.js";
 import type { Situation } from "../distribution.js";
@@ -73,12 +74,12 @@ export function rejoinCommand({ runId }: Situation, victim: Master): string {
 const jobFolder = ({ journal }: Cluster, attempt: number): string =>
   `${hostFolder(journal.data.runId)}/rejoin-${attempt}`;
 
-export const startRejoin: Operation<{ node: string; command: string; attempt: number }> = {
+export const startRejoin = defineOperation<{ node: string; command: string; attempt: number }>({
   name: "rejoin",
   describe: ({ command }) => command,
   apply: (cluster, { node, command, attempt }) =>
     startDetached(cluster.ssh, cluster.journal.victim(node), { folder: jobFolder(cluster, attempt), command }),
-};
+});
 
 /** Reattaches to a join that runs or has succeeded, and makes a new attempt only after one that failed. */
 export async function rejoin(cluster: Cluster, victim: Master): Promise<void> {
@@ -115,11 +116,11 @@ old=$(crictl ps -q --name '^etcd$')
 cp -a -- "$kept" ${MANIFESTS}/.etcd.yaml; mv -- ${MANIFESTS}/.etcd.yaml "$written"
 until new=$(crictl ps -q --name '^etcd$') && [ -n "$new" ] && [ "$new" != "$old" ]; do sleep 1; done`;
 
-export const putBackEtcdManifest: Operation<{ node: string; spare: string }> = {
+export const putBackEtcdManifest = hostOperation<{ node: string; spare: string }>({
   name: "put-back-etcd-manifest",
   describe: ({ spare }) => asRoot(PUT_BACK, spare),
-  apply: (cluster, args) => runOn(cluster, cluster.journal.victim(args.node), putBackEtcdManifest.describe(args)),
-};
+  host: ({ node }, { journal }) => journal.victim(node),
+});
 
 /** A changed manifest restarts its member, which only a cluster of three can spare, and only one at a time. */
 export async function regrow(cluster: Cluster): Promise<void> {

@@ -3,9 +3,10 @@ import { paths } from "../../../objects/paths.js";
 import { conditionOf, isSettled, nameOf } from "../../../objects/read.js";
 import type { ClusterOperator, StaticPodOperator } from "../../../objects/types.js";
 import { notYet } from "../../../support/wait.js";
+import { ignore, patchOperation } from "../../api-operations.js";
 import { inTime, waitOn, type Access, type Cluster } from "../../cluster.js";
 import { awaitThreeMembers } from "../../etcd.js";
-import { patchOperation, perform, revert } from "../../operation.js";
+import { defineOperation, perform, revert } from "../../operation.js";
 
 /** Lets the etcd operator act with fewer than three members. `previous` is null where there was no override at all. */
 export const guardOff = patchOperation<{ previous: Record<string, unknown> | null }>("guard-off", ({ previous }) => ({
@@ -17,14 +18,14 @@ export const guardOff = patchOperation<{ previous: Record<string, unknown> | nul
   },
 }));
 
-export const redeploy = {
-  ...patchOperation<{ operand: Operand; reason: string; fromRevision: number }>("redeploy", ({ operand, reason }) => ({
-    path: paths.operator(operand),
-    change: { spec: { forceRedeploymentReason: reason } },
-  })),
-  // Taking the reason back would start another rollout.
-  undo: undefined,
-};
+/** It has no undo: taking the reason back would start another rollout. */
+export const redeploy = defineOperation<{ operand: Operand; reason: string; fromRevision: number }>({
+  name: "redeploy",
+  describe: ({ operand, reason }) =>
+    `PATCH ${paths.operator(operand)} to set spec.forceRedeploymentReason to ${reason}`,
+  apply: ({ kube }, { operand, reason }) =>
+    kube.patch(paths.operator(operand), { spec: { forceRedeploymentReason: reason } }).catch(ignore(404)),
+});
 
 const readOperator = ({ kube }: Access, operand: Operand): Promise<StaticPodOperator | undefined> =>
   kube.get(paths.operator(operand));

@@ -4,11 +4,12 @@ import { paths } from "../../../objects/paths.js";
 import { isDeleting, isReady, nameOf } from "../../../objects/read.js";
 import type { Deployment, Node, Pod } from "../../../objects/types.js";
 import { notYet } from "../../../support/wait.js";
-import { runOn, waitOn, type Access, type Cluster } from "../../cluster.js";
+import { waitOn, type Access, type Cluster } from "../../cluster.js";
+import { hostOperation } from "../../host-operation.js";
 import type { JournalData, OutageSurvey } from "../../journal.js";
 import { deleteNode } from "../../machines.js";
 import { namesOf, sshHostOf, type Master } from "../../masters.js";
-import { perform, type Operation } from "../../operation.js";
+import { perform } from "../../operation.js";
 import { describePods, removePod, runsOn } from "../../placement.js";
 
 const OVN_DATABASES = { perNode: "/var/lib/ovn-ic/etc", shared: "/var/lib/ovn/etc" };
@@ -17,12 +18,12 @@ const OVN_DATABASES = { perNode: "/var/lib/ovn-ic/etc", shared: "/var/lib/ovn/et
 export const needsOvnRepair = ({ facts, scripts }: Pick<JournalData & OutageSurvey, "facts" | "scripts">): boolean =>
   facts.networkType === "OVNKubernetes" && !scripts.quorumRestore;
 
-export const resetOvn: Operation<{ host: SshHost; databases: keyof typeof OVN_DATABASES }> = {
+export const resetOvn = hostOperation<{ host: SshHost; databases: keyof typeof OVN_DATABASES }>({
   name: "reset-ovn",
   describe: ({ databases }) =>
     `sudo -n sh -c 'rm -f ${OVN_DATABASES[databases]}/*.db' && sudo -n systemctl restart ovs-vswitchd ovsdb-server`,
-  apply: (cluster, args) => runOn(cluster, args.host, resetOvn.describe(args)),
-};
+  host: ({ host }) => host,
+});
 
 /** Every Node but the victims, the survivor first. */
 export async function liveHosts(
