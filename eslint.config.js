@@ -1,9 +1,19 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
+import { readdirSync } from "node:fs";
 import tseslint from "typescript-eslint";
 
 const forbid = (...patterns) => ({ "no-restricted-imports": ["error", { patterns }] });
 const lab = { regex: "(^|/)lab/", message: "The harness must not be able to tell the lab from a cluster." };
+
+const ENGINE_RULE = "The engine names no scenario, subject or distribution.";
+const names = ["scenarios", "subjects", "distributions"].flatMap((folder) =>
+  readdirSync(new URL(`lib/${folder}`, import.meta.url), { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => name.replaceAll("-", ".?")),
+);
+// SSH host keys are pinned too.
+const PARTICULAR = `/${[...names.filter((name) => name !== "pinned"), "outage", "survivor"].join("|")}/i`;
 
 export default defineConfig(
   { ignores: ["dist", "artifacts"] },
@@ -16,9 +26,34 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
+  // A scenario adds its fields to the general records by merging interfaces.
+  {
+    files: ["lib/**/*.ts"],
+    rules: { "@typescript-eslint/no-empty-object-type": ["error", { allowInterfaces: "with-single-extends" }] },
+  },
   { files: ["lib/**/*.ts"], ignores: ["lib/cli/**", "lib/lab/**"], rules: forbid(lab) },
   {
-    files: ["lib/checks/**/*.ts"],
+    files: ["lib/engine/**/*.ts"],
+    rules: {
+      ...forbid(lab, {
+        regex: "/(cluster|distributions|providers|subjects|faults|suite|scenarios|diagnosis|hunt|cli)/",
+        message: ENGINE_RULE,
+      }),
+      "no-restricted-syntax": [
+        "error",
+        ...["Identifier[name=$]", "Literal[value=$]", "TemplateElement[value.raw=$]"].map((selector) => ({
+          selector: selector.replace("$", PARTICULAR),
+          message: ENGINE_RULE,
+        })),
+      ],
+    },
+  },
+  {
+    files: ["lib/scenarios/*/*.ts"],
+    rules: forbid(lab, { regex: "^\\.\\./[^.]", message: "A scenario imports no other, so that each can be removed." }),
+  },
+  {
+    files: ["lib/{checks,diagnosis}/**/*.ts", "lib/scenarios/*/checks.ts", "lib/scenarios/*/checks/*.ts"],
     rules: forbid(lab, { regex: "^node:(fs|net|http|child_process)|/access/", message: "Checks do no I/O." }),
   },
   {

@@ -12,11 +12,17 @@ rmSync(join(root, "dist"), { recursive: true, force: true });
 await import("./prepare.js");
 
 // The lab's programs are bundled, so most of lib/lab is not needed a second time.
-const loadedByPath = ["lib/index.js", "lib/cli/start.js", "lib/cli/mocha-fixture.js"].map((file) => join("dist", file));
+const loadedByPath = [
+  "lib/index.js",
+  "lib/cli/start.js",
+  "lib/cli/mocha-fixture.js",
+  "lib/suite/spec.js",
+  "lib/suite/probe.js",
+].map((file) => join("dist", file));
 const { build } = await import("esbuild");
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: [...loadedByPath, ...filesIn("dist/suites"), ...filesIn("dist/lib/drill/own-suite")],
+  entryPoints: [...loadedByPath, ...filesIn("dist/suites")],
   bundle: true,
   packages: "external",
   platform: "node",

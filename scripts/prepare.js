@@ -1,6 +1,6 @@
 // Makes a checkout runnable: installs the npm packages if they are missing, and rebuilds dist/ if a source is newer.
 // It writes to stderr only, because stdout may be a --json document.
-import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -37,15 +37,32 @@ if (Math.max(...sources.map(modifiedAt)) >= modifiedAt(stamp)) {
   const { build } = await import("esbuild");
   const common = { absWorkingDir: root, platform: "node", target: "node20", logLevel: "error" };
   const keepLazy = ({ kind, path }) => (kind === "dynamic-import" ? { path, external: true } : undefined);
+  const declarationsOnly = {
+    name: "declarations",
+    setup: ({ onLoad }) =>
+      onLoad({ filter: /scenarios.declarations\.ts$/ }, () => ({
+        contents: readFileSync(join(root, "lib/scenarios/index.ts"), "utf8").replace(
+          /export \* from (.*)index/g,
+          "import $1scenario",
+        ),
+      })),
+  };
   await Promise.all([
-    build({ ...common, entryPoints: sources, format: "esm", outbase: root, outdir: "dist" }),
+    build({
+      ...common,
+      entryPoints: sources,
+      format: "esm",
+      plugins: [declarationsOnly],
+      outbase: root,
+      outdir: "dist",
+    }),
     // All that --help needs as one file, since Node takes over a millisecond for each module. Commands stay apart.
     build({
       ...common,
       entryPoints: ["lib/cli/main.ts"],
       bundle: true,
       format: "esm",
-      plugins: [{ name: "lazy", setup: ({ onResolve }) => onResolve({ filter: /^\./ }, keepLazy) }],
+      plugins: [declarationsOnly, { name: "lazy", setup: ({ onResolve }) => onResolve({ filter: /^\./ }, keepLazy) }],
       outfile: "dist/lib/cli/start.js",
     }),
     // One file for each program that runs inside a lab, so that a sandboxed host needs no node_modules.

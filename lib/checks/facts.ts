@@ -5,6 +5,7 @@ import type { Condition, KubeObject, Machine } from "../objects/types.js";
 import { KINDS } from "../snapshot/kinds.js";
 import type { KindName, LogLine, Snapshot, Stored } from "../snapshot/snapshot.js";
 import { latest, parseTime } from "../snapshot/times.js";
+import { minutes } from "../support/duration.js";
 import type { Citation } from "./types.js";
 
 /** Object times are cut to whole seconds: what they date happened up to this much later. */
@@ -65,3 +66,7 @@ export function oncePerSnapshot<T extends object>(compute: (snapshot: Snapshot) 
 export function listed(names: string[], most = 5): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
+
+const DEFAULT_JOIN_MS = minutes(10);
+
+export const joinMs = (snapshot: Snapshot): number => snapshot.drill?.deadlines.joinMs ?? DEFAULT_JOIN_MS;

@@ -1,6 +1,6 @@
 import type { Snapshot } from "../snapshot/snapshot.js";
 import type { FindingPart } from "./findings.js";
-import type { Cause } from "./types.js";
+import type { Cause, Judgement } from "./types.js";
 
 /** One place where a snapshot shows a failure's telling lines. */
 export type Sighting =
@@ -18,3 +18,16 @@ export interface Recogniser {
   promise: string;
   sightings(snapshot: Snapshot): Sighting[];
 }
+
+/** What a scenario adds to `diagnose`. */
+export interface ScenarioDiagnosis {
+  /** Judges the last snapshot of a drill as the drill did. Undefined for one without the scenario's record. */
+  judge(after: Snapshot): (Pick<Judgement, "checks"> & Partial<Judgement> & { parts?: FindingPart[] }) | undefined;
+  /** Its own checks take the place of the general one of etcd. */
+  judgesEtcd?: true;
+  /** For any other snapshot. */
+  recogniser?: Recogniser;
+}
+
+/** By the scenario's name. */
+export const DIAGNOSES = new Map<string, ScenarioDiagnosis>();

@@ -1,6 +1,5 @@
-import type { Cause } from "../support/cause-names.js";
-
-export type { Cause };
+/** What a failure is put down to, such as `stale-cache`. Each scenario declares its own. */
+export type Cause = string;
 
 export type Status = "pass" | "fail" | "unknown";
 

@@ -1,6 +1,5 @@
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { staleServerCaches, type StaleServerCache } from "./api-server.js";
-import { explanationsOf } from "./causes.js";
 import { outcomeOf, type Check } from "./check.js";
 import { listed } from "./facts.js";
 import { serverCachePart, staleWatchPart, type FindingPart } from "./findings.js";
@@ -12,25 +11,13 @@ export interface JudgeOptions {
   strictWatches?: boolean;
 }
 
-export const watchesHarmless: Check<Snapshot> = {
-  id: "watches-current",
-  promise: "no stale watch keeps a node from joining",
-  judge(snapshot) {
-    const faults = explanationsOf(snapshot).flatMap(({ stall, blindedBy, serverCache }) => {
-      if (!stall.overdue) return [];
-      return blindedBy ? describe(blindedBy.watch) : (serverCache?.evidence.text ?? []);
-    });
-    return outcomeOf([...new Set(faults)], missingTraffic(snapshot));
-  },
-};
-
 export const watchesCurrent: Check<Snapshot> = {
   id: "watches-current",
   promise: "no client under test resumes a watch from a revision that a restore has undone",
   judge(snapshot) {
     const caches = cachesUnderTest(snapshot).map(({ evidence }) => evidence.text);
     const missing = [...missingTraffic(snapshot), ...watchesNotBack(snapshot)];
-    return outcomeOf([...watchesUnderTest(snapshot).map(describe), ...caches], missing);
+    return outcomeOf([...watchesUnderTest(snapshot).map(describeStaleWatch), ...caches], missing);
   },
 };
 
@@ -42,14 +29,14 @@ export function strictWatchParts(snapshot: Snapshot): FindingPart[] {
 const cachesUnderTest = (snapshot: Snapshot): StaleServerCache[] =>
   pinnedIn(snapshot).length > 0 ? [] : staleServerCaches(snapshot);
 
-function missingTraffic({ traffic }: Snapshot): string[] {
+export function missingTraffic({ traffic }: Snapshot): string[] {
   if (!traffic) return ["the snapshot has no audit log, and no pod logs its requests"];
   return traffic.from === "audit log"
     ? []
     : ["the snapshot has no audit log; only pods that log their requests were seen"];
 }
 
-function describe({ user, resource, fromRevision, missed }: StaleWatch): string {
+export function describeStaleWatch({ user, resource, fromRevision, missed }: StaleWatch): string {
   const lost = missed.length > 0 ? `, and missed ${listed(missed.map(({ subject }) => subject))}` : "";
   return `${user} resumed its watch of ${resource} from revision ${fromRevision}${lost}`;
 }

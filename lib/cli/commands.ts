@@ -1,5 +1,6 @@
-import { FLAG_NAMES, LAB_FLAGS, type FlagName } from "../config/flags.js";
-import { DEFAULT_SUITE, SUITE_NAMES } from "../config/suites.js";
+import "../scenarios/declarations.js";
+import { allFlags, LAB_FLAGS } from "../config/flags.js";
+import { defaultSuite, suiteNames } from "../config/scenario.js";
 import type { Command } from "./command.js";
 
 export interface CommandSpec {
@@ -8,16 +9,16 @@ export interface CommandSpec {
   /** By their form in the usage line, what its arguments are. */
   args?: Record<string, string>;
   summary: string;
-  flags: FlagName[];
+  flags: string[];
   examples: string[];
   /** Loaded on use, so that help is quick and `diagnose` loads nothing of the lab. */
   load: () => Promise<Command>;
 }
 
-const RUN_FLAGS = FLAG_NAMES.filter((flag) => !["html", "name", "for"].includes(flag));
+const RUN_FLAGS = Object.keys(allFlags()).filter((flag) => !["html", "name", "for"].includes(flag));
 
 const SUITE_ARGS = {
-  "[suite...]": `${SUITE_NAMES.join(", ")}, all, or a suite file of your own. Default: ${DEFAULT_SUITE}`,
+  "[suite...]": `${suiteNames().join(", ")}, all, or a suite file of your own. Default: ${defaultSuite()}`,
 };
 const MUST_GATHER = "a must-gather, as a folder or an archive";
 

@@ -1,7 +1,8 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { diagnose as judge } from "../checks/diagnose.js";
-import { EXIT } from "../drill/outcome.js";
+import { SCENARIOS } from "../config/scenario.js";
+import { diagnose as judge } from "../diagnosis/diagnose.js";
+import { EXIT } from "../engine/outcome.js";
 import { renderDiagnosis } from "../report/terminal.js";
 import { readSnapshot } from "../snapshot/read.js";
 import { absolutePath } from "../support/absolute-path.js";
@@ -10,14 +11,17 @@ import type { Command } from "./command.js";
 
 export const diagnose: Command = async ({ args: [source = ""], settings, output, signal }) => {
   const [html, strictWatches] = [settings.text("html"), settings.switch("strict-watches")];
-  const snapshot = await readSnapshot(source, { signal });
+  const [snapshot] = await Promise.all([
+    readSnapshot(source, { signal }),
+    ...SCENARIOS.map(async ({ diagnosis }) => diagnosis?.()),
+  ]);
   const diagnosis = judge(snapshot, { strictWatches });
   output.text(renderDiagnosis(diagnosis, output.style));
 
   if (html !== undefined) {
     const [{ diagnosisHtml }, { timelineOf }] = await Promise.all([
       import("../report/html.js"),
-      import("../checks/timeline.js"),
+      import("../diagnosis/timeline.js"),
     ]);
     const page = diagnosisHtml({
       diagnosis,

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Observe } from "../drill/preflight.js";
+import type { Observe } from "../engine/preflight.js";
 import { requireInotify, requireNetfilter } from "../lab/install/kernel.js";
 import { findPart, sourcesFor, type Search } from "../lab/install/locate.js";
 import { nodeParts, thisMachine } from "../lab/install/node-parts.js";

@@ -1,20 +1,20 @@
 import { randomBytes } from "node:crypto";
-import { lock } from "../cluster/lock.js";
 import { readConfigs, type Config } from "../config/config.js";
 import type { Plan } from "../config/plan.js";
-import { NEEDS } from "../drill/needs/index.js";
-import { resolveSuites } from "../drill/own-suite/inspect.js";
-import { DRY_RUN_ID, planned, type PlannedCommand } from "../cluster/operation.js";
-import { planAfter } from "../drill/preflight.js";
+import { lock } from "../engine/lock.js";
+import { DRY_RUN_ID, planned, type PlannedCommand } from "../engine/operation.js";
+import { planAfter, type Needs } from "../engine/preflight.js";
 import type { StartedLab } from "../lab/start.js";
 import { fit, hang, prose } from "../report/layout.js";
 import { printable } from "../report/printable.js";
 import type { Target } from "../report/result.js";
 import { titleOf } from "../report/wording.js";
+import { resolveSuites } from "../suite/inspect.js";
 import { everySuiteSkipped, UnmetNeedError } from "../support/errors.js";
 import type { Command, Invocation } from "./command.js";
 import { bootLab, describeLab, enterLab, labNameOf } from "./fresh-lab.js";
 import { lookAt } from "./look.js";
+import { NEEDS } from "./needs.js";
 
 interface DryRun {
   suite: string;
@@ -69,7 +69,7 @@ async function rehearse(
       const plan = planAfter(survey, base);
       const commands = [
         planned(lock, { runId: DRY_RUN_ID }),
-        ...(await NEEDS[suite].commands(survey.found, preflight)),
+        ...(await (NEEDS[suite] as Needs<unknown>).commands(survey.found, preflight)),
       ];
       runs.push({ suite, plan, commands });
       const row = (label: string, text: string): string[] =>

@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.js";
 import { componentsOf, type LabOptions } from "../config/lab-options.js";
-import type { Recorder } from "../drill/recorder.js";
+import type { Recorder } from "../engine/recorder.js";
 import { chooseRoute } from "../lab/install/routes.js";
 import { ensurePrograms, programsAreInstalled } from "../lab/programs.js";
 import { labEnvironment, type LabRecord } from "../lab/registry.js";

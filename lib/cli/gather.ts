@@ -1,18 +1,19 @@
+import "../distributions/index.js";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import type { Kube } from "../access/kube.js";
 import type { SshHost } from "../access/ssh.js";
-import { findAuditLog } from "../cluster/audit-log.js";
-import { clusterTime } from "../cluster/clock.js";
-import type { Access } from "../cluster/cluster.js";
-import { openKube, openSsh, type Connection } from "../cluster/connect.js";
-import { PROFILES } from "../cluster/distributions/profiles.js";
-import type { DistributionName } from "../cluster/distributions/profile.js";
-import { etcdHealth } from "../cluster/etcd.js";
-import { readFacts, type Facts } from "../cluster/facts.js";
-import { gatherAuditLog, gatherEtcdInfo } from "../cluster/host-evidence.js";
-import { sshHostOf, type EtcdHost } from "../cluster/masters.js";
 import { sshVariableIn } from "../config/config.js";
 import { DEADLINE_PROFILES, DEADLINES } from "../config/deadlines.js";
+import { findAuditLog } from "../engine/audit-log.js";
+import { clusterTime } from "../engine/clock.js";
+import type { Access } from "../engine/cluster.js";
+import { openKube, openSsh, type Connection } from "../engine/connect.js";
+import { etcdHealth } from "../engine/etcd.js";
+import type { Facts } from "../engine/facts.js";
+import { gatherAuditLog, gatherEtcdInfo } from "../engine/host-evidence.js";
+import { sshHostOf, type EtcdHost } from "../engine/hosts.js";
+import { describeNoProfile, profileNamed } from "../engine/profile.js";
+import { readFacts } from "../engine/read-facts.js";
 import { paths } from "../objects/paths.js";
 import { isMasterNode, isReady } from "../objects/read.js";
 import type { Node } from "../objects/types.js";
@@ -53,7 +54,7 @@ export const gather: Command = async ({ args, settings, output, signal }) => {
 async function gatherFromHosts(connection: Connection, kube: Kube, facts: Facts, gatherer: Gatherer): Promise<void> {
   const { distribution } = facts;
   if (!sshVariableIn(connection.env)) throw new Error("they are read over SSH, and no KUBE_SSH_* variable is set");
-  if (!distribution) throw new Error("the cluster is none of OpenShift, kops and kubeadm");
+  if (!distribution) throw new Error(describeNoProfile());
   const ssh = (await openSsh(connection, facts)).with({ retryForMs: 0 });
   const access = { ...connection, kube, ssh, report: () => undefined };
   const hosts = (await kube.list<Node>(paths.nodes)).items
@@ -68,13 +69,9 @@ async function gatherFromHosts(connection: Connection, kube: Kube, facts: Facts,
 }
 
 /** A member that answers. A snapshot describes one etcd cluster, so of two it takes one that is unwell. */
-async function findWitness(
-  access: Access,
-  hosts: SshHost[],
-  distribution: DistributionName,
-): Promise<EtcdHost | undefined> {
+async function findWitness(access: Access, hosts: SshHost[], distribution: string): Promise<EtcdHost | undefined> {
   let witness: EtcdHost | undefined = hosts[0] && { ...hosts[0], etcd: { distribution, cluster: "main" } };
-  for (const cluster of PROFILES[distribution].etcdClusters) {
+  for (const cluster of profileNamed(distribution).etcdClusters) {
     for (const host of hosts) {
       const candidate = { ...host, etcd: { distribution, cluster } };
       const { healthy = [], members = 0 } = (await etcdHealth(access, candidate).catch(() => undefined)) ?? {};

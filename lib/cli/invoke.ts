@@ -1,5 +1,5 @@
 import { Settings, type GivenFlags } from "../config/settings.js";
-import { EXIT, failureOf, Interrupted, onInterrupt } from "../drill/outcome.js";
+import { EXIT, failureOf, Interrupted, onInterrupt } from "../engine/outcome.js";
 import { renderFailure } from "../report/terminal.js";
 import type { Command } from "./command.js";
 import { exit, Output, styleFor } from "./output.js";

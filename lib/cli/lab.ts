@@ -2,8 +2,9 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { LabOptions } from "../config/lab-options.js";
 import { readLabs } from "../config/read-lab.js";
+import { defaultSuite } from "../config/scenario.js";
 import type { Settings } from "../config/settings.js";
-import { chooseSuites, DEFAULT_SUITE } from "../config/suites.js";
+import { chooseSuites } from "../config/suites.js";
 import { destroyLab, findLab, labEnvironment, labFolder, listLabs, stateOf, type LabRecord } from "../lab/registry.js";
 import { fitCommand, prose } from "../report/layout.js";
 import { RefusedError } from "../support/errors.js";
@@ -25,14 +26,14 @@ const summaryOf = (lab: LabRecord): Record<string, string> => ({
   state: stateOf(lab),
   flavor: lab.options.flavor,
   platform: lab.options.platform,
-  for: String(lab.options.suites ?? DEFAULT_SUITE),
+  for: String(lab.options.suites ?? defaultSuite()),
   api: `https://127.0.0.1:${lab.ports.api}`,
   folder: labFolder(lab.name),
 });
 
 export const up: Command = async ({ settings, output, signal }) => {
   const isKops = settings.text("lab-flavor")?.toLowerCase() === "kops";
-  const { suites } = chooseSuites(settings.all("for"), isKops ? "etcd-member-loss" : DEFAULT_SUITE);
+  const { suites } = chooseSuites(settings.all("for"), isKops ? "etcd-member-loss" : defaultSuite());
   const [name, options] = [nameOf(settings), readLabs(settings, [suites])[0] as LabOptions];
   output.progress.handle({ type: "target", target: describeLab(name, options) });
   const lab = await bootLab(name, options, output.recorder(), signal);

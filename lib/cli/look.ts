@@ -1,9 +1,10 @@
+import "../scenarios/index.js";
 import type { Config } from "../config/config.js";
 import { DEADLINES } from "../config/deadlines.js";
 import type { Plan } from "../config/plan.js";
-import { NEEDS } from "../drill/needs/index.js";
-import { runPreflight, type Observe, type Preflight, type Survey } from "../drill/preflight.js";
+import { runPreflight, type Needs, type Observe, type Preflight, type Survey } from "../engine/preflight.js";
 import type { Target } from "../report/result.js";
+import { NEEDS } from "./needs.js";
 
 interface Look {
   config: Config;
@@ -17,7 +18,7 @@ interface Look {
 /** Preflight for the commands that change nothing. */
 export function lookAt({ onTarget, ...look }: Look): Promise<{ preflight: Preflight; survey: Survey<unknown> }> {
   const { config } = look;
-  return runPreflight(NEEDS[config.suite], {
+  return runPreflight(NEEDS[config.suite] as Needs<unknown>, {
     ...look,
     deadlines: DEADLINES[config.deadlines],
     needsConsent: false,

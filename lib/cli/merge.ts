@@ -1,4 +1,4 @@
-import { chooseTopFolder } from "../drill/run-folder.js";
+import { chooseTopFolder } from "../engine/run-folder.js";
 import { collectRuns } from "../hunt/collect-runs.js";
 import { mergeShards, requireOnePlan, requireSameVersions, type Shards } from "../hunt/merge.js";
 import { readShard } from "../hunt/saved-shard.js";

@@ -1,12 +1,12 @@
-import { FLAG_NAMES } from "../config/flags.js";
-import { SUITE_NAMES } from "../config/suites.js";
+import { allFlags } from "../config/flags.js";
+import { suiteNames } from "../config/scenario.js";
 import { RefusedError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import { nearest, offer } from "../support/suggest.js";
 import { COMMANDS, commandsUnder, type CommandSpec } from "./commands.js";
 import { isFlagName, type Spelled } from "./spelling.js";
 
-const helpOf = (command: string): string => `See: ${["quorum-drill", command, "--help"].filter(Boolean).join(" ")}`;
+const seeHelp = (command: string): string => `See: ${["quorum-drill", command, "--help"].filter(Boolean).join(" ")}`;
 const asking = (problem: string, meant: string[]): string =>
   meant.length > 0 ? `${problem}. ${offer(meant).trim()}` : problem;
 
@@ -20,7 +20,7 @@ export function explainMisuse({ command, rest, valueless }: Spelled, complaint =
   }
   if (flag !== undefined) return noSuchFlag(spec, flag);
   if (valueless) {
-    const remedy = `Give it one, or leave it out. ${helpOf(command)}`;
+    const remedy = `Give it one, or leave it out. ${seeHelp(command)}`;
     return new RefusedError(`--${valueless} needs a value`, remedy);
   }
 
@@ -31,7 +31,7 @@ export function explainMisuse({ command, rest, valueless }: Spelled, complaint =
 
 function noSuchCommand(parent: string, rest: string[]): RefusedError {
   const known = commandsUnder(parent);
-  const remedy = `Use one of: ${known.join(", ")}. ${helpOf(parent)}`;
+  const remedy = `Use one of: ${known.join(", ")}. ${seeHelp(parent)}`;
   const [word] = rest.filter((each) => each !== "--json" || rest.some((other) => !other.startsWith("-")));
   if (word === undefined) return new RefusedError(`no ${parent && `${parent} `}command was given`, remedy);
   if (word.startsWith("-")) {
@@ -48,7 +48,7 @@ function noSuchCommand(parent: string, rest: string[]): RefusedError {
       COMMANDS.map(({ name }) => name),
     ),
     nearest(word, ["version"]).map((name) => `--${name}`),
-    nearest(word, SUITE_NAMES).map((suite) => `run ${suite}`),
+    nearest(word, suiteNames()).map((suite) => `run ${suite}`),
   ];
   const meant = guesses.find(({ length }) => length > 0) ?? [];
   return new RefusedError(asking(`unknown command ${quote(`${parent} ${word}`.trim())}`, meant), remedy);
@@ -61,16 +61,16 @@ function noSuchFlag({ name: command, flags }: CommandSpec, flag: string): Refuse
     return new RefusedError(`${flag} takes no value`, `Give ${flag} alone, or leave it out.`);
   }
   const meant = nearest(name, [...flags, "help"]);
-  const [elsewhere] = isFlagName(name) || meant.length === 0 ? nearest(name, FLAG_NAMES) : [];
+  const [elsewhere] = isFlagName(name) || meant.length === 0 ? nearest(name, Object.keys(allFlags())) : [];
   const takers = COMMANDS.filter((other) => other.flags.some((each) => each === elsewhere)).map((other) => other.name);
   if (takers.length === 0 || takers.includes(command)) {
     const problem = asking(
       `unknown option ${quote(flag)}`,
       meant.map((each) => `--${each}`),
     );
-    return new RefusedError(problem, helpOf(command));
+    return new RefusedError(problem, seeHelp(command));
   }
   const owner = `--${elsewhere} is for ${new Intl.ListFormat("en-GB").format(takers)}, not for ${command}`;
   const problem = elsewhere === name ? owner : `unknown option ${quote(flag)}, and ${owner}`;
-  return new RefusedError(problem, `Leave it out. ${helpOf(command)}`);
+  return new RefusedError(problem, `Leave it out. ${seeHelp(command)}`);
 }

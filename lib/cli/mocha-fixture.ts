@@ -1,29 +1,31 @@
 // Mocha's global fixture: gives the suite a plan and a cluster, and turns what it recorded into a result.
 // Under `quorum-drill run` the plan comes from the parent process; under plain `mocha`, from the environment.
+import "../scenarios/index.js";
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Facts } from "../cluster/facts.js";
 import { readConfig } from "../config/config.js";
 import { requireSingleRun } from "../config/hunt-options.js";
 import { Settings } from "../config/settings.js";
+import { timelineOf } from "../diagnosis/timeline.js";
 import {
   ASSIGNMENT_VARIABLE,
   readAssignment,
   RUN_FILE,
   type Assignment,
   type UnsavedRun,
-} from "../drill/assignment.js";
-import { requireNothingUnfinished } from "../drill/journal-files.js";
-import { provideRunner } from "../drill/mocha.js";
-import { conclude, EXIT, Interrupted, onInterrupt } from "../drill/outcome.js";
-import { chooseSuiteUnderMocha } from "../drill/plain-mocha.js";
-import { Recorder, type Emit } from "../drill/recorder.js";
-import { assign, chooseTopFolder } from "../drill/run-folder.js";
-import { Session } from "../drill/session.js";
+} from "../engine/assignment.js";
+import type { Facts } from "../engine/facts.js";
+import { requireNothingUnfinished } from "../engine/journal-files.js";
+import { conclude, EXIT, Interrupted, onInterrupt } from "../engine/outcome.js";
+import { Recorder, type Emit } from "../engine/recorder.js";
+import { assign, chooseTopFolder } from "../engine/run-folder.js";
+import { Session } from "../engine/session.js";
 import type { StartedLab } from "../lab/start.js";
 import type { RunResult, Target } from "../report/result.js";
 import { renderRun } from "../report/terminal.js";
 import { removeVerdict } from "../report/write.js";
+import { provideRunner } from "../suite/mocha.js";
+import { chooseSuiteUnderMocha } from "../suite/plain-mocha.js";
 import { messageOf, NoVerdictError } from "../support/errors.js";
 import { finish } from "./finish.js";
 import { bootLab, describeLab, enterLab, labNameOf, reachCommand } from "./fresh-lab.js";
@@ -73,7 +75,7 @@ export async function mochaGlobalSetup(this: Mocha.Runner): Promise<void> {
     const assignment = readAssignment() ?? assignFromEnvironment(this);
     const { config, runId } = assignment;
     const { emit, announce } = announcer(assignment);
-    const current = (session = new Session(assignment, new Recorder(emit)));
+    const current = (session = new Session(assignment, new Recorder(emit), timelineOf));
     guardProcess(current);
 
     let env = process.env;

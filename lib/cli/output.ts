@@ -1,6 +1,6 @@
 import { closeSync } from "node:fs";
 import { isatty } from "node:tty";
-import { Recorder } from "../drill/recorder.js";
+import { Recorder } from "../engine/recorder.js";
 import { printableJson } from "../report/printable.js";
 import { createProgress, type Progress } from "../report/progress.js";
 import { styleOf, type Style } from "../report/terminal.js";

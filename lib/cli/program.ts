@@ -1,8 +1,9 @@
 import type { Command as Program } from "commander";
 import { createRequire } from "node:module";
-import { FLAGS, takesList, variableOf, type Flag, type FlagName } from "../config/flags.js";
+import { helpOf, REPEATING_FLAGS, variableOf, type Flag } from "../config/flag.js";
+import { allFlags, takesList } from "../config/flags.js";
+import { SCENARIOS, takersOf } from "../config/scenario.js";
 import type { GivenFlags } from "../config/settings.js";
-import { takesFlag, SUITE_NAMES } from "../config/suites.js";
 import { foldCommand } from "../report/terminal-command.js";
 import { packageVersion } from "../support/package-root.js";
 import { COMMANDS, type CommandSpec } from "./commands.js";
@@ -15,10 +16,13 @@ const commander = require("commander") as typeof import("commander");
 const FEW_FLAGS = 12;
 const HELP_WIDTH = 80;
 
-const HEADINGS: [heading: string, holds: (flag: FlagName) => boolean][] = [
+const HEADINGS: [heading: string, holds: (flag: string) => boolean][] = [
   ["What to drill:", (flag) => ["target", "confirm", "suite", "seed", "dry-run"].includes(flag)],
-  ["The quorum-restore suite:", (flag) => flag === "pin" || takesFlag("quorum-restore", flag)],
-  ["The other suites:", (flag) => SUITE_NAMES.some((suite) => takesFlag(suite, flag))],
+  ...SCENARIOS.map(({ name }): [string, (flag: string) => boolean] => [
+    `The ${name} suite:`,
+    (flag) => takersOf(flag).join() === name,
+  ]),
+  ["Several suites:", (flag) => takersOf(flag).length > 0],
   ["A fresh lab:", (flag) => flag.startsWith("lab-") || flag === "programs"],
   ["Hunting flakes:", (flag) => ["repeat", "until-failure", "jobs", "shard", "replay", "minimize"].includes(flag)],
   ["Time:", (flag) => ["deadlines", "settle", "timeout"].includes(flag)],
@@ -85,14 +89,15 @@ function register(parent: Program, spec: CommandSpec, onChosen: (choice: Choice)
   for (const [form, meaning] of Object.entries(spec.args ?? {})) command.argument(form, meaning);
 
   const isGrouped = spec.flags.length > FEW_FLAGS;
-  const placeOf = (flag: FlagName): number => (isGrouped ? HEADINGS.findIndex(([, holds]) => holds(flag)) : 0);
+  const placeOf = (flag: string): number => (isGrouped ? HEADINGS.findIndex(([, holds]) => holds(flag)) : 0);
   const flags: GivenFlags = {};
+  const known = allFlags();
   for (const name of spec.flags.toSorted((a, b) => placeOf(a) - placeOf(b))) {
-    const { value, help, repeats }: Flag = FLAGS[name];
+    const flag = known[name] as Flag;
     if (isGrouped) command.optionsGroup(HEADINGS[placeOf(name)]?.[0] ?? "");
-    command.option(value ? `--${name} <${value}>` : `--${name}`, help);
+    command.option(flag.value ? `--${name} <${flag.value}>` : `--${name}`, helpOf(flag));
     command.on(`option:${name}`, (text: string = "true") => {
-      flags[name] = repeats || takesList(name) ? [...(flags[name] ?? []), text] : [text];
+      flags[name] = REPEATING_FLAGS.includes(name) || takesList(name, flag) ? [...(flags[name] ?? []), text] : [text];
     });
   }
   // Declared again, so that it joins the last heading.

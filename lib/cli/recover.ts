@@ -1,17 +1,18 @@
-import "../drill/needs/index.js";
+import "../scenarios/index.js";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { NoSsh } from "../access/no-ssh.js";
-import type { Cluster } from "../cluster/cluster.js";
-import { openKube, openSsh } from "../cluster/connect.js";
-import { Journal, type JournalData } from "../cluster/journal.js";
 import { DEADLINE_PROFILES, DEADLINES } from "../config/deadlines.js";
-import { claimJournal, requireOwnerGone } from "../drill/journal-claim.js";
-import { findJournals, mirrorFile, withEveryCopy } from "../drill/journal-files.js";
-import { requireNoTraceOfDrill } from "../drill/lost-journal.js";
-import { requireConsent } from "../drill/preflight.js";
-import type { Recorder } from "../drill/recorder.js";
-import { recoverJournal } from "../drill/recovery.js";
+import type { Cluster } from "../engine/cluster.js";
+import { openKube, openSsh } from "../engine/connect.js";
+import { Journal, type JournalData } from "../engine/journal.js";
+import { claimJournal, requireOwnerGone } from "../engine/journal-claim.js";
+import { findJournals, mirrorFile, withEveryCopy } from "../engine/journal-files.js";
+import { witnessOf } from "../engine/lifecycle.js";
+import { requireNoTraceOfDrill } from "../engine/lost-journal.js";
+import { requireConsent } from "../engine/preflight.js";
+import type { Recorder } from "../engine/recorder.js";
+import { recoverJournal } from "../engine/recovery.js";
 import { RESULT_FILE } from "../report/file-names.js";
 import { printable } from "../report/printable.js";
 import { absolutePath } from "../support/absolute-path.js";
@@ -65,19 +66,23 @@ export const recover: Command = async (invocation) => {
 
   const healing = { tried: [] };
   await recoverJournal(cluster, recorder, healing);
-  return done(`${facts.name} has ${journal.witness ? "three healthy masters, and " : ""}nothing of the drill left.`, {
-    target,
-    steps: recorder.steps,
-    healing,
-  });
+  return done(
+    `${facts.name} has ${witnessOf(journal) ? "three healthy masters, and " : ""}nothing of the drill left.`,
+    {
+      target,
+      steps: recorder.steps,
+      healing,
+    },
+  );
 };
 
 async function connect({ settings, signal }: Invocation, data: JournalData, recorder: Recorder): Promise<Cluster> {
   const deadlines = DEADLINES[settings.choice("deadlines", DEADLINE_PROFILES) ?? data.deadlines];
+  const journal = new Journal(data);
   const connection = { env: process.env, deadlines, signal };
   const [kube, ssh] = await Promise.all([
     openKube(connection),
-    (data.survivor ?? data.hosts) ? openSsh(connection, data.facts, data.hostKeys) : new NoSsh(),
+    witnessOf(journal) ? openSsh(connection, data.facts, data.hostKeys) : new NoSsh(),
   ]);
-  return { ...connection, kube, ssh, report: recorder.report, journal: new Journal(data) };
+  return { ...connection, kube, ssh, report: recorder.report, journal };
 }

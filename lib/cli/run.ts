@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";
 import { huntingFlagsIn } from "../config/hunt-options.js";
-import { runInChild } from "../drill/child.js";
-import { requireNothingUnfinished } from "../drill/journal-files.js";
-import { conclude } from "../drill/outcome.js";
-import { assign, chooseTopFolder } from "../drill/run-folder.js";
+import { runInChild } from "../engine/child.js";
+import { requireNothingUnfinished } from "../engine/journal-files.js";
+import { conclude } from "../engine/outcome.js";
+import { assign, chooseTopFolder } from "../engine/run-folder.js";
 import { binariesOf, digestBinaries, type Digests } from "../hunt/fingerprint.js";
 import { Hunt } from "../hunt/hunt.js";
 import { readWork, type Work } from "../hunt/work.js";

@@ -1,4 +1,5 @@
-import { FLAGS, takesList, type Flag, type FlagName } from "../config/flags.js";
+import type { Flag } from "../config/flag.js";
+import { allFlags, takesList } from "../config/flags.js";
 import { parseDuration } from "../support/duration.js";
 import { commandsUnder } from "./commands.js";
 
@@ -12,7 +13,7 @@ export interface Spelled {
   valueless?: string;
 }
 
-export const isFlagName = (name: string): name is FlagName => Object.hasOwn(FLAGS, name);
+export const isFlagName = (name: string): boolean => Object.hasOwn(allFlags(), name);
 
 /** Forgives case and spaces in commands and in the names of flags. Values, paths and all after `--` keep their case. */
 export function respell(argv: readonly string[]): Spelled {
@@ -34,7 +35,7 @@ export function respell(argv: readonly string[]): Spelled {
     const word = words.shift() ?? "";
     const flag = flagIn(word);
     if (!flag) rest.push(word);
-    else if (isFlagName(flag.name) && (FLAGS[flag.name] as Flag).value) {
+    else if (isFlagName(flag.name) && (allFlags()[flag.name] as Flag).value) {
       const value = takeValue(flag.name, flag.value, words);
       if (value === undefined) valueless ??= flag.name;
       rest.push(`--${flag.name}=${value ?? ""}`);
@@ -44,14 +45,14 @@ export function respell(argv: readonly string[]): Spelled {
 }
 
 /** One dash will do, as in Go's programs, and so will the long one that a chat or an editor makes of two. */
-function flagIn(word: string): { name: FlagName | "help" | "version"; value?: string } | undefined {
+function flagIn(word: string): { name: string; value?: string } | undefined {
   const [, typed = "", value] = /^\s*(?:--|[-–—])([\w-]+)\s*(?:=(.*))?$/s.exec(word) ?? [];
   const name = typed.toLowerCase().replaceAll("_", "-");
   return isFlagName(name) || name === "help" || name === "version" ? { name, value } : undefined;
 }
 
 /** A flag's whole value. What of it is still in `words` is removed from them. */
-function takeValue(name: FlagName, attached: string | undefined, words: string[]): string | undefined {
+function takeValue(name: string, attached: string | undefined, words: string[]): string | undefined {
   const [next = "--"] = words;
   // In `--artifacts $UNSET --dry-run`, taking the next word would start a real drill.
   if (attached === undefined && (next.startsWith("--") || flagIn(next))) return undefined;
@@ -61,9 +62,9 @@ function takeValue(name: FlagName, attached: string | undefined, words: string[]
 }
 
 /** Whether the shell has split one value, as it does `a, b` and `1h 30m`. */
-function continues(name: FlagName, value: string, next: string): boolean {
+function continues(name: string, value: string, next: string): boolean {
   if (next.trim().startsWith("-") || !next.trim()) return false;
-  if (takesList(name)) return value.trim().endsWith(",") || next.trim().startsWith(",");
-  const isDuration = (FLAGS[name] as Flag).value === "duration";
+  if (takesList(name, allFlags()[name] as Flag)) return value.trim().endsWith(",") || next.trim().startsWith(",");
+  const isDuration = (allFlags()[name] as Flag).value === "duration";
   return isDuration && (/^[\d.]+$/.test(next) || parseDuration(`${value} ${next}`) !== undefined);
 }

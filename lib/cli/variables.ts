@@ -1,8 +1,10 @@
+import "../scenarios/declarations.js";
 import leven from "leven";
-import { FLAG_NAMES, variableOf } from "../config/flags.js";
-import { ASSIGNMENT_VARIABLE } from "../drill/assignment.js";
-import { headline, paragraphs } from "../report/layout.js";
+import { variableOf } from "../config/flag.js";
+import { allFlags } from "../config/flags.js";
+import { ASSIGNMENT_VARIABLE } from "../engine/assignment.js";
 import { NODE_MIRROR_VARIABLES } from "../lab/install/node-releases.js";
+import { headline, paragraphs } from "../report/layout.js";
 import { RefusedError } from "../support/errors.js";
 import { nearest, offer } from "../support/suggest.js";
 import { styleFor } from "./output.js";
@@ -11,7 +13,7 @@ const PREFIX = "QUORUM_DRILL_";
 
 /** Those that users may set. */
 export const VARIABLES = [
-  ...FLAG_NAMES.map(variableOf),
+  ...Object.keys(allFlags()).map(variableOf),
   "QUORUM_DRILL_KUBERNETES_MIRROR",
   "QUORUM_DRILL_ETCD_MIRROR",
   ...NODE_MIRROR_VARIABLES,

@@ -1,10 +1,10 @@
 // Restarts of what caches the API on a host.
 import type { SshHost } from "../access/ssh.js";
+import type { Cluster } from "../engine/cluster.js";
+import { hostOperation } from "../engine/host-operation.js";
+import { perform } from "../engine/operation.js";
 import { asRoot } from "../support/shell.js";
-import type { Cluster } from "./cluster.js";
-import { hostOperation } from "./host-operation.js";
-import type { OutageSurvey } from "./journal.js";
-import { perform } from "./operation.js";
+import { outageOf, type OutageSurvey } from "./outage.js";
 
 /** The hosts that live through the outage and that SSH reaches, the survivor first. */
 export const survivingHosts = ({ survivor, workers = [] }: OutageSurvey): SshHost[] =>
@@ -14,7 +14,8 @@ export const survivingHosts = ({ survivor, workers = [] }: OutageSurvey): SshHos
 export const restartKubelet = hostOperation<{ node: string; address?: string }>({
   name: "restart-kubelet",
   describe: () => "sudo -n systemctl restart kubelet.service",
-  host: ({ node, address }, { journal }) => (address === undefined ? journal.outage.survivor : { name: node, address }),
+  host: ({ node, address }, { journal }) =>
+    address === undefined ? outageOf(journal).survivor : { name: node, address },
 });
 
 /** The kubelet starts them again. `containers` is a pattern for their names. */

@@ -1,12 +1,12 @@
 // A health check would delete or reboot a master that a drill has taken down on purpose.
 import type { Kube } from "../access/kube.js";
+import { ignore, patchOperation } from "../engine/api-operations.js";
+import { waitOn, type Access, type Cluster } from "../engine/cluster.js";
+import { defineOperation, perform, planned, type Operation, type PlannedCommand } from "../engine/operation.js";
 import { at, paths } from "../objects/paths.js";
 import { nameOf } from "../objects/read.js";
 import type { KubeObject, Machine, Node } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
-import { ignore, patchOperation } from "./api-operations.js";
-import { waitOn, type Access, type Cluster } from "./cluster.js";
-import { defineOperation, perform, planned, type Operation, type PlannedCommand } from "./operation.js";
 
 const PAUSED = "cluster.x-k8s.io/paused";
 const PAUSE_REQUEST = "quorum-drill";

@@ -1,12 +1,12 @@
+import { deleteOperation, ignore, patchOperation } from "../engine/api-operations.js";
+import { waitOn, type Access, type Cluster } from "../engine/cluster.js";
+import { defineOperation, perform } from "../engine/operation.js";
 import { MACHINE_NAMESPACE, SKIP_DRAIN_ANNOTATION } from "../objects/names.js";
 import { at, paths } from "../objects/paths.js";
 import { nameOf } from "../objects/read.js";
 import type { ControlPlaneMachineSet, Machine } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
-import { deleteOperation, ignore, patchOperation } from "./api-operations.js";
-import { waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
-import { defineOperation, perform } from "./operation.js";
 
 const MACHINE_SET = at(paths.controlPlaneMachineSets, "cluster");
 

@@ -1,8 +1,8 @@
+import { ignore } from "../engine/api-operations.js";
+import { defineOperation } from "../engine/operation.js";
 import { at, paths } from "../objects/paths.js";
 import { isReady } from "../objects/read.js";
 import type { Node } from "../objects/types.js";
-import { ignore } from "./api-operations.js";
-import { defineOperation } from "./operation.js";
 
 /**
  * `kubeadm join` refuses the name of a Ready Node, and the restore brought each victim's back as Ready. Deleting the

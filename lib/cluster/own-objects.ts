@@ -1,13 +1,13 @@
 // What a suite of the user's own does with objects of any kind.
 import { hasStatus } from "../access/kube.js";
+import { deleteForGood, ignore } from "../engine/api-operations.js";
+import { inTime, waitOn, type Access, type Cluster } from "../engine/cluster.js";
+import { defineChange, perform } from "../engine/operation.js";
 import { collectionOf, resourceOfKind, versionPath, type ResourceList } from "../objects/discovery.js";
 import { at } from "../objects/paths.js";
 import type { KubeObject } from "../objects/types.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
-import { deleteForGood, ignore } from "./api-operations.js";
-import { inTime, waitOn, type Access, type Cluster } from "./cluster.js";
-import { defineChange, perform } from "./operation.js";
 
 const CREATED_BY = "quorum-drill/created-by";
 

@@ -1,16 +1,13 @@
+import { deleteOperation, patchOperation } from "../engine/api-operations.js";
+import { runOn, waitOn, type Access, type Cluster } from "../engine/cluster.js";
+import { perform, planned, revert, type PlannedCommand } from "../engine/operation.js";
 import { at, paths } from "../objects/paths.js";
 import { isDeleting, isReady, nameOf } from "../objects/read.js";
 import type { Deployment, Pod } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
-import { deleteOperation, patchOperation } from "./api-operations.js";
-import { runOn, waitOn, type Access, type Cluster } from "./cluster.js";
 import type { Master } from "./masters.js";
-import { perform, planned, revert, type PlannedCommand } from "./operation.js";
-
-export interface Workload {
-  namespace: string;
-  deployment: string;
-}
+import { outageOf } from "./outage.js";
+import type { Workload } from "./workload.js";
 
 export const cordon = patchOperation<{ node: string }>("cordon", ({ node }) => ({
   path: at(paths.nodes, node),
@@ -107,7 +104,7 @@ export async function movePods(cluster: Cluster, workload: Workload, move: Move)
 
 /** Moves a workload of one pod, which runs only on masters. */
 export async function place(cluster: Cluster, workload: Workload, hosts: Master[]): Promise<Pod> {
-  const { survivor, victims } = cluster.journal.outage;
+  const { survivor, victims } = outageOf(cluster.journal);
   const others = [survivor, ...victims].filter(({ name }) => !hosts.some((host) => host.name === name));
   const elsewhere = others.map(({ name }) => name);
   return (await movePods(cluster, workload, { replicas: 1, hosts, elsewhere }))[0] as Pod;
@@ -115,6 +112,6 @@ export async function place(cluster: Cluster, workload: Workload, hosts: Master[
 
 /** Those of the containers that the survivor runs. It is asked, because after a restore a pod's status is the backup's. */
 export async function runningOnSurvivor(cluster: Cluster, containerIds: string[]): Promise<string[]> {
-  const running = (await runOn(cluster, cluster.journal.outage.survivor, "sudo -n crictl ps -q")).split("\n");
+  const running = (await runOn(cluster, outageOf(cluster.journal).survivor, "sudo -n crictl ps -q")).split("\n");
   return containerIds.filter((id) => id !== "" && running.includes(id));
 }

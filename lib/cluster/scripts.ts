@@ -1,4 +1,5 @@
-import { RESTORES, type Restore, type RestoreEffect } from "../config/plan.js";
+import type { RestoreEffect } from "../config/plan.js";
+import { RESTORES, type Restore } from "./outage-plan.js";
 
 /** What a master's tools can do. Early z-streams lack backports, so this is probed and not derived from a version. */
 export interface Scripts {

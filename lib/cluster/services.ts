@@ -1,9 +1,10 @@
 // The kubelet and the containers of a victim that stays powered on.
 import type { SshHost } from "../access/ssh.js";
+import { runOn, type Access, type Cluster } from "../engine/cluster.js";
+import { hostOperation } from "../engine/host-operation.js";
+import { perform, type Operation } from "../engine/operation.js";
 import { asRoot } from "../support/shell.js";
-import { runOn, type Access, type Cluster } from "./cluster.js";
-import { hostOperation } from "./host-operation.js";
-import { perform, type Operation } from "./operation.js";
+import { victimNamed } from "./outage.js";
 
 /**
  * etcd goes first, so that the outage starts at a known moment. What holds a virtual address gets time to give it up:
@@ -33,7 +34,7 @@ export async function servicesAreStopped(access: Access, host: SshHost): Promise
 }
 
 const onVictim = (name: string, command: string): Operation<{ node: string }> =>
-  hostOperation({ name, describe: () => command, host: ({ node }, { journal }) => journal.victim(node) });
+  hostOperation({ name, describe: () => command, host: ({ node }, { journal }) => victimNamed(journal, node) });
 
 export const stopServices = onVictim("stop-services", STOP_SERVICES);
 export const startKubelet = onVictim("start-kubelet", "sudo -n systemctl start kubelet.service");

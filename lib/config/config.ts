@@ -1,41 +1,39 @@
-import { CAUSES, type Cause } from "../support/cause-names.js";
 import { formatDuration, seconds } from "../support/duration.js";
 import { RefusedError } from "../support/errors.js";
 import { DEADLINE_PROFILES, usualDeadlines, type DeadlineProfile } from "./deadlines.js";
-import { FLAG_NAMES, LAB_FLAGS } from "./flags.js";
-import { replacesHosts, type LabOptions } from "./lab-options.js";
+import { LAB_FLAGS } from "./flags.js";
+import type { LabOptions } from "./lab-options.js";
+import { valueIn } from "./option.js";
 import type { Plan } from "./plan.js";
 import { readLabBuilds } from "./read-lab.js";
-import { readPlans, readSeed } from "./read-plans.js";
+import { readPlans, readRunOptions, readSeed } from "./read-plans.js";
+import { allOptions, declaredCauses, defaultSuite, scenarioNamed, takersOf } from "./scenario.js";
 import type { Settings } from "./settings.js";
-import { chooseSuitesOrFiles, DEFAULT_SUITE, SUITE_NAMES, SUITES, takesFlag } from "./suites.js";
-import type { ChosenSuite, SuiteChoice, SuiteName } from "./suites.js";
+import { chooseSuitesOrFiles, type ChosenSuite, type SuiteChoice } from "./suites.js";
 
 const LAB_RUN_MS = seconds(90);
 const REAL_LAB_RUN_MS = seconds(240);
 
 /** What `run` and `doctor` were asked to do with one suite, validated. Plain data with no secret in it. */
 export interface Config {
-  suite: SuiteName;
+  suite: string;
   /** A suite of the user's own, which takes the flags, the plan and the lab of `suite`. */
   suiteFile?: string;
   target: "lab" | "cluster";
   lab: LabOptions;
   confirm?: string;
   plans: Plan[];
-  /** Without `--kill`, preflight chooses one that suits the cluster. */
-  killIsNamed?: true;
+
   /** The command may run this suite more than once on the same cluster. */
   repeatsOnCluster?: true;
-  approverImage?: string;
-  approverVerbosity?: number;
+
   deadlines: DeadlineProfile;
   settleMs: number;
   timeoutMs?: number;
   onFailure: "heal" | "keep";
   requireExposure: boolean;
   strictWatches: boolean;
-  expect?: Cause;
+  expect?: string;
   dryRun: boolean;
 }
 
@@ -50,26 +48,23 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
   const suites = entries.map(({ suite }) => suite);
   const target = readTarget(settings);
   requireFittingFlags(settings, suites);
-  const expect = settings.choice("expect", CAUSES);
+  const expect = settings.choice("expect", [...declaredCauses().keys()]);
   const seed = readSeed(settings);
   const labs = readLabBuilds(
     settings,
     suites.map((suite) => [suite]),
   );
-  if (target === "lab" && settings.text("approver-image") !== undefined) {
-    settings.refuse("approver-image", "needs a cluster, since the lab runs no images", "Use --lab-bin with a binary.");
-  }
+
   const variants = entries.flatMap((entry, index) => (labs[index] ?? []).map((build) => ({ ...entry, ...build })));
   return variants.map(({ suite, file, lab, builds }) => {
-    // The other placement cannot fail, so a reproducer leaves it out.
-    const placementMatters = replacesHosts(lab) || settings.has("pin");
-    const plans = readPlans(settings, suite, seed, target === "lab" && expect === undefined && placementMatters);
+    const context = { target, lab, expect };
+    const plans = readPlans(settings, suite, seed, context);
     const repeats =
       plans.length > 1 ||
       Number(settings.text("repeat")) > 1 ||
       settings.switch("until-failure") ||
       settings.switch("minimize");
-    const usualKillMayDiffer = target !== "lab" || !replacesHosts(lab);
+
     const config: Config = {
       suite,
       ...(file !== undefined && { suiteFile: file }),
@@ -77,25 +72,25 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
       lab,
       confirm: settings.text("confirm"),
       plans: builds ? plans.map((plan) => ({ ...plan, builds })) : plans,
-      ...(takesFlag(suite, "kill") && settings.has("kill") && usualKillMayDiffer && { killIsNamed: true }),
+
       ...(target === "cluster" && repeats && { repeatsOnCluster: true }),
-      approverImage: takesFlag(suite, "approver-image") ? settings.text("approver-image") : undefined,
-      approverVerbosity: takesFlag(suite, "approver-verbosity") ? settings.count("approver-verbosity", 10) : undefined,
+
       deadlines: settings.choice("deadlines", DEADLINE_PROFILES) ?? usualDeadlines({ target, lab }),
       settleMs: settings.duration("settle") ?? 0,
       timeoutMs: settings.duration("timeout"),
       onFailure: settings.choice("on-failure", ["heal", "keep"]) ?? "heal",
       requireExposure: settings.switch("require-exposure"),
-      strictWatches: takesFlag(suite, "strict-watches") && settings.switch("strict-watches"),
+      strictWatches: false,
       expect,
       dryRun: settings.switch("dry-run"),
+      ...readRunOptions(settings, suite, context),
     };
     requireEnoughTime(settings, config);
     return config;
   });
 }
 
-export const readConfig = (settings: Settings, suite = DEFAULT_SUITE): Config =>
+export const readConfig = (settings: Settings, suite = defaultSuite()): Config =>
   readConfigs(settings, [suite])[0] as Config;
 
 /** The suites that a command's arguments name, or else `--suite`. */
@@ -104,7 +99,7 @@ export const readSuites = (settings: Settings, args: string[]): SuiteChoice =>
 
 /** How long a run of this suite may need, before any waiting that its plan adds. */
 export const runTimeOf = ({ suite, deadlines }: Pick<Config, "suite" | "deadlines">): number =>
-  ({ cloud: SUITES[suite].cloudRunMs, lab: LAB_RUN_MS, "lab-real": REAL_LAB_RUN_MS })[deadlines];
+  ({ cloud: scenarioNamed(suite).cloudRunMs, lab: LAB_RUN_MS, "lab-real": REAL_LAB_RUN_MS })[deadlines];
 
 /** A job must never go green on a lab when it meant its cluster, or break a cluster when it meant a lab. */
 function readTarget(settings: Settings): Config["target"] {
@@ -128,10 +123,10 @@ function readTarget(settings: Settings): Config["target"] {
 }
 
 /** A flag that no chosen suite reads would be ignored, and its user would trust a run that did something else. */
-function requireFittingFlags(settings: Settings, suites: SuiteName[]): void {
-  for (const flag of FLAG_NAMES.filter((name) => settings.has(name))) {
-    const takers = SUITE_NAMES.filter((suite) => takesFlag(suite, flag));
-    if (takers.length === 0 || takers.some((suite) => suites.includes(suite))) continue;
+function requireFittingFlags(settings: Settings, suites: string[]): void {
+  for (const { flag } of allOptions()) {
+    const takers = takersOf(flag);
+    if (!settings.has(flag) || takers.some((suite) => suites.includes(suite))) continue;
     settings.refuse(flag, `is for ${takers.join(" or ")}, not for ${suites.join(" or ")}`, "Leave it out.");
   }
 }
@@ -143,7 +138,8 @@ function requireEnoughTime(settings: Settings, config: Config): void {
     settleMs,
     plans: [plan],
   } = config;
-  const neededMs = runTimeOf(config) + settleMs + (plan?.backupAgeMs ?? 0) + (plan?.outageMs ?? 0);
+  const durations = scenarioNamed(config.suite).options.filter(({ value }) => value === "duration");
+  const neededMs = durations.reduce((sum, one) => sum + Number(valueIn(plan, one) ?? 0), runTimeOf(config) + settleMs);
   if (timeoutMs === undefined || timeoutMs >= neededMs) return;
   settings.refuse(
     "timeout",

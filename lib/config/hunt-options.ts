@@ -1,5 +1,6 @@
 import type { Config } from "./config.js";
-import type { FlagName } from "./flags.js";
+import { valueIn } from "./option.js";
+import { scenarioNamed } from "./scenario.js";
 import type { Settings } from "./settings.js";
 
 /** The most runs that one command plans, which bounds its memory and its reports. */
@@ -38,7 +39,7 @@ export function readHuntOptions(settings: Settings, config: Pick<Config, "target
     );
   }
   if (options.minimize) {
-    const refuse = (flag: FlagName, why: string): never =>
+    const refuse = (flag: string, why: string): never =>
       settings.refuse(flag, `does not work with --minimize, ${why}`, "Leave one of them out.");
     if (options.shard) refuse("shard", "where each run depends on the one before");
     if (options.untilFailure) refuse("until-failure", "which goes on after a failure");
@@ -62,7 +63,7 @@ function readShard(settings: Settings): Shard | undefined {
 }
 
 /** The flags in use that ask for something other than each plan once, in turn. */
-export function huntingFlagsIn(settings: Settings): FlagName[] {
+export function huntingFlagsIn(settings: Settings): string[] {
   return [
     ...(["repeat", "jobs"] as const).filter((flag) => settings.has(flag) && settings.text(flag) !== "1"),
     ...(["until-failure", "minimize"] as const).filter((flag) => settings.switch(flag)),
@@ -71,11 +72,11 @@ export function huntingFlagsIn(settings: Settings): FlagName[] {
 }
 
 /** Plain `mocha` runs the first plan. Whatever else the user asked for would be dropped without a word. */
-export function requireSingleRun(settings: Settings, { plans }: Config): void {
+export function requireSingleRun(settings: Settings, { suite, plans }: Config): void {
   const remedy = "Use quorum-drill run.";
   for (const flag of huntingFlagsIn(settings)) settings.refuse(flag, "does not work under mocha", remedy);
-  for (const flag of ["approver", "kill", "restore", "rewind"] as const) {
-    const values = new Set(plans.map((plan) => plan[flag])).size;
+  for (const one of scenarioNamed(suite).options.filter(({ readEach }) => readEach)) {
+    const [{ flag }, values] = [one, new Set(plans.map((plan) => valueIn(plan, one))).size];
     if (values > 1 && settings.has(flag)) settings.refuse(flag, `is ${values} plans, and mocha runs one`, remedy);
   }
   if (plans.some(({ builds }) => builds)) settings.refuse("lab-bin", "compares builds, and mocha runs one", remedy);

@@ -1,12 +1,12 @@
 import { APPROVER, CLOUD_CONTROLLER, ETCD_MANAGER, REMEDIATION, WINDOWS_APPROVER } from "../objects/names.js";
 import type { OwnContainer } from "./manifests.js";
-import { SUITE_NAMES, SUITES, type SuiteName } from "./suites.js";
+import { findScenario, SCENARIOS } from "./scenario.js";
 
 export const LAB_FLAVORS = ["openshift-4.8", "openshift-4.14", "openshift-4.20", "kops", "kubeadm"] as const;
 export const LAB_PLATFORMS = ["aws", "gcp", "none", "baremetal"] as const;
 export const LAB_NODES = ["simulated", "real"] as const;
 export const MAX_LAB_WORKERS = 10;
-export const LAB_BUGS = SUITE_NAMES.map((suite) => SUITES[suite].cause);
+export const labBugs = (): string[] => SCENARIOS.flatMap(({ lab }) => lab?.bug ?? []);
 
 export interface LabOptions {
   flavor: (typeof LAB_FLAVORS)[number];
@@ -18,8 +18,8 @@ export interface LabOptions {
   /** A folder laid out as cluster-etcd-operator's `bindata/etcd`, whose scripts and restore pods replace the lab's. */
   scripts?: string;
   /** The suites that it has the parts for. */
-  suites: SuiteName[];
-  bugs: (typeof LAB_BUGS)[number][];
+  suites: string[];
+  bugs: string[];
   /** The files and folders of `--lab-apply`, and the containers of their workloads. */
   manifests?: string[];
   containers?: OwnContainer[];
@@ -30,16 +30,16 @@ export interface LabOptions {
   programs?: string;
 }
 
-export const usualFlavor = (suites: SuiteName[]): LabOptions["flavor"] =>
-  String(suites) === "etcd-member-loss" ? "kops" : "openshift-4.8";
+export const usualFlavor = (suites: string[]): LabOptions["flavor"] =>
+  LAB_FLAVORS.find((flavor) => flavor === findScenario(String(suites))?.lab?.flavor) ?? "openshift-4.8";
 
 export const usualPlatform = (flavor: LabOptions["flavor"]): LabOptions["platform"] =>
   flavor === "kubeadm" ? "none" : "aws";
 
-export const isOpenShiftLab = ({ flavor }: Pick<LabOptions, "flavor">): boolean => flavor.startsWith("openshift");
+export const isOpenShiftLab = ({ flavor }: { flavor: string }): boolean => flavor.startsWith("openshift");
 
 /** Whether a new Machine gets a host there. */
-export const replacesHosts = (lab: Pick<LabOptions, "flavor" | "platform">): boolean =>
+export const replacesHosts = (lab: { flavor: string; platform: string }): boolean =>
   isOpenShiftLab(lab) && (lab.platform === "aws" || lab.platform === "gcp");
 
 type Shape = Pick<LabOptions, "flavor" | "suites" | "containers">;
@@ -106,5 +106,8 @@ export const goesBy = (component: Named, name: string): boolean => namesOf(compo
 
 /** A bug needs both its component and the suite that can show it. */
 export function canHaveBug(lab: Shape, bug: LabOptions["bugs"][number]): boolean {
-  return lab.suites.some((suite) => SUITES[suite].cause === bug) && componentsOf(lab).some(({ bugs }) => bug in bugs);
+  return (
+    lab.suites.some((suite) => findScenario(suite)?.lab?.bug === bug) &&
+    componentsOf(lab).some(({ bugs }) => bug in bugs)
+  );
 }

@@ -7,20 +7,21 @@ import {
   componentsOf,
   goesBy,
   isOpenShiftLab,
-  LAB_BUGS,
   LAB_FLAVORS,
   LAB_NODES,
   LAB_PLATFORMS,
+  labBugs,
   MAX_LAB_WORKERS,
   namesOf,
   usualFlavor,
   usualPlatform,
+  type LabComponent,
+  type LabOptions,
 } from "./lab-options.js";
-import type { LabComponent, LabOptions } from "./lab-options.js";
 import { containersIn, readManifests } from "./manifests.js";
 import type { Plan } from "./plan.js";
+import { SCENARIOS } from "./scenario.js";
 import type { Settings } from "./settings.js";
-import { SUITE_NAMES, SUITES, type SuiteName } from "./suites.js";
 
 /** A lab, and the names that set its binaries apart from those that they are compared with. */
 export interface LabBuild {
@@ -29,7 +30,7 @@ export interface LabBuild {
 }
 
 /** One lab for each group of suites, for a command that cannot compare builds. */
-export function readLabs(settings: Settings, groups: SuiteName[][]): LabOptions[] {
+export function readLabs(settings: Settings, groups: string[][]): LabOptions[] {
   return readLabBuilds(settings, groups).map(([first, second]) => {
     if (first && !second) return first.lab;
     return settings.refuse(
@@ -44,9 +45,11 @@ export function readLabs(settings: Settings, groups: SuiteName[][]): LabOptions[
  * For each group of suites, one lab for each combination of binaries. Each gets the bugs and binaries that fit it,
  * and every one must fit some lab.
  */
-export function readLabBuilds(settings: Settings, groups: SuiteName[][]): LabBuild[][] {
+export function readLabBuilds(settings: Settings, groups: string[][]): LabBuild[][] {
   const byContainer = (flag: "lab-bin" | "lab-arg"): (readonly [string, string])[] =>
-    settings.pairs(flag).map(([name, value]) => [name.toLowerCase().replace(/\s/g, ""), value]);
+    settings
+      .pairs(flag, flag === "lab-bin" ? "path" : "arg")
+      .map(([name, value]) => [name.toLowerCase().replace(/\s/g, ""), value]);
   const binaries = byContainer("lab-bin").map(([container, path]) => [container, absolutePath(path)] as const);
   const args = new Map<string, string[]>();
   for (const [container, arg] of byContainer("lab-arg")) args.set(container, [...(args.get(container) ?? []), arg]);
@@ -70,8 +73,8 @@ export function readLabBuilds(settings: Settings, groups: SuiteName[][]): LabBui
   });
 
   for (const bug of bugs.filter((one) => !labs.some((lab) => lab.bugs.includes(one)))) {
-    const suite = SUITE_NAMES.find((name) => SUITES[name].cause === bug);
-    const flavor = bug === "stale-etcd-member" ? " on --lab-flavor kops" : "";
+    const { name: suite, lab } = SCENARIOS.find((one) => one.lab?.bug === bug) ?? {};
+    const flavor = lab?.flavor ? ` on --lab-flavor ${lab.flavor}` : "";
     throw new RefusedError(
       `--lab-bug ${bug} matches nothing in this lab`,
       `It is for the suite ${suite}${flavor}: use run ${suite}, or lab up --for ${suite}.`,
@@ -111,7 +114,7 @@ function readNodes(
 }
 
 function readBugs(settings: Settings): LabOptions["bugs"] {
-  const words = settings.choices("lab-bug", [...LAB_BUGS, "none"]) ?? [];
+  const words = settings.choices("lab-bug", [...labBugs(), "none"]) ?? [];
   if (words.includes("none") && words.length > 1) settings.refuse("lab-bug", "mixes none with causes", "Give either.");
   return words.filter((word) => word !== "none");
 }

@@ -2,9 +2,9 @@ import { parseDuration } from "../support/duration.js";
 import { RefusedError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import { didYouMean } from "../support/suggest.js";
-import { FLAGS, variableOf, type Flag, type FlagName } from "./flags.js";
+import { REPEATING_FLAGS, variableOf } from "./flag.js";
 
-export type GivenFlags = Partial<Record<FlagName, string[]>>;
+export type GivenFlags = Partial<Record<string, string[]>>;
 
 const SWITCH_VALUES: Record<string, boolean> = {
   true: true,
@@ -37,39 +37,39 @@ export class Settings {
     return new Settings(this.flags, this.env, saved);
   }
 
-  has(name: FlagName): boolean {
+  has(name: string): boolean {
     return this.all(name).length > 0;
   }
 
-  private savedValues(name: FlagName): string[] | undefined {
+  private savedValues(name: string): string[] | undefined {
     return this.flags[name] || this.env[variableOf(name)]?.trim() ? undefined : this.saved?.flags[name];
   }
 
   /** Every value of a flag. An empty variable is unset, but an empty flag is a mistake, as from `--survivor "$UNSET"`. */
-  all(name: FlagName): string[] {
+  all(name: string): string[] {
     const given = this.flags[name]?.map((value) => value.trim());
     if (given?.includes("")) throw new RefusedError(`--${name} is empty`, `Give it a value, or leave it out.`);
     const variable = this.env[variableOf(name)] ?? "";
-    const lines = (FLAGS[name] as Flag).repeats ? variable.split("\n") : [variable];
+    const lines = REPEATING_FLAGS.includes(name) ? variable.split("\n") : [variable];
     return given ?? this.savedValues(name) ?? lines.map((line) => line.trim()).filter(Boolean);
   }
 
-  text(name: FlagName): string | undefined {
+  text(name: string): string | undefined {
     return this.all(name).at(-1);
   }
 
   /** The flag or the variable as the user gave it. */
-  cite(name: FlagName): string {
+  cite(name: string): string {
     const value = quote(this.all(name).join(","));
     if (this.savedValues(name)) return `--${name} ${value}, saved in ${this.saved?.file},`;
     return this.flags[name] ? `--${name} ${value}` : `${variableOf(name)}=${value}`;
   }
 
-  refuse(name: FlagName, problem: string, remedy: string): never {
+  refuse(name: string, problem: string, remedy: string): never {
     throw new RefusedError(`${this.cite(name)} ${problem}`, remedy);
   }
 
-  switch(name: FlagName): boolean {
+  switch(name: string): boolean {
     const value = SWITCH_VALUES[this.text(name)?.toLowerCase() ?? "false"];
     if (typeof value === "boolean") return value;
     const meant = didYouMean(this.text(name) ?? "", ["true", "false"]);
@@ -77,13 +77,13 @@ export class Settings {
   }
 
   /** The items of a list, in lower case. */
-  words(name: FlagName): string[] {
+  words(name: string): string[] {
     return this.all(name)
       .flatMap((value) => value.toLowerCase().split(/[\s,]+/))
       .filter(Boolean);
   }
 
-  choices<T extends string>(name: FlagName, allowed: readonly T[]): T[] | undefined {
+  choices<T extends string>(name: string, allowed: readonly T[]): T[] | undefined {
     if (!this.has(name)) return undefined;
     const remedy = `Use one of: ${allowed.join(", ")}.`;
     const find = (text: string): T | undefined => allowed.find((value) => lettersOf(value) === lettersOf(text));
@@ -99,19 +99,19 @@ export class Settings {
     return [...new Set(values)];
   }
 
-  choice<T extends string>(name: FlagName, allowed: readonly T[]): T | undefined {
+  choice<T extends string>(name: string, allowed: readonly T[]): T | undefined {
     const [first, second] = this.choices(name, allowed) ?? [];
     return second === undefined ? first : this.refuse(name, "has several values", `Use one of: ${allowed.join(", ")}.`);
   }
 
-  count(name: FlagName, max: number, min = 0): number | undefined {
+  count(name: string, max: number, min = 0): number | undefined {
     const text = this.text(name);
     if (text === undefined) return undefined;
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     return this.refuse(name, "is not a whole number in range", `Use a number from ${min} to ${max}.`);
   }
 
-  duration(name: FlagName): number | undefined {
+  duration(name: string): number | undefined {
     const text = this.text(name);
     if (text === undefined) return undefined;
     const ms = parseDuration(text);
@@ -121,15 +121,11 @@ export class Settings {
   }
 
   /** The values of a `container=value` flag. Kubernetes has no capitals in such names; the value is kept as it is. */
-  pairs(name: FlagName): [string, string][] {
+  pairs(name: string, form: string): [string, string][] {
     return this.all(name).map((pair) => {
       const [, key, value] = /^([^=]+?)\s*=\s*(.+)$/s.exec(pair) ?? [];
       if (key !== undefined && value !== undefined) return [key.toLowerCase().replace(/\s*\/\s*/, "/"), value];
-      return this.refuse(
-        name,
-        "has no container name or no value",
-        `Write --${name} <${(FLAGS[name] as Flag).value}>.`,
-      );
+      return this.refuse(name, "has no container name or no value", `Write --${name} <container=${form}>.`);
     });
   }
 }

@@ -1,66 +1,24 @@
 import { basename } from "node:path";
 import { absolutePath } from "../support/absolute-path.js";
-import type { Cause } from "../support/cause-names.js";
-import { minutes } from "../support/duration.js";
 import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
-
-interface SuiteFacts {
-  /** The failure that it is for, which is also its `--lab-bug`. */
-  cause: Cause;
-  /** The flags that mean something to it and not to every suite. */
-  flags: readonly string[];
-  /** What it needs on a real cluster. A shorter `--timeout` is refused. */
-  cloudRunMs: number;
-}
-
-export const SUITES = {
-  "quorum-restore": {
-    cause: "stale-cache",
-    flags: [
-      ...["approver", "survivor", "kill", "restore", "rewind", "touch", "replace-names", "backup-age", "outage"],
-      ...[
-        "approver-image",
-        "approver-verbosity",
-        "strict-watches",
-        "pin",
-        "kill-command",
-        "replace-command",
-        "after-restore",
-      ],
-    ],
-    cloudRunMs: minutes(75),
-  },
-  "etcd-member-loss": { cause: "stale-etcd-member", flags: ["victim", "etcd-cluster"], cloudRunMs: minutes(45) },
-  "csr-race": { cause: "approval-loop", flags: ["victim", "csr-approver", "csr-rival"], cloudRunMs: minutes(15) },
-  "late-node": { cause: "stale-vm-cache", flags: ["balancer", "worker-set"], cloudRunMs: minutes(45) },
-  "isolated-master": { cause: "unfenced-node", flags: ["victim"], cloudRunMs: minutes(30) },
-} as const satisfies Record<string, SuiteFacts>;
-
-export type SuiteName = keyof typeof SUITES;
-
-export const SUITE_NAMES = Object.keys(SUITES) as SuiteName[];
-export const DEFAULT_SUITE: SuiteName = "quorum-restore";
-
-export const isSuite = (name: string): name is SuiteName => Object.hasOwn(SUITES, name);
-export const takesFlag = (suite: SuiteName, flag: string): boolean =>
-  (SUITES[suite].flags as readonly string[]).includes(flag);
+import { defaultSuite, isSuite, suiteNames } from "./scenario.js";
 
 export interface SuiteChoice {
-  suites: SuiteName[];
+  suites: string[];
   /** Those that came with `all` and were not named too. One that the cluster lacks the parts for is skipped. */
-  optional: SuiteName[];
+  optional: string[];
   /** Suites of the user's own. */
   files?: string[];
 }
 
 /** A built-in suite, or a file of the user's with the built-in one whose flags, plan and lab it takes. */
-export type ChosenSuite = SuiteName | { suite: SuiteName; file: string };
+export type ChosenSuite = string | { suite: string; file: string };
 
 export const isSuiteFile = (word: string): boolean => /\.[cm]?[jt]s$|[\\/]/i.test(word.trim());
 
 /** What results call a suite. A file keeps its extension, and so never passes for a built-in one. */
-export const suiteNameOf = ({ suite, suiteFile }: { suite: SuiteName; suiteFile?: string }): string =>
+export const suiteNameOf = ({ suite, suiteFile }: { suite: string; suiteFile?: string }): string =>
   suiteFile === undefined ? suite : basename(suiteFile);
 
 /** As `chooseSuites`, for a command that also takes files. */
@@ -74,15 +32,14 @@ export function chooseSuitesOrFiles(words: string[]): SuiteChoice {
   return { ...(names.length > 0 ? chooseSuites(names) : { suites: [], optional: [] }), files };
 }
 
-/** A name as its suite's title has it, such as "late node". */
-const SPACED_NAME = new RegExp(SUITE_NAMES.join("|").replaceAll("-", "[\\s-]+"), "g");
-
-export function chooseSuites(words: string[], fallback: SuiteName = DEFAULT_SUITE): SuiteChoice {
+export function chooseSuites(words: string[], fallback: string = defaultSuite()): SuiteChoice {
+  // A name may be as its suite's title has it, such as "late node".
+  const spacedName = new RegExp(suiteNames().join("|").replaceAll("-", "[\\s-]+"), "g");
   const names = words.flatMap((word) =>
     word
       .toLowerCase()
       .replaceAll("_", "-")
-      .replace(SPACED_NAME, (name) => name.replace(/\s+/g, "-"))
+      .replace(spacedName, (name) => name.replace(/\s+/g, "-"))
       .split(/[\s,]+/)
       .filter(Boolean),
   );
@@ -90,9 +47,9 @@ export function chooseSuites(words: string[], fallback: SuiteName = DEFAULT_SUIT
   if (stranger !== undefined) {
     throw new RefusedError(
       `there is no suite named "${stranger}"`,
-      `${didYouMean(stranger, [...SUITE_NAMES, "all"])}Use ${SUITE_NAMES.join(", ")} or all.`,
+      `${didYouMean(stranger, [...suiteNames(), "all"])}Use ${suiteNames().join(", ")} or all.`,
     );
   }
-  const suites = [...new Set(names.flatMap((name) => (isSuite(name) ? name : SUITE_NAMES)))];
+  const suites = [...new Set(names.flatMap((name) => (isSuite(name) ? name : suiteNames())))];
   return { suites: suites.length > 0 ? suites : [fallback], optional: suites.filter((name) => !names.includes(name)) };
 }

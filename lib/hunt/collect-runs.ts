@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { RUN_FILE } from "../drill/assignment.js";
-import { JOURNAL_FILE } from "../drill/journal-files.js";
+import { RUN_FILE } from "../engine/assignment.js";
+import { JOURNAL_FILE } from "../engine/journal-files.js";
 import { intervalsFiles, junitFile, RESULT_FILE } from "../report/file-names.js";
 import type { RunResult } from "../report/result.js";
 import { messageOf, RefusedError } from "../support/errors.js";

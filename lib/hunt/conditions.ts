@@ -1,7 +1,6 @@
 import { isOpenShiftLab, usualFlavor, usualPlatform, type LabOptions } from "../config/lab-options.js";
-import type { Plan } from "../config/plan.js";
-import { exactDuration } from "../config/rerun.js";
-import { seconds } from "../support/duration.js";
+import { byWeight, usualOf, valueIn, withValue, type Option, type Simpler } from "../config/option.js";
+import { scenarioNamed } from "../config/scenario.js";
 import { commandLine } from "../support/shell.js";
 import { subjectOf, type Subject } from "./plan.js";
 
@@ -23,9 +22,9 @@ export interface Amount {
   between: (low: number, high: number) => number;
 }
 
+const LAB_WEIGHT = 50;
+
 const flagText = (flag: string, value: string | number): string => commandLine([`--${flag}`, String(value)]);
-const withPlan = ({ config, plan }: Subject, changes: Partial<Plan>): Subject =>
-  subjectOf(config, { ...plan, ...changes });
 const withLab = ({ config, plan }: Subject, changes: Partial<LabOptions>): Subject =>
   subjectOf({ ...config, lab: { ...config.lab, ...changes } }, plan);
 
@@ -34,44 +33,50 @@ const withLab = ({ config, plan }: Subject, changes: Partial<LabOptions>): Subje
  * takes the fewest runs. The build under test is not a condition.
  */
 export function conditionsOf(subject: Subject): Condition[] {
-  const { config, plan } = subject;
-  const conditions: Condition[] = [];
-  const add = (flag: string, value: string | number | undefined, plain: string | undefined, without: Subject): void => {
-    if (value === undefined || String(value) === plain) return;
-    const instead = plain === undefined ? `no --${flag}` : flagText(flag, plain);
-    conditions.push({ name: flagText(flag, value), without, instead });
-  };
+  const options = choicesOf(subject);
+  const ofOptions = (some: Option[]): Condition[] => some.flatMap((one) => conditionsIn(subject, one));
+  const lighter = options.filter(({ weight = 0 }) => weight < LAB_WEIGHT);
+  return [...ofOptions(lighter), ...labConditionsOf(subject), ...ofOptions(options.slice(lighter.length))];
+}
 
-  add("survivor", plan.survivor, undefined, withPlan(subject, { survivor: undefined }));
-  add("victim", plan.victim, undefined, withPlan(subject, { victim: undefined }));
-  add("etcd-cluster", plan.etcdCluster, undefined, withPlan(subject, { etcdCluster: undefined }));
-  add("csr-rival", plan.csrRival, undefined, withPlan(subject, { csrRival: undefined }));
-  add("balancer", plan.balancer, undefined, withPlan(subject, { balancer: undefined }));
-  add("worker-set", plan.workerSet, undefined, withPlan(subject, { workerSet: undefined }));
-  add("outage", exactDuration(plan.outageMs ?? 0), "0s", withPlan(subject, { outageMs: 0 }));
-  add("backup-age", exactDuration(plan.backupAgeMs ?? 0), "0s", withPlan(subject, { backupAgeMs: 0 }));
-  const usualKill = { ...plan, kill: "poweroff", killCommand: undefined, replaceCommand: undefined } as const;
-  add("kill", plan.kill, "poweroff", subjectOf({ ...config, killIsNamed: undefined }, usualKill));
-  add("after-restore", plan.afterRestore, "restart", withPlan(subject, { afterRestore: undefined }));
-  add("restore", plan.restore, "snapshot", withPlan(subject, { restore: "snapshot" }));
-  add("replace-names", plan.replaceNames, "new", withPlan(subject, { replaceNames: "new" }));
-  if (config.target === "lab") {
-    const { flavor, platform, nodes, workers, scripts, args } = config.lab;
-    const usual = usualFlavor([config.suite]);
-    conditions.push(...Object.keys(args).flatMap((container) => argumentsOf(subject, container)));
-    add("lab-workers", workers, "0", withLab(subject, { workers: undefined }));
-    add("lab-platform", platform, usualPlatform(flavor), withLab(subject, { platform: usualPlatform(flavor) }));
-    if (flavor !== "kubeadm" && !scripts) add("lab-nodes", nodes, "simulated", withLab(subject, { nodes: undefined }));
-    // Another distribution has other containers, so the build under test would be gone. Scripts are of one version.
-    if (isOpenShiftLab({ flavor }) && isOpenShiftLab({ flavor: usual }) && !scripts)
-      add("lab-flavor", flavor, usual, withLab(subject, { flavor: usual }));
-  }
-  for (const kind of plan.touch?.toReversed() ?? []) {
-    const touch = plan.touch?.filter((other) => other !== kind) ?? [];
-    add("touch", kind, touch.join(",") || "none", withPlan(subject, { touch }));
-  }
-  add("rewind", plan.rewind, "0", withPlan(subject, { rewind: 0 }));
-  add("approver", plan.approver, "off-survivor", withPlan(subject, { approver: "off-survivor" }));
+const choicesOf = ({ config }: Subject): Option[] =>
+  byWeight(scenarioNamed(config.suite).options).filter(({ ofRun }) => !ofRun);
+
+function conditionsIn({ config, plan }: Subject, one: Option): Condition[] {
+  const value = valueIn(plan, one);
+  const usual = usualOf(one);
+  const toDefault =
+    value === undefined || one.write(value) === usual ? [] : [{ part: one.write(value), rest: one.default }];
+  return (one.simpler?.(value, plan) ?? toDefault).map(({ part, rest, ...others }: Simpler<unknown>) => {
+    const instead = rest === undefined ? usual : one.write(rest);
+    return {
+      name: flagText(one.flag, part),
+      without: subjectOf({ ...config, ...others.config }, { ...withValue(plan, one, rest), ...others.plan }),
+      instead: instead === undefined ? `no --${one.flag}` : flagText(one.flag, instead),
+    };
+  });
+}
+
+function labConditionsOf(subject: Subject): Condition[] {
+  const { target, suite, lab } = subject.config;
+  if (target !== "lab") return [];
+  const { flavor, platform, nodes, workers, scripts, args } = lab;
+  const conditions = Object.keys(args).flatMap((container) => argumentsOf(subject, container));
+  const add = (flag: string, value: string | number | undefined, plain: string, changes: Partial<LabOptions>): void => {
+    if (value === undefined || String(value) === plain) return;
+    conditions.push({
+      name: flagText(flag, value),
+      without: withLab(subject, changes),
+      instead: flagText(flag, plain),
+    });
+  };
+  const usual = usualFlavor([suite]);
+  add("lab-workers", workers, "0", { workers: undefined });
+  add("lab-platform", platform, usualPlatform(flavor), { platform: usualPlatform(flavor) });
+  if (flavor !== "kubeadm" && !scripts) add("lab-nodes", nodes, "simulated", { nodes: undefined });
+  // Another distribution has other containers, so the build under test would be gone. Scripts are of one version.
+  if (isOpenShiftLab({ flavor }) && isOpenShiftLab({ flavor: usual }) && !scripts)
+    add("lab-flavor", flavor, usual, { flavor: usual });
   return conditions;
 }
 
@@ -87,20 +92,16 @@ function argumentsOf(subject: Subject, container: string): Condition[] {
   });
 }
 
-/** `--rewind auto` is not among them: it is the size that the cluster needs, and no number is simpler. */
-export function amountsOf({ plan }: Subject): Amount[] {
-  const time = (flag: string, key: "outageMs" | "backupAgeMs"): Amount => ({
-    value: plan[key] ?? 0,
-    nameOf: (ms) => flagText(flag, exactDuration(ms)),
-    withValue: (subject, ms) => withPlan(subject, { [key]: ms }),
-    between: (low, high) => seconds(Math.round((low + high) / seconds(2))),
+/** A word such as `auto` is not among them: no number is simpler. */
+export function amountsOf(subject: Subject): Amount[] {
+  return choicesOf(subject).flatMap((one) => {
+    const value = valueIn(subject.plan, one);
+    if (!one.between || typeof value !== "number" || value <= Number(one.default) || value <= 0) return [];
+    return {
+      value,
+      nameOf: (amount) => flagText(one.flag, one.write(amount)),
+      withValue: ({ config, plan }, amount) => subjectOf(config, withValue(plan, one, amount)),
+      between: one.between,
+    } satisfies Amount;
   });
-  const rewind: Amount = {
-    value: typeof plan.rewind === "number" ? plan.rewind : 0,
-    nameOf: (revisions) => flagText("rewind", revisions),
-    withValue: (subject, revisions) => withPlan(subject, { rewind: revisions }),
-    // Rewinds span five orders of magnitude, so it is those that are halved.
-    between: (low, high) => Math.round(Math.sqrt(Math.max(low, 1) * high)),
-  };
-  return [time("outage", "outageMs"), time("backup-age", "backupAgeMs"), rewind].filter(({ value }) => value > 0);
 }

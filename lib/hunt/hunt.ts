@@ -1,4 +1,4 @@
-import { conclude } from "../drill/outcome.js";
+import { conclude } from "../engine/outcome.js";
 import type { HuntRecord } from "../report/hunt-result.js";
 import type { Result, RunResult, Target } from "../report/result.js";
 import { commonTarget } from "./common-target.js";

@@ -1,4 +1,4 @@
-import { conclude } from "../drill/outcome.js";
+import { conclude } from "../engine/outcome.js";
 import { listShards } from "../report/hunt-wording.js";
 import type { Result, RunResult } from "../report/result.js";
 import { firstFew } from "../report/wording.js";

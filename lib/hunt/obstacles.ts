@@ -1,3 +1,4 @@
+import { scenarioNamed } from "../config/scenario.js";
 import type { RunResult } from "../report/result.js";
 import type { Subject } from "./plan.js";
 
@@ -9,7 +10,7 @@ export const began = ({ plan }: RunResult): boolean => plan.victims !== undefine
 
 /** Preflight never looks at the choices that are left out here, so it treats runs alike that differ only in those. */
 function admissionOf({ config: { suite, suiteFile, lab }, plan }: Subject): string {
-  const unseen = ["seed", "approver", "rewind", "backupAgeMs", "outageMs"];
+  const unseen = ["seed", ...scenarioNamed(suite).options.flatMap((one) => (one.unseenByPreflight ? one.field : []))];
   return JSON.stringify([suite, suiteFile, lab, Object.entries(plan).filter(([choice]) => !unseen.includes(choice))]);
 }
 

@@ -1,19 +1,17 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { readConfigs, readSuites, sshVariableIn, type Config } from "../config/config.js";
-import { LAB_FLAGS, type FlagName } from "../config/flags.js";
+import { LAB_FLAGS } from "../config/flags.js";
 import { flagsOfRun } from "../config/rerun.js";
+import { scenarioNamed } from "../config/scenario.js";
 import type { GivenFlags, Settings } from "../config/settings.js";
 import { suiteNameOf } from "../config/suites.js";
 import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
 import type { Digests } from "./fingerprint.js";
 import { readSavedRuns, type SavedRun } from "./saved-runs.js";
-
-/** What means nothing on the other kind of target. */
-const OF_ONE_TARGET: FlagName[] = [...LAB_FLAGS, "deadlines", "approver-image", "survivor", "victim", "worker-set"];
 /** Both choose the code under test, so giving either replaces both. */
-const OF_THE_BUILD: FlagName[] = ["lab-bug", "lab-bin"];
+const OF_THE_BUILD: string[] = ["lab-bug", "lab-bin"];
 
 export interface Replay {
   configs: Config[];
@@ -29,7 +27,13 @@ export function readReplay(settings: Settings, args: string[]): Replay {
 
   const configs = runs.flatMap((run) => {
     const changesTarget = isMovedToOtherTarget(settings, run);
-    const dropped = [...(changesTarget ? OF_ONE_TARGET : []), ...(keepsBuild ? [] : OF_THE_BUILD)];
+    const { options } = scenarioNamed(run.config.suite);
+    const ofOneTarget = [
+      ...LAB_FLAGS,
+      "deadlines",
+      ...options.flatMap((one) => (one.namesPartOfCluster ? one.flag : [])),
+    ];
+    const dropped = [...(changesTarget ? ofOneTarget : []), ...(keepsBuild ? [] : OF_THE_BUILD)];
     const flags: GivenFlags = {};
     for (const { flag, value = "true", isDefault } of flagsOfRun(run.config, run.plan)) {
       if (!isDefault && !dropped.includes(flag)) (flags[flag] ??= []).push(value);

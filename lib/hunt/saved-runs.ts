@@ -2,12 +2,11 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { DEADLINE_PROFILES } from "../config/deadlines.js";
-import { LAB_BUGS, LAB_FLAVORS, LAB_PLATFORMS } from "../config/lab-options.js";
-import { AFTER_RESTORE, BALANCERS, CSR_RIVALS, ETCD_CLUSTERS, KILLS, PLACEMENTS, RESTORES } from "../config/plan.js";
+import { LAB_FLAVORS, LAB_PLATFORMS } from "../config/lab-options.js";
 import type { Plan } from "../config/plan.js";
 import type { RunConfig } from "../config/rerun.js";
-import { isSuite, SUITE_NAMES } from "../config/suites.js";
-import { PLAN_FILE, RUN_FILE } from "../drill/assignment.js";
+import { isSuite } from "../config/scenario.js";
+import { PLAN_FILE, RUN_FILE } from "../engine/assignment.js";
 import { RESULT_FILE } from "../report/file-names.js";
 import { RefusedError } from "../support/errors.js";
 import { readIfIntact, readSavedFile, runFolderName } from "./saved-file.js";
@@ -21,8 +20,8 @@ const byContainer = z.record(text, text);
 // Only what a replay takes over. Files from before there were several suites name theirs only at the top.
 const planFile = z.object({
   suite: text,
-  config: z.object({
-    suite: z.enum(SUITE_NAMES).optional(),
+  config: z.looseObject({
+    suite: text.optional(),
     suiteFile: text.optional(),
     target: z.enum(["lab", "cluster"]),
     lab: z.object({
@@ -31,43 +30,16 @@ const planFile = z.object({
       nodes: z.literal("real").optional(),
       workers: whole.optional(),
       scripts: text.optional(),
-      bugs: z.array(z.enum(LAB_BUGS)),
+      bugs: z.array(text),
       manifests: z.array(text).optional(),
       binaries: byContainer,
       args: z.record(text, z.array(text)),
     }),
-    killIsNamed: z.literal(true).optional(),
-    approverImage: text.optional(),
-    approverVerbosity: whole.optional(),
     deadlines: z.enum(DEADLINE_PROFILES),
     requireExposure: z.boolean(),
-    strictWatches: z.boolean(),
   }),
-  plan: z
-    .object({
-      approver: z.enum(PLACEMENTS),
-      kill: z.enum(KILLS),
-      killCommand: text,
-      replaceCommand: text,
-      afterRestore: z.enum(AFTER_RESTORE),
-      restore: z.enum(RESTORES),
-      rewind: z.union([whole, z.literal("auto")]),
-      touch: z.array(text),
-      pin: z.array(text),
-      replaceNames: z.enum(["new", "same"]),
-      backupAgeMs: whole,
-      outageMs: whole,
-      survivor: text,
-      victim: text,
-      etcdCluster: z.enum(ETCD_CLUSTERS),
-      csrApprover: text,
-      csrRival: z.enum(CSR_RIVALS),
-      balancer: z.enum(BALANCERS),
-      workerSet: text,
-      builds: byContainer,
-    })
-    .partial()
-    .extend({ seed: whole }),
+  // Options are checked as their flags are.
+  plan: z.looseObject({ seed: whole, builds: byContainer.optional() }),
   binaries: byContainer.optional(),
 });
 

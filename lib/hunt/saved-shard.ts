@@ -5,7 +5,6 @@ import { MAX_RUNS } from "../config/hunt-options.js";
 import { RESULT_FILE } from "../report/file-names.js";
 import type { HuntRecord } from "../report/hunt-result.js";
 import type { Result } from "../report/result.js";
-import { CAUSES } from "../support/cause-names.js";
 import { RefusedError } from "../support/errors.js";
 import { readIfIntact, readSavedFile, runFolderName } from "./saved-file.js";
 
@@ -36,7 +35,7 @@ const resultFile = z.looseObject({
       steps: records,
       timeline: z.looseObject({ intervals: records, revisions: records }),
       checks: z.array(z.looseObject({ id: z.string(), promise: z.string(), status, saw: strings })),
-      findings: z.array(z.looseObject({ cause: z.enum(CAUSES), subjects: strings, evidence: records })),
+      findings: z.array(z.looseObject({ cause: z.string(), subjects: strings, evidence: records })),
       staleWatches: records,
       warnings: strings,
       snapshots: z.object({ before: snapshot.optional(), after: snapshot.optional() }),
@@ -46,7 +45,7 @@ const resultFile = z.looseObject({
   ),
   skipped: z.array(z.object({ suite: z.string(), reason: z.string() })).optional(),
   notRun: z.array(z.object({ title: z.string().optional(), runs: z.int(), reason: z.string() })).optional(),
-  expected: z.looseObject({ cause: z.enum(CAUSES) }).optional(),
+  expected: z.looseObject({ cause: z.string() }).optional(),
   hunt: z
     .object({
       seed: z.number(),

@@ -1,14 +1,13 @@
 import { readConfigs, type Config } from "../config/config.js";
 import { readHuntOptions, type HuntOptions } from "../config/hunt-options.js";
 import type { Settings } from "../config/settings.js";
-import type { SuiteName } from "../config/suites.js";
-import { resolveSuites } from "../drill/own-suite/inspect.js";
+import { resolveSuites } from "../suite/inspect.js";
 import type { Digests } from "./fingerprint.js";
 
 /** Everything that `run` was asked to do. */
 export interface Work {
   configs: Config[];
-  optional: SuiteName[];
+  optional: string[];
   options: HuntOptions;
   /** In a replay, by path, the digests that the binaries had. */
   savedDigests?: Digests;

@@ -49,6 +49,9 @@ export const REMEDIATION = {
   taint: "remediation.medik8s.io/self-node-remediation",
 } as const;
 
+export const ETCD_CLUSTERS = ["events", "main"] as const;
+export type EtcdClusterName = (typeof ETCD_CLUSTERS)[number];
+
 export const ETCD_MANAGER = {
   namespace: "kube-system",
   container: "etcd-manager",

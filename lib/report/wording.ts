@@ -1,5 +1,7 @@
 import type { Cause, Diagnosis, Judgement, StaleWatch, Status } from "../checks/types.js";
+import { usualOf, valueIn } from "../config/option.js";
 import type { Plan } from "../config/plan.js";
+import { allOptions, findScenario } from "../config/scenario.js";
 import type { Revisions } from "../snapshot/drill-record.js";
 import { formatDuration } from "../support/duration.js";
 import type { Exposure, Failure, Result, RunResult, Target } from "./result.js";
@@ -21,31 +23,21 @@ export function firstFew(items: readonly string[], limit: number): string[] {
 }
 
 /** What sets a plan apart from the default one. It holds no seed or node name, because test names are made of it. */
-function variantOf(plan: Plan): string {
-  const touch = plan.touch && (plan.touch.toSorted().join("+") || "none");
-  const unlessUsual = (flag: string, value: string | number | undefined, usual?: string): string[] =>
-    value === undefined || value === usual ? [] : [`${flag} ${value}`];
-  return [
-    ...unlessUsual("approver", plan.approver),
-    ...unlessUsual("pin", plan.pin?.join("+")),
-    ...unlessUsual("kill", plan.kill, "poweroff"),
-    ...unlessUsual("restore", plan.restore, "snapshot"),
-    ...unlessUsual("after-restore", plan.afterRestore, "restart"),
-    ...unlessUsual("rewind", plan.rewind, "auto"),
-    ...unlessUsual("touch", touch, "machines+nodes"),
-    ...unlessUsual("replace-names", plan.replaceNames, "new"),
-    ...unlessUsual("backup-age", formatDuration(plan.backupAgeMs ?? 0), "0s"),
-    ...unlessUsual("outage", formatDuration(plan.outageMs ?? 0), "0s"),
-    ...unlessUsual("etcd-cluster", plan.etcdCluster),
-    ...unlessUsual("csr-approver", plan.csrApprover),
-    ...unlessUsual("csr-rival", plan.csrRival),
-    ...unlessUsual("balancer", plan.balancer),
-    ...unlessUsual("build", plan.builds && Object.values(plan.builds).join("+")),
-  ].join(", ");
+function variantOf({ suite, plan }: { suite: string; plan: Plan }): string {
+  // A suite that goes by its file's name has the options of a built-in one.
+  const options = (findScenario(suite)?.options ?? allOptions()).filter(
+    ({ namesPartOfCluster }) => !namesPartOfCluster,
+  );
+  const parts = options.flatMap((one) => {
+    const value = valueIn(plan, one);
+    const text = value === undefined ? value : one.title ? one.title(value) : one.write(value);
+    return text === undefined || text.replaceAll("+", ",") === usualOf(one) ? [] : `${one.flag} ${text}`;
+  });
+  return [...parts, ...(plan.builds ? [`build ${Object.values(plan.builds).join("+")}`] : [])].join(", ");
 }
 
 export const titleOf = ({ suite, plan }: { suite: string; plan: Plan }): string =>
-  [suite, variantOf(plan)].filter(Boolean).join(", ");
+  [suite, variantOf({ suite, plan })].filter(Boolean).join(", ");
 
 export function describeTarget({ kind, name, version, approver }: Target): string {
   return `${kind} ${name}, ${version ?? "version unknown"}, ${approver ? `approver ${approver}` : "no machine approver"}`;

@@ -81,7 +81,7 @@ export class Root {
     else if (content.type === "cache-sample") this.cacheSamples.push(parseCacheSample(content.resource, file, text));
     else if (content.type === "resources") this.resources.set(content.resource, parseResources(file, text));
     // Loading zod would take a fifth of a diagnosis, and most snapshots have no drill.json.
-    else if (content.type === "drill") this.drill = (await import("./drill-record.js")).parseDrillRecord(text);
+    else if (content.type === "drill") this.drill = await (await import("./drill-record.js")).parseDrillRecord(text);
     else if (content.type === "insights-index") this.knownEmpty = parseInsightsIndex(text);
     else if (content.type === "not-served") this.notServed = parseNotServed(text);
     else if ((this.timestampMs = parseTimestampFile(text)) === undefined) return "holds no time";

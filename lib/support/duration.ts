@@ -25,3 +25,9 @@ export function formatDuration(ms: number): string {
   ];
   return parts.map(([count, unit]) => (count > 0 ? `${count}${unit}` : "")).join("");
 }
+
+/** Reads back as the very same time. */
+export function exactDuration(ms: number): string {
+  const text = formatDuration(ms);
+  return parseDuration(text) === ms ? text : `${ms}ms`;
+}

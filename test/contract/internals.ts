@@ -1,8 +1,8 @@
 // All that these tests need and that neither the command nor lib/index.ts offers. Only this file follows a move.
-import { Journal } from "../../lib/cluster/journal.js";
-import { operationNamed } from "../../lib/cluster/operation.js";
-import { describeLeftovers } from "../../lib/cluster/undo.js";
-import { findJournals } from "../../lib/drill/journal-files.js";
+import { Journal } from "../../lib/engine/journal.js";
+import { operationNamed } from "../../lib/engine/operation.js";
+import { describeLeftovers } from "../../lib/engine/undo.js";
+import { findJournals } from "../../lib/engine/journal-files.js";
 import type { Cluster } from "../../lib/index.js";
 import "../../lib/index.js";
 

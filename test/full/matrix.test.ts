@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { KILLS } from "../../lib/config/plan.js";
+import { KILLS } from "../../lib/cluster/outage-plan.js";
 import { causesOf, drill } from "../support/cli.js";
 import { useLab } from "../support/lab.js";
 

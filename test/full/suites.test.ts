@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { etcdctlCommand } from "../../lib/cluster/etcd.js";
+import { etcdctlCommand } from "../../lib/engine/etcd.js";
 import { isReady } from "../../lib/objects/read.js";
 import { packagePath } from "../../lib/support/package-root.js";
 import {

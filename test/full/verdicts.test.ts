@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { inEtcdContainer } from "../../lib/cluster/distributions/profile.js";
-import { etcdctlCommand } from "../../lib/cluster/etcd.js";
+import { inEtcdContainer } from "../../lib/distributions/distribution.js";
+import { etcdctlCommand } from "../../lib/engine/etcd.js";
 import { BOOTSTRAPPER, CLIENT_SIGNER } from "../../lib/objects/names.js";
 import { nodeCertificateRequest } from "../../lib/support/certificate-request.js";
 import { minutes } from "../../lib/support/duration.js";

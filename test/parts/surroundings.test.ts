@@ -1,9 +1,13 @@
 import { expect } from "chai";
-import { balancerService } from "../../lib/cluster/balancers.js";
-import { findCloudLeader, requireUnexpiredCache, restartCloudController } from "../../lib/cluster/cloud-controller.js";
+import { balancerService } from "../../lib/scenarios/late-node/balancers.js";
+import {
+  findCloudLeader,
+  requireUnexpiredCache,
+  restartCloudController,
+} from "../../lib/scenarios/late-node/cloud-controller.js";
 import { pauseHealthChecks, plannedPauses } from "../../lib/cluster/health-checks.js";
-import { undoChanges } from "../../lib/cluster/undo.js";
-import { requireBalancers } from "../../lib/drill/needs/late-node.js";
+import { undoChanges } from "../../lib/engine/undo.js";
+import { requireBalancers } from "../../lib/scenarios/late-node/needs.js";
 import { CLOUD_CONTROLLER, MACHINE_NAMESPACE } from "../../lib/objects/names.js";
 import { at, paths } from "../../lib/objects/paths.js";
 import { nameOf } from "../../lib/objects/read.js";

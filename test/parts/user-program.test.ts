@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { runUserProgram } from "../../lib/cluster/providers/user-program.js";
+import { runUserProgram } from "../../lib/providers/user-program.js";
 import { readConfig } from "../../lib/config/config.js";
 import { Settings } from "../../lib/config/settings.js";
 import { DeadlineError, NoVerdictError, RefusedError } from "../../lib/support/errors.js";

@@ -1,7 +1,7 @@
 import { Kube } from "../../lib/access/kube.js";
 import { loadKubeTarget } from "../../lib/access/kubeconfig.js";
-import type { Cluster } from "../../lib/cluster/cluster.js";
-import { Journal } from "../../lib/cluster/journal.js";
+import type { Cluster } from "../../lib/engine/cluster.js";
+import { Journal } from "../../lib/engine/journal.js";
 import { DEADLINES } from "../../lib/config/deadlines.js";
 import { at, paths } from "../../lib/objects/paths.js";
 import { type ApiServer, base64, startApiServer, writeKubeconfig } from "./api-server.js";

@@ -1,9 +1,8 @@
 import { expect } from "chai";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import type { DistributionName } from "../../lib/cluster/distributions/profile.js";
-import { PROFILES } from "../../lib/cluster/distributions/profiles.js";
-import { etcdctlCommand } from "../../lib/cluster/etcd.js";
+import { etcdctlCommand } from "../../lib/engine/etcd.js";
+import { profileNamed } from "../../lib/engine/profile.js";
 import { ensurePrograms } from "../../lib/lab/programs.js";
 import { commandLine, quote } from "../../lib/support/shell.js";
 import { quorumDrill, start } from "./cli.js";
@@ -22,7 +21,7 @@ export class Lab {
   env: Record<string, string> = {};
   #bin = "";
   #kinds: string[] = [];
-  #distribution: DistributionName = "openshift";
+  #distribution = "openshift";
   #hosts = { nodes: 0, machines: 0 };
 
   async up(flags: string[] = []) {
@@ -210,7 +209,7 @@ export class Lab {
     const left = await Promise.all(masters.map((master) => this.on(master, `{ ${leftovers}; } 2>/dev/null; true`)));
     expect(left.join(""), "files and routes").to.equal("");
     const distribution = this.#distribution;
-    for (const cluster of PROFILES[distribution].etcdClusters) {
+    for (const cluster of profileNamed(distribution).etcdClusters) {
       const command = etcdctlCommand(
         { etcd: { distribution, cluster } },
         "endpoint",

@@ -40,7 +40,7 @@ describe("the imports of lib/", () => {
   const imports = importsInLib();
 
   it("are found, and so is a cycle among them", () => {
-    expect(cyclesIn([...imports, ["drill/mocha.ts", "index.ts"]]).join()).to.include("index.ts -> drill/mocha.ts");
+    expect(cyclesIn([...imports, ["suite/mocha.ts", "index.ts"]]).join()).to.include("index.ts -> suite/mocha.ts");
   });
 
   it("form no cycle between files", () => {

@@ -15,7 +15,7 @@ export const readOsRelease = (): string =>
   existsSync("/etc/os-release") ? readFileSync("/etc/os-release", "utf8") : "";
 
 /** Judged by the release alone, so that `doctor` can tell with no network and no package lists. */
-export function distributionOf(osRelease: string): Distribution {
+export function procedureOf(osRelease: string): Distribution {
   const field = (key: string): string => new RegExp(`^${key}=["']?([^"'\\n]*)`, "m").exec(osRelease)?.[1] ?? "";
   const [id, versionId] = [field("ID"), field("VERSION_ID")];
   const name = `${id} ${versionId}`.trim();

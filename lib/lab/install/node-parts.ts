@@ -1,6 +1,6 @@
 // A part is a set of programs that must come from one place, such as containerd with its shim and its client.
 import { findCondaClient } from "./conda.js";
-import { distributionOf, readOsRelease, type Distribution } from "./distribution.js";
+import { procedureOf, readOsRelease, type Distribution } from "./distribution.js";
 import { findExecutable, findSystemTool } from "./executables.js";
 import {
   CNI_PLUGINS,
@@ -48,7 +48,7 @@ export const thisMachine = (): Machine => ({
   env: process.env,
   findSystemTool: (name) => findSystemTool(name) ?? findExecutable(name, ["/usr/local/bin", "/usr/local/sbin"]),
   condaClient: findCondaClient(),
-  distribution: distributionOf(readOsRelease()),
+  distribution: procedureOf(readOsRelease()),
 });
 
 export function nodeParts(machine: Machine): Part[] {

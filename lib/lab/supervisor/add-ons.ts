@@ -1,5 +1,4 @@
 // What a lab has for a suite beyond three masters.
-import type { SuiteName } from "../../config/suites.js";
 import { CLOUD_CONTROLLER, REMEDIATION, WINDOWS_APPROVER } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
 import type { Lease } from "../../objects/types.js";
@@ -21,7 +20,7 @@ interface AddOn {
   finish(api: Api, instances: Instance[]): Promise<unknown>;
 }
 
-const ADD_ONS: Partial<Record<SuiteName, AddOn>> = {
+const ADD_ONS: Partial<Record<string, AddOn>> = {
   "csr-race": {
     namespace: WINDOWS_APPROVER.namespace,
     manifest: "windows-approver.yaml",

@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { ETCD_CLUSTERS } from "../../config/plan.js";
-import { CONTROL_PLANE_NODE_LABEL, ETCD_MANAGER } from "../../objects/names.js";
+import { CONTROL_PLANE_NODE_LABEL, ETCD_CLUSTERS, ETCD_MANAGER } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
 import { API_PORT, MANIFESTS, type EtcdManagerConfig, type EtcdState } from "../shared/spec.js";
 import type { Instance } from "./cloud.js";

@@ -1,15 +1,21 @@
+import { expect } from "chai";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { inspect } from "node:util";
-import { expect } from "chai";
-import { hasStatus, Kube, KubeError, type KubeOptions, PermissionError } from "../../../lib/access/kube.js";
+import { hasStatus, Kube, KubeError, PermissionError, type KubeOptions } from "../../../lib/access/kube.js";
 import { loadKubeTarget } from "../../../lib/access/kubeconfig.js";
-import { readFacts } from "../../../lib/cluster/facts.js";
+import { readFacts } from "../../../lib/engine/read-facts.js";
 import type { KubeObject } from "../../../lib/objects/types.js";
 import { ExplainedError } from "../../../lib/support/errors.js";
 import { sleep } from "../../../lib/support/wait.js";
-import { type ApiServer, base64, PROXIED_NAME, selfSigned } from "../../support/api-server.js";
-import { startApiServer, writeKubeconfig } from "../../support/api-server.js";
-import { answerStatus, type Fault, HttpFront, startSocksProxy, startTunnelProxy } from "../../support/http-front.js";
+import {
+  base64,
+  PROXIED_NAME,
+  selfSigned,
+  startApiServer,
+  writeKubeconfig,
+  type ApiServer,
+} from "../../support/api-server.js";
+import { answerStatus, HttpFront, startSocksProxy, startTunnelProxy, type Fault } from "../../support/http-front.js";
 import { suiteFolder, until } from "../../support/loopback.js";
 import { rejection } from "../../support/rejection.js";
 import { TcpProxy } from "../../support/tcp-proxy.js";

@@ -1,17 +1,18 @@
 // Drills on the model, each with every state in which its run could die.
-import { backUp } from "../../../lib/cluster/backup.js";
-import type { Cluster } from "../../../lib/cluster/cluster.js";
-import { distributionOf } from "../../../lib/cluster/distributions/index.js";
-import { killVictims } from "../../../lib/cluster/kill.js";
-import { lock } from "../../../lib/cluster/lock.js";
-import { bringMemberBack, loseVolume } from "../../../lib/cluster/member-loss.js";
-import { perform } from "../../../lib/cluster/operation.js";
-import { createPod } from "../../../lib/cluster/probe-objects.js";
-import { awaitSuccessors, bringBackAll } from "../../../lib/cluster/rejoin.js";
-import { restore, reviveSurvivor } from "../../../lib/cluster/restore.js";
-import { marker } from "../../../lib/cluster/revisions.js";
-import { release, undoChanges } from "../../../lib/cluster/undo.js";
+import { outageOf } from "../../../lib/cluster/outage.js";
+import { procedureOf } from "../../../lib/distributions/index.js";
+import type { Cluster } from "../../../lib/engine/cluster.js";
+import { lock } from "../../../lib/engine/lock.js";
+import { perform } from "../../../lib/engine/operation.js";
+import { release, undoChanges } from "../../../lib/engine/undo.js";
 import { paths } from "../../../lib/objects/paths.js";
+import { bringMemberBack, loseVolume } from "../../../lib/scenarios/etcd-member-loss/steps.js";
+import { backUp } from "../../../lib/scenarios/quorum-restore/backup.js";
+import { killVictims } from "../../../lib/scenarios/quorum-restore/kill.js";
+import { createPod } from "../../../lib/scenarios/quorum-restore/probe-objects.js";
+import { awaitSuccessors, bringBackAll } from "../../../lib/scenarios/quorum-restore/rejoin.js";
+import { restore, reviveSurvivor } from "../../../lib/scenarios/quorum-restore/restore.js";
+import { marker } from "../../../lib/scenarios/quorum-restore/revisions.js";
 import { findOperation } from "../../contract/internals.js";
 import { readJson, SHARDS, SUITES, unpack } from "../../contract/released.js";
 import { connect } from "./connect.js";
@@ -47,7 +48,7 @@ export function outageJournal(kill: string, distribution = "openshift") {
 }
 
 export async function upToTheKill(cluster: Cluster) {
-  const { runId, plan, survivor } = cluster.journal.outage;
+  const { runId, plan, survivor } = outageOf(cluster.journal);
   await perform(cluster, lock, { runId });
   await backUp(cluster);
   await perform(cluster, marker, { runId });
@@ -59,9 +60,9 @@ async function withSameHosts(cluster: Cluster) {
   await upToTheKill(cluster);
   await restore(cluster, 1);
   await reviveSurvivor(cluster);
-  await bringBackAll(cluster, cluster.journal.outage.victims);
+  await bringBackAll(cluster, outageOf(cluster.journal).victims);
   await awaitSuccessors(cluster);
-  await distributionOf(cluster.journal.outage).regrow(cluster);
+  await procedureOf(outageOf(cluster.journal)).regrow(cluster);
 }
 
 const operations = new Map<string, ReturnType<typeof findOperation>>();

@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { approverObstacles, newHostObstacles } from "../../../lib/checks/admission.js";
-import { diagnose } from "../../../lib/checks/diagnose.js";
+import { approverObstacles, newHostObstacles } from "../../../lib/subjects/approver/admission.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import { Cluster } from "./cluster.js";
 import { setEtcd } from "./drilled.js";
 

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { execFileSync } from "node:child_process";
-import { diagnose } from "../../../lib/checks/diagnose.js";
-import { judgeRestore } from "../../../lib/checks/restore.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
+import { judgeRestore } from "../../../lib/scenarios/quorum-restore/checks/judge.js";
 import { nodeName, stamp } from "./cluster.js";
 import { restored, setEtcd } from "./drilled.js";
 

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { listedAfresh, staleWatchesOf } from "../../../lib/checks/census.js";
-import { diagnose } from "../../../lib/checks/diagnose.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import { APPROVER } from "../../../lib/objects/names.js";
 import type { DrillRecord } from "../../../lib/snapshot/drill-record.js";
 import { at, AUDIT_LOG, type Cluster } from "./cluster.js";

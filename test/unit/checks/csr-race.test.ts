@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { judgeRace } from "../../../lib/checks/csr-race.js";
+import { judgeRace } from "../../../lib/scenarios/csr-race/checks.js";
 import { WINDOWS_APPROVER } from "../../../lib/objects/names.js";
 import { followedLogFile } from "../../../lib/snapshot/layout.js";
 import { conflict, duplicate, klog, windowsError } from "../snapshot/wordings.js";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { diagnose } from "../../../lib/checks/diagnose.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import type { Diagnosis } from "../../../lib/checks/types.js";
 import { read, without } from "../snapshot/files.js";
 import { Cluster, LOGS, nodeName, stamp } from "./cluster.js";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { judgeIsolation } from "../../../lib/checks/isolation.js";
 import { REMEDIATION } from "../../../lib/objects/names.js";
-import type { IsolationRecord } from "../../../lib/snapshot/drill-record.js";
+import { judgeIsolation } from "../../../lib/scenarios/isolated-master/checks.js";
+import type { IsolationRecord } from "../../../lib/scenarios/isolated-master/record.js";
 import { followedLogFile } from "../../../lib/snapshot/layout.js";
 import { agentCycle, IGNORING, ORDINARY_REBOOT, zapConsole } from "../snapshot/wordings.js";
 import { at, nodeName, stamp, type Cluster } from "./cluster.js";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { judgeLateNode } from "../../../lib/checks/late-node.js";
 import { CLOUD_CONTROLLER } from "../../../lib/objects/names.js";
-import type { BalancerRecord } from "../../../lib/snapshot/drill-record.js";
+import { judgeLateNode } from "../../../lib/scenarios/late-node/checks.js";
+import type { BalancerRecord } from "../../../lib/scenarios/late-node/record.js";
 import { followedLogFile } from "../../../lib/snapshot/layout.js";
 import { klog, vmFault } from "../snapshot/wordings.js";
 import { nodeName, stamp, type Cluster } from "./cluster.js";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { listedAfresh } from "../../../lib/checks/census.js";
-import { judgeRestore } from "../../../lib/checks/restore.js";
+import { judgeRestore } from "../../../lib/scenarios/quorum-restore/checks/judge.js";
 import { APPROVER } from "../../../lib/objects/names.js";
 import { DEPLOYMENTS, listOf, recovered } from "./drilled.js";
 

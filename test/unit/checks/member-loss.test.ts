@@ -1,8 +1,8 @@
 import { expect } from "chai";
-import { diagnose } from "../../../lib/checks/diagnose.js";
 import { judgeEtcd } from "../../../lib/checks/etcd.js";
-import { judgeMemberLoss } from "../../../lib/checks/member-loss.js";
-import type { MemberLossRecord } from "../../../lib/snapshot/drill-record.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
+import { judgeMemberLoss } from "../../../lib/scenarios/etcd-member-loss/checks.js";
+import type { MemberLossRecord } from "../../../lib/scenarios/etcd-member-loss/record.js";
 import { read } from "../snapshot/files.js";
 import { klog, STUCK } from "../snapshot/wordings.js";
 import { at, Cluster, nodeName } from "./cluster.js";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { outcomeOf, unknown } from "../../../lib/checks/check.js";
 import { objectsOf, withChecks } from "../../../lib/checks/own-checks.js";
-import { judgeRestore } from "../../../lib/checks/restore.js";
+import { judgeRestore } from "../../../lib/scenarios/quorum-restore/checks/judge.js";
 import { recovered } from "./drilled.js";
 
 const user = "system:serviceaccount:shop:web";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { diagnose } from "../../../lib/checks/diagnose.js";
-import { SUITES } from "../../../lib/config/suites.js";
+import { scenarioNamed } from "../../../lib/config/scenario.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import { readSnapshot } from "../../../lib/snapshot/read.js";
 import { packagePath } from "../../../lib/support/package-root.js";
 
@@ -14,7 +14,7 @@ describe("diagnose on snapshots recorded from the lab", () => {
     };
 
     it(`${suite}: names the cause of the failed run`, async () => {
-      expect(gist(await read("fail"))).to.deep.equal(["fail", SUITES[suite].cause]);
+      expect(gist(await read("fail"))).to.deep.equal(["fail", scenarioNamed(suite).lab.bug]);
     });
 
     it(`${suite}: finds nothing in the passed run, with or without its drill.json`, async () => {
@@ -24,7 +24,7 @@ describe("diagnose on snapshots recorded from the lab", () => {
     });
 
     it(`${suite}: names the cause from objects and log lines alone`, async () => {
-      expect(gist({ ...(await read("fail")), drill: undefined })).to.deep.equal(["fail", SUITES[suite].cause]);
+      expect(gist({ ...(await read("fail")), drill: undefined })).to.deep.equal(["fail", scenarioNamed(suite).lab.bug]);
     });
   }
 });

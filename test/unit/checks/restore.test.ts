@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import { runCheck } from "../../../lib/checks/check.js";
-import { diagnose } from "../../../lib/checks/diagnose.js";
-import { judgeRestore } from "../../../lib/checks/restore.js";
-import { provenStuck } from "../../../lib/checks/stuck.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
+import { judgeRestore } from "../../../lib/scenarios/quorum-restore/checks/judge.js";
+import { provenStuck } from "../../../lib/subjects/approver/stuck.js";
 import type { Judgement } from "../../../lib/checks/types.js";
 import { read, without } from "../snapshot/files.js";
 import { at, nodeName, stamp, type Cluster } from "./cluster.js";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { diagnose } from "../../../lib/checks/diagnose.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import { readSnapshot } from "../../../lib/snapshot/read.js";
 import { capture, filesIn, read, sample, without } from "../snapshot/files.js";
 

@@ -1,7 +1,7 @@
 // What the tests of the suites that judge one snapshot share.
 
 import { expect } from "chai";
-import { diagnose } from "../../../lib/checks/diagnose.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import type { Judgement, Status } from "../../../lib/checks/types.js";
 import type { DrillRecord } from "../../../lib/snapshot/drill-record.js";
 import type { Snapshot } from "../../../lib/snapshot/snapshot.js";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { timelineOf } from "../../../lib/checks/timeline.js";
+import { timelineOf } from "../../../lib/diagnosis/timeline.js";
 import type { Timeline } from "../../../lib/checks/types.js";
 import { readSnapshot } from "../../../lib/snapshot/read.js";
 import { capture } from "../snapshot/files.js";

@@ -3,10 +3,12 @@ import { readFileSync } from "node:fs";
 import { COMMANDS } from "../../../lib/cli/commands.js";
 import { VARIABLES } from "../../../lib/cli/variables.js";
 import { readConfigs } from "../../../lib/config/config.js";
-import { FLAG_NAMES, FLAGS, variableOf, type FlagName } from "../../../lib/config/flags.js";
+import { variableOf } from "../../../lib/config/flag.js";
+import { allFlags, GENERAL_FLAGS } from "../../../lib/config/flags.js";
+import { isSuite, suiteNames } from "../../../lib/config/scenario.js";
 import { Settings } from "../../../lib/config/settings.js";
-import { SUITE_NAMES } from "../../../lib/config/suites.js";
 import { packagePath } from "../../../lib/support/package-root.js";
+import { referenceRows } from "../../../scripts/reference-rows.js";
 
 const pageOf = (name: string) => readFileSync(packagePath("docs", name), "utf8");
 const page = pageOf("configuration.md");
@@ -18,16 +20,16 @@ function rowsUnder(heading: string): [string, string][] {
   return [...section.matchAll(/^\| (`.*?) \| (.*) \|$/gm)].map(([, first, second]) => [first!.trim(), second!]);
 }
 
-/** By flag, the values that the configuration really accepts. */
-function enumerations(): Map<FlagName, readonly string[]> {
-  const found = new Map<FlagName, readonly string[]>();
+/** By general flag, the values that the configuration really accepts. */
+function enumerations(): Map<string, readonly string[]> {
+  const found = new Map<string, readonly string[]>();
   class Watched extends Settings {
-    override choices<T extends string>(name: FlagName, allowed: readonly T[]) {
-      found.set(name, allowed);
+    override choices<T extends string>(name: string, allowed: readonly T[]) {
+      if (name in GENERAL_FLAGS) found.set(name, allowed);
       return super.choices(name, allowed);
     }
   }
-  readConfigs(new Watched({}, {}), SUITE_NAMES);
+  readConfigs(new Watched({}, {}), suiteNames());
   return found;
 }
 
@@ -39,25 +41,31 @@ describe("the reference in docs/configuration.md", () => {
   });
 
   it("has every flag once, and no other", () => {
-    expect(rowsUnder("Flags").map(([flag]) => flag)).to.have.members(FLAG_NAMES.map((name) => `\`--${name}\``));
+    expect([...rowsUnder("Flags"), ...rowsUnder("The suites' flags")].map(([flag]) => flag)).to.have.members(
+      Object.keys(allFlags()).map((name) => `\`--${name}\``),
+    );
   });
 
   it("has every variable that belongs to no flag", () => {
-    const ofFlags = FLAG_NAMES.map(variableOf);
+    const ofFlags = Object.keys(allFlags()).map(variableOf);
     expect(codeIn(page)).to.include.members(VARIABLES.filter((name) => !ofFlags.includes(name)));
   });
 
-  it("has every enumerated value and no other, as --help has", () => {
+  it("has the suites' flags as they are declared", () => {
+    const cells = rowsUnder("The suites' flags").map((row) => `| ${row.join(" | ")} |`.replace(/ +/g, " "));
+    expect(cells, "run npm run reference").to.deep.equal(referenceRows());
+  });
+
+  it("has every enumerated value of the other flags and no other, as --help has", () => {
     const rows = new Map(rowsUnder("Flags"));
     const flags = enumerations();
     expect(codeIn(pageOf("diagnosis.md")), "--expect").to.include.members([...flags.get("expect")!]);
     flags.delete("expect");
-    expect(flags.size).to.be.above(10);
+    expect(flags.size).to.be.above(5);
     for (const [name, values] of flags) {
       const words = codeIn(rows.get(`\`--${name}\``) ?? "").filter((code) => /^[a-z][\w.-]*$/.test(code));
-      const listed = new Set(words.filter((word) => !SUITE_NAMES.some((suite) => suite === word)));
-      expect([...listed], `the row of --${name}`).to.have.members([...values]);
-      expect(FLAGS[name].help.split(/[,.:;]? /), `the help of --${name}`).to.include.members([...values]);
+      expect([...new Set(words.filter((word) => !isSuite(word)))], `the row of --${name}`).to.have.members([...values]);
+      expect(GENERAL_FLAGS[name].help.split(/[,.:;]? /), `the help of --${name}`).to.include.members([...values]);
     }
   });
 });

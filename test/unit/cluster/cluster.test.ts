@@ -1,10 +1,10 @@
 import { expect } from "chai";
-import { parseMembers } from "../../../lib/cluster/etcd.js";
-import { chooseRoles, describeMaster } from "../../../lib/cluster/masters.js";
-import { isOwnCsr } from "../../../lib/cluster/replace.js";
-import { restoreCommand } from "../../../lib/cluster/distributions/openshift/scripts.js";
 import { effectOf, offeredRestores } from "../../../lib/cluster/scripts.js";
+import { restoreCommand } from "../../../lib/distributions/openshift/scripts.js";
+import { parseMembers } from "../../../lib/engine/etcd.js";
 import { BOOTSTRAPPER, CLIENT_SIGNER, SERVING_SIGNER } from "../../../lib/objects/names.js";
+import { chooseRoles, describeMaster } from "../../../lib/scenarios/quorum-restore/masters.js";
+import { isOwnCsr } from "../../../lib/scenarios/quorum-restore/replace.js";
 import { nodeCertificateRequest } from "../../../lib/support/certificate-request.js";
 
 const masters = [0, 1, 2].map((index) =>

@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { auditLogOf } from "../../../lib/cluster/audit-log.js";
-import { layoutFrom, requireEndpointSurvives } from "../../../lib/cluster/distributions/kubeadm/inspect.js";
-import { victimsNamedIn } from "../../../lib/cluster/distributions/openshift/ovn.js";
+import { auditLogOf } from "../../../lib/engine/audit-log.js";
+import { layoutFrom, requireEndpointSurvives } from "../../../lib/distributions/kubeadm/inspect.js";
+import { victimsNamedIn } from "../../../lib/distributions/openshift/ovn.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 
 describe("the audit log of an API server", () => {

@@ -1,13 +1,13 @@
 import { expect } from "chai";
 import { execFileSync } from "node:child_process";
-import { servingNamesOf } from "../../../lib/cluster/csr-race.js";
-import { PROFILES } from "../../../lib/cluster/distributions/profiles.js";
-import { draw } from "../../../lib/cluster/draw.js";
-import { copyOfSet } from "../../../lib/cluster/workers.js";
+import { kops, sshUserOf } from "../../../lib/distributions/kops/index.js";
+import { draw } from "../../../lib/engine/draw.js";
+import { servingNamesOf } from "../../../lib/scenarios/csr-race/steps.js";
+import { copyOfSet } from "../../../lib/scenarios/late-node/workers.js";
 import { asRoot } from "../../../lib/support/shell.js";
 
 describe("the kops profile", () => {
-  const { sshUserOf, emptyMember } = PROFILES.kops;
+  const { emptyMember } = kops;
   const located = (dataDir: string, ...more: string[]) =>
     emptyMember.homeFrom(
       ["ETCD_NAME=etcd-events-a", `ETCD_DATA_DIR=${dataDir}`, "MANIFEST=/m/events.manifest", ...more].join("\n"),

@@ -1,12 +1,12 @@
 import { expect } from "chai";
-import fc from "fast-check";
 import { execFileSync } from "node:child_process";
 import { homedir } from "node:os";
+import { KILLS, RESTORES, TOUCH_KINDS } from "../../../lib/cluster/outage-plan.js";
 import { readConfig } from "../../../lib/config/config.js";
-import { KILLS, RESTORES, TOUCH_KINDS } from "../../../lib/config/plan.js";
 import { rerunCommand } from "../../../lib/config/rerun.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { APPROVER, settingsOf, type Flags } from "./settings.js";
+import fc from "fast-check";
 
 const read = (flags: Flags = {}, env = {}) => readConfig(settingsOf(flags, env));
 

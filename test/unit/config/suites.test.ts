@@ -1,11 +1,11 @@
 import { expect } from "chai";
 import { readConfig, readConfigs, readSuites } from "../../../lib/config/config.js";
 import { readLabs } from "../../../lib/config/read-lab.js";
-import { SUITE_NAMES, type SuiteName } from "../../../lib/config/suites.js";
+import { suiteNames } from "../../../lib/config/scenario.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { APPROVER, flagsOf, settingsOf } from "./settings.js";
 
-const read = (suites: SuiteName[], line = "") => readConfigs(settingsOf(flagsOf(line)), suites);
+const read = (suites: string[], line = "") => readConfigs(settingsOf(flagsOf(line)), suites);
 
 describe("choosing suites", () => {
   it("takes the arguments, else the variable, else quorum-restore", () => {
@@ -17,8 +17,8 @@ describe("choosing suites", () => {
 
   it("may skip what came with all, but not what was named too", () => {
     const { suites, optional } = readSuites(settingsOf(), ["csr-race", "all"]);
-    expect(suites).to.have.members(SUITE_NAMES);
-    expect(optional).to.have.members(SUITE_NAMES.filter((suite) => suite !== "csr-race"));
+    expect(suites).to.have.members(suiteNames());
+    expect(optional).to.have.members(suiteNames().filter((suite) => suite !== "csr-race"));
   });
 
   it("refuses an unknown or empty name", () => {
@@ -35,14 +35,14 @@ describe("the flags of several suites", () => {
   });
 
   it("give each suite's lab its own flavor, bug and binary", () => {
-    const configs = read(SUITE_NAMES, "--lab-bug stale-vm-cache --lab-bin etcd-manager=/bin/true");
+    const configs = read(suiteNames(), "--lab-bug stale-vm-cache --lab-bin etcd-manager=/bin/true");
     const having = (test) => configs.filter(({ lab }) => test(lab)).map(({ suite }) => suite);
     expect(having(({ flavor }) => flavor === "kops")).to.deep.equal(["etcd-member-loss"]);
     expect(having(({ bugs }) => bugs.length > 0)).to.deep.equal(["late-node"]);
     expect(having(({ binaries }) => "etcd-manager" in binaries)).to.deep.equal(["etcd-member-loss"]);
   });
 
-  const mistakes: [SuiteName[], string, string][] = [
+  const mistakes: [string[], string, string][] = [
     [["csr-race"], "--kill poweroff", "--kill poweroff is for quorum-restore, not for csr-race"],
     [["quorum-restore"], "--balancer nlb", "--balancer nlb is for late-node, not for quorum-restore"],
     [["quorum-restore", "late-node"], "--victim a", "not for quorum-restore or late-node"],

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { RevisionGap } from "../../../lib/drill/gap.js";
+import { RevisionGap } from "../../../lib/scenarios/quorum-restore/gap.js";
 import { NoVerdictError } from "../../../lib/support/errors.js";
 
 /** A gap whose watches stand at revision 1000. */
@@ -7,7 +7,7 @@ function gapWith(rewind: number | "auto") {
   const gap = new RevisionGap(
     {
       deadlines: { gapHorizon: 1000, churn: 1, leastRewind: 400 },
-      journal: { update: () => undefined, outage: { plan: { rewind, touch: ["nodes"] } } },
+      journal: { update: () => undefined, data: { survivor: {}, plan: { rewind, touch: ["nodes"] } } },
     },
     10,
   );

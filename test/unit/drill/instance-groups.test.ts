@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { readConfigs } from "../../../lib/config/config.js";
-import { instanceGroupWarnings, requireOneRunOnOldGcp } from "../../../lib/drill/needs/quorum-restore-plan.js";
+import { instanceGroupWarnings, requireOneRunOnOldGcp } from "../../../lib/scenarios/quorum-restore/fit.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { flagsOf, settingsOf } from "../config/settings.js";
 

@@ -1,10 +1,10 @@
 import { expect } from "chai";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Journal } from "../../../lib/cluster/journal.js";
-import { defineOperation, perform, revert } from "../../../lib/cluster/operation.js";
-import { release, undoChanges } from "../../../lib/cluster/undo.js";
-import { findJournals, requireNothingUnfinished, withEveryCopy } from "../../../lib/drill/journal-files.js";
+import { Journal } from "../../../lib/engine/journal.js";
+import { defineOperation, perform, revert } from "../../../lib/engine/operation.js";
+import { release, undoChanges } from "../../../lib/engine/undo.js";
+import { findJournals, requireNothingUnfinished, withEveryCopy } from "../../../lib/engine/journal-files.js";
 import { NoVerdictError, RefusedError } from "../../../lib/support/errors.js";
 import { newFolder } from "../../support/cli.js";
 import { rejection } from "../../support/rejection.js";

@@ -1,9 +1,9 @@
 import { expect } from "chai";
-import { lock } from "../../../lib/cluster/lock.js";
-import { perform } from "../../../lib/cluster/operation.js";
-import { Outage } from "../../../lib/drill/outage.js";
-import { Recorder } from "../../../lib/drill/recorder.js";
-import { recoverJournal } from "../../../lib/drill/recovery.js";
+import { lock } from "../../../lib/engine/lock.js";
+import { perform } from "../../../lib/engine/operation.js";
+import { Outage } from "../../../lib/scenarios/quorum-restore/outage.js";
+import { Recorder } from "../../../lib/engine/recorder.js";
+import { recoverJournal } from "../../../lib/engine/recovery.js";
 import { ExplainedError, NoVerdictError } from "../../../lib/support/errors.js";
 import { connect, type ModelOptions } from "../../support/model/connect.js";
 import { crashesOf, DRILLS, outageJournal } from "../../support/model/drills.js";
@@ -37,7 +37,7 @@ async function begin(kill: string, distribution: string, options: ModelOptions =
     plan: journal.data.plan,
     note: nothing,
     requireTimeLeft: nothing,
-    evidence: { observed: {}, keepApproverLogs: nothing, keepCsrs: nothing },
+    evidence: { observed: {}, keepLogs: nothing, keepCsrs: nothing },
     monitor: { revision: nothing, enter: nothing, leave: nothing },
   });
   await perform(cluster, lock, { runId: data.runId });

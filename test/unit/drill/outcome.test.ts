@@ -1,8 +1,8 @@
 import { expect } from "chai";
-import { judgeExposure } from "../../../lib/drill/exposure.js";
+import { judgeExposure } from "../../../lib/scenarios/quorum-restore/exposure.js";
 import { DEADLINES } from "../../../lib/config/deadlines.js";
-import { autoRewind } from "../../../lib/drill/gap.js";
-import { conclude, Interrupted } from "../../../lib/drill/outcome.js";
+import { autoRewind } from "../../../lib/scenarios/quorum-restore/gap.js";
+import { conclude, Interrupted } from "../../../lib/engine/outcome.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 
 const run = (verdict: string, extra = {}) => ({ verdict, checks: [], findings: [], ...extra });

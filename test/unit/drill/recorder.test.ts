@@ -1,6 +1,6 @@
 import { setImmediate as tick } from "node:timers/promises";
 import { expect } from "chai";
-import { Recorder } from "../../../lib/drill/recorder.js";
+import { Recorder } from "../../../lib/engine/recorder.js";
 import { rejection } from "../../support/rejection.js";
 
 describe("steps inside and beside each other", () => {

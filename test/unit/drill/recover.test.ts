@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import { createHash } from "node:crypto";
 import { Elb } from "../../../lib/access/elb.js";
-import { Recorder } from "../../../lib/drill/recorder.js";
-import { recoverJournal } from "../../../lib/drill/recovery.js";
+import { Recorder } from "../../../lib/engine/recorder.js";
+import { recoverJournal } from "../../../lib/engine/recovery.js";
 import { ExplainedError } from "../../../lib/support/errors.js";
 import { connect, type ModelOptions, type Trouble } from "../../support/model/connect.js";
 import { crashesOf, DRILLS, type Crash } from "../../support/model/drills.js";

@@ -1,14 +1,14 @@
 import { expect } from "chai";
-import { lock } from "../../../lib/cluster/lock.js";
-import { perform } from "../../../lib/cluster/operation.js";
 import { ownObject } from "../../../lib/cluster/own-objects.js";
-import { marker } from "../../../lib/cluster/revisions.js";
-import { describeLeftovers } from "../../../lib/cluster/undo.js";
-import { Interrupted } from "../../../lib/drill/outcome.js";
-import { Recorder } from "../../../lib/drill/recorder.js";
-import { recoverJournal } from "../../../lib/drill/recovery.js";
-import { Session } from "../../../lib/drill/session.js";
-import { NoVerdictError } from "../../../lib/support/errors.js";
+import { lock } from "../../../lib/engine/lock.js";
+import { perform } from "../../../lib/engine/operation.js";
+import { Interrupted } from "../../../lib/engine/outcome.js";
+import { describeState, putBack } from "../../../lib/engine/put-back.js";
+import { Recorder } from "../../../lib/engine/recorder.js";
+import { recoverJournal } from "../../../lib/engine/recovery.js";
+import { describeLeftovers } from "../../../lib/engine/undo.js";
+import { marker } from "../../../lib/scenarios/quorum-restore/revisions.js";
+import { DeadlineError, NoVerdictError } from "../../../lib/support/errors.js";
 import { connect } from "../../support/model/connect.js";
 import { crashesOf, DRILLS, outageJournal } from "../../support/model/drills.js";
 import { STUCK, World } from "../../support/model/world.js";
@@ -66,10 +66,12 @@ describe("an undo", () => {
     const crashes = await crashesOf(DRILLS["etcd-member-loss, as recorded"]());
     const { world, data } = crashes.find(({ after }) => after === "stop-etcd-member was done");
     const trouble = (call: string) => (call.includes("etcdctl") ? "cut" : undefined);
-    const session = new Session({ config: {} }, new Recorder(() => undefined));
-    session.open = async () => (session.drill = { cluster: connect(world, data, { trouble }), config: {} });
-    await session.run({}, undefined, undefined, async () => session.abort(new Interrupted("SIGTERM")));
-    expect(session.clusterState).to.equal("left mid-drill; still locked");
+    const cluster = connect(world, data, { trouble, signal: AbortSignal.abort(new Interrupted("SIGTERM")) });
+    await rejection(
+      putBack(cluster, new Recorder(() => undefined), { onFailure: "heal", healing: { tried: [] } }),
+      DeadlineError,
+    );
+    expect(await describeState(cluster)).to.equal("left mid-drill; still locked");
     expect(world.problems).to.deep.equal([LOCK]);
   });
 });

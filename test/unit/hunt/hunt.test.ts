@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { setImmediate as tick } from "node:timers/promises";
 import { DEADLINES } from "../../../lib/config/deadlines.js";
-import { Interrupted } from "../../../lib/drill/outcome.js";
+import { Interrupted } from "../../../lib/engine/outcome.js";
 import { BROKEN, FAIL, failWith, hunt, inTurn, PASS, refusal, staleCache, stillborn, type Script } from "./scripted.js";
 
 const ONE_CELL = "--approver on-survivor";

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { merge as mergeCommand } from "../../../lib/cli/merge.js";
 import type { Output } from "../../../lib/cli/output.js";
-import { Interrupted } from "../../../lib/drill/outcome.js";
+import { Interrupted } from "../../../lib/engine/outcome.js";
 import type { Result } from "../../../lib/report/result.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { newFolder } from "../../support/cli.js";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { Interrupted } from "../../../lib/drill/outcome.js";
+import { Interrupted } from "../../../lib/engine/outcome.js";
 import { APPROVER } from "../config/settings.js";
 import {
   BROKEN,

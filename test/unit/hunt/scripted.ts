@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import { setImmediate as tick } from "node:timers/promises";
 import type { Cause } from "../../../lib/checks/types.js";
 import { rerunCommand } from "../../../lib/config/rerun.js";
-import { assign } from "../../../lib/drill/run-folder.js";
+import { assign } from "../../../lib/engine/run-folder.js";
 import { Hunt, type Surroundings } from "../../../lib/hunt/hunt.js";
 import type { PlannedRun } from "../../../lib/hunt/plan.js";
 import { readWork } from "../../../lib/hunt/work.js";

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { release } from "node:os";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { distributionOf } from "../../../lib/lab/install/distribution.js";
+import { procedureOf } from "../../../lib/lab/install/distribution.js";
 import { requireInotify, requireNetfilter } from "../../../lib/lab/install/kernel.js";
 import { sourcesFor } from "../../../lib/lab/install/locate.js";
 import { nodeParts } from "../../../lib/lab/install/node-parts.js";
@@ -16,7 +16,7 @@ describe("the sources of a real node's programs", () => {
       env,
       condaClient,
       findSystemTool: (tool: string) => tool,
-      distribution: distributionOf(osRelease),
+      distribution: procedureOf(osRelease),
     };
     const part = nodeParts(machine).find((one) => one.name === name)!;
     return sourcesFor(part, { prefix: undefined, folder: undefined, machine }).map((source) => source.name);

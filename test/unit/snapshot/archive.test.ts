@@ -7,7 +7,7 @@ import { buffer } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
 import { ZipFile } from "yazl";
-import { diagnose } from "../../../lib/checks/diagnose.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import { readSnapshot } from "../../../lib/snapshot/read.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { refusedByStaleApprover } from "../checks/drilled.js";

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { load } from "js-yaml";
 import { writeFile } from "node:fs/promises";
 import { KubeError, type Kube, type Query } from "../../../lib/access/kube.js";
-import { diagnose } from "../../../lib/checks/diagnose.js";
+import { diagnose } from "../../../lib/diagnosis/diagnose.js";
 import { APPROVER, MACHINE_NAMESPACE, REMEDIATION } from "../../../lib/objects/names.js";
 import { at, paths } from "../../../lib/objects/paths.js";
 import type { Pod } from "../../../lib/objects/types.js";

@@ -1,0 +1,36 @@
+import { option } from "./option.js";
+import type { Settings } from "./settings.js";
+
+export const pathsIn = (settings: Settings, flag: string): string[] =>
+  settings.all(flag).flatMap(
+    (value) =>
+      value
+        .toLowerCase()
+        .replace(/\s*\/\s*/g, "/")
+        .match(/[^\s,]+/g) ?? [],
+  );
+
+export const victim = option.text("victim", {
+  value: "node",
+  help: "the Node that the suite acts on. Default: drawn from the seed",
+  read: (settings) => settings.text("victim")?.toLowerCase(),
+  namesPartOfCluster: true,
+});
+
+export const pin = option.custom<string[]>("pin", {
+  value: "list",
+  help: "your own Deployments to test, as namespace/deployment",
+  read(settings) {
+    if (!settings.has("pin")) return undefined;
+    const names = [...new Set(pathsIn(settings, "pin"))].sort();
+    if (names.length > 0 && names.every((word) => /^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(word))) return names;
+    return settings.refuse("pin", "names no Deployment", "Write it as <namespace>/<deployment>.");
+  },
+  title: (names) => names.join("+"),
+  simpler: () => [],
+});
+
+export const strictWatches = option.switch("strict-watches", {
+  help: "fail on any stale watch, even one that broke nothing; with --pin, only on those of the pinned Deployments",
+  ofRun: true,
+});

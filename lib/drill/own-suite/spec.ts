@@ -1,5 +1,0 @@
-// What Mocha is given in place of the user's file, which it could not load by itself.
-import { readAssignment } from "../assignment.js";
-import { loadOwnSuite } from "./load.js";
-
-await loadOwnSuite(readAssignment()?.config.suiteFile ?? "");

@@ -1,0 +1,60 @@
+// `--kill stop-services`: the victims stay powered on, and rejoin as themselves.
+import type { Master } from "../cluster/masters.js";
+import { outageOf, victimNamed } from "../cluster/outage.js";
+import { spareFolderOf } from "../cluster/scripts.js";
+import { servicesAreStopped, STOP_SERVICES, stopServicesIfRunning } from "../cluster/services.js";
+import { hostFolderOf, procedureOf } from "../distributions/index.js";
+import type { Situation } from "../distributions/restore-procedure.js";
+import { runOn, type Cluster } from "../engine/cluster.js";
+import { hostOperation } from "../engine/host-operation.js";
+import { perform, planned, type PlannedCommand } from "../engine/operation.js";
+import { commandLine } from "../support/shell.js";
+import type { Provider } from "./provider.js";
+
+export const removeSpareCommand = (situation: Situation): string =>
+  commandLine(["sudo", "-n", "rm", "-rf", "--", spareFolderOf(situation.runId), hostFolderOf(situation)]);
+
+/** Two old members that ran again would form a second cluster. Their data is deleted only when the cluster is whole. */
+export const setAside = hostOperation<{ node: string; command: string }>({
+  name: "set-aside",
+  undone: "last",
+  describe: ({ command }) => command,
+  host: ({ node }, { journal }) => victimNamed(journal, node),
+  undo: (cluster, { node }) =>
+    runOn(cluster, victimNamed(cluster.journal, node), removeSpareCommand(outageOf(cluster.journal))),
+});
+
+function setAsideArgs(situation: Situation, victim: Master): { node: string; command: string } {
+  const command = procedureOf(situation).setAsideCommand(situation, victim, spareFolderOf(situation.runId));
+  return { node: victim.name, command };
+}
+
+export const plannedSetAside = (situation: Situation, victim: Master): PlannedCommand =>
+  planned(setAside, setAsideArgs(situation, victim), victim.name);
+
+export const isSetAside = ({ journal }: Cluster, { name }: Master): boolean =>
+  journal.isDone(setAside, ({ node }) => node === name);
+
+/** Once only: later it would stop a master that has rejoined. A host that was rebooted runs its services again. */
+export async function retireControlPlane(cluster: Cluster, victim: Master): Promise<void> {
+  if (isSetAside(cluster, victim)) return;
+  await stopServicesIfRunning(cluster, victim);
+  await perform(cluster, setAside, setAsideArgs(outageOf(cluster.journal), victim));
+}
+
+export async function rejoinSameHost(cluster: Cluster, victim: Master): Promise<string> {
+  await retireControlPlane(cluster, victim);
+  await procedureOf(outageOf(cluster.journal)).rejoin(cluster, victim);
+  return victim.name;
+}
+
+export const sameHost: Provider = {
+  describeKill: ({ name }) => ({ on: name, command: STOP_SERVICES }),
+  kill: (cluster, victim) => runOn(cluster, victim, STOP_SERVICES),
+  isDown: servicesAreStopped,
+  keepsHosts: true,
+  replacement: {
+    bringBack: rejoinSameHost,
+    planned: (situation, victim) => procedureOf(situation).planned.rejoin(situation, victim),
+  },
+};

@@ -1,0 +1,99 @@
+import { distributionNamed } from "../../distributions/index.js";
+import { deleteEtcdSecrets, guardOff, redeploy } from "../../distributions/openshift/operators.js";
+import { tryOn } from "../../engine/cluster.js";
+import { listMembers } from "../../engine/etcd.js";
+import type { KnownMaster } from "../../engine/hosts.js";
+import { planned, plannedUndo, DRY_RUN_ID as runId } from "../../engine/operation.js";
+import type { Needs, Preflight } from "../../engine/preflight.js";
+import { chooseVictim, logInToMasters, readMasterNodes, requireDistribution } from "../../engine/preflight-masters.js";
+import type { EtcdClusterName } from "../../objects/names.js";
+import { RefusedError } from "../../support/errors.js";
+import { scenario } from "./scenario.js";
+import {
+  addMember,
+  earlierData,
+  earlierDataOf,
+  emptyVolume,
+  expectCluster,
+  removeOldMember,
+  rulesOf,
+  stopMember,
+  type MemberLoss,
+} from "./steps.js";
+
+export const etcdMemberLoss: Needs<MemberLoss> = {
+  suite: scenario.name,
+  harm: "empties the etcd volume of one master of",
+
+  async survey(preflight) {
+    const cluster = await preflight.need("a member can come back on an empty volume", () =>
+      chooseEtcdCluster(preflight),
+    );
+    const { masters } = await logInToMasters(preflight, cluster);
+    const found = await preflight.need("the victim's member and volume can be found", () => {
+      const victim = chooseVictim(preflight.plan, masters, "a master");
+      return locate(preflight, victim, masters.find((master) => master !== victim) as KnownMaster);
+    });
+    const { victim, witness, home } = found;
+    const note = `${home.member} of the ${cluster} etcd, on ${victim.name}, will lose ${home.volume}`;
+    return { found, note, victims: [victim.name], hosts: [witness, victim] };
+  },
+
+  commands(loss) {
+    const { victim, witness, home } = loss;
+    const { readmittedBy } = rulesOf(victim);
+    const unpark = plannedUndo(`put ${home.manifest} back`, victim.name);
+    const readmission = {
+      itself: [unpark],
+      "member-add": [planned(removeOldMember, loss, witness.name), planned(addMember, loss, witness.name), unpark],
+      operator: [
+        planned(removeOldMember, loss, witness.name),
+        planned(guardOff, { previous: null }),
+        planned(deleteEtcdSecrets, { node: victim.name }),
+        planned(redeploy, { operand: "etcd", reason: `quorum-drill-${runId}`, fromRevision: 0 }),
+        plannedUndo("turn the guard on again"),
+      ],
+    };
+    const onVictim = [stopMember, ...(readmittedBy === "member-add" ? [expectCluster] : []), emptyVolume];
+    return [
+      planned(earlierData, earlierDataOf(loss, runId)),
+      ...onVictim.map((operation) => planned(operation, { ...loss, runId }, victim.name)),
+      ...readmission[readmittedBy],
+      plannedUndo("delete the data that was set aside, once etcd has three healthy members", victim.name),
+    ];
+  },
+};
+
+async function chooseEtcdCluster(preflight: Preflight): Promise<EtcdClusterName> {
+  await readMasterNodes(preflight);
+  const name = requireDistribution(preflight);
+  const { etcdClusters } = distributionNamed(name);
+  const { etcdCluster: cluster = etcdClusters[0] } = preflight.plan;
+  if (etcdClusters.includes(cluster)) return cluster;
+  throw new RefusedError(
+    `--etcd-cluster ${cluster} does not exist on ${name}`,
+    `Use --etcd-cluster ${etcdClusters.join(" or ")}.`,
+  );
+}
+
+async function locate({ access }: Preflight, victim: KnownMaster, witness: KnownMaster): Promise<MemberLoss> {
+  const rules = rulesOf(victim);
+  const { cluster } = victim.etcd;
+  const [located, apiServer, membersBefore = []] = await Promise.all([
+    tryOn(access, victim, rules.locate(cluster)),
+    tryOn(access, victim, rules.apiServerReady),
+    listMembers(access, witness),
+  ]);
+  const home = located.code === 0 ? rules.homeFrom(located.stdout, cluster, victim.name) : undefined;
+  if (!home || !membersBefore.some(({ name }) => name === home.member)) {
+    throw new RefusedError(
+      `${victim.name} does not show one manifest and one volume of a member of the ${cluster} etcd:\n${(located.stdout + located.stderr).trim()}`,
+      "Check that its etcd runs, from the files that this distribution installs.",
+    );
+  }
+  if (apiServer.code === 0) return { victim, witness, home, membersBefore };
+  throw new RefusedError(
+    `the API server on ${victim.name} is not ready, or cannot be asked: ${apiServer.stderr.trim()}`,
+    "Repair it first.",
+  );
+}

@@ -1,0 +1,279 @@
+import { listedAfresh } from "../../checks/census.js";
+import { outageOf, touchedIn } from "../../cluster/outage.js";
+import { outagePlanOf, type OutagePlan } from "../../cluster/outage-plan.js";
+import { createObject, type Manifest } from "../../cluster/own-objects.js";
+import { effectOf } from "../../cluster/scripts.js";
+import type { RestoreEffect } from "../../config/plan.js";
+import { procedureOf } from "../../distributions/index.js";
+import type { RestoreProcedure } from "../../distributions/restore-procedure.js";
+import { currentRevision } from "../../engine/api.js";
+import { inTime } from "../../engine/cluster.js";
+import type { Drill } from "../../engine/drill.js";
+import { namesOf } from "../../engine/hosts.js";
+import { perform } from "../../engine/operation.js";
+import { APPROVER, NODE_USER_PREFIX } from "../../objects/names.js";
+import { nameOf, revisionOf } from "../../objects/read.js";
+import { replacesMachines } from "../../providers/index.js";
+import type { Exposure } from "../../report/result.js";
+import type { Revisions } from "../../snapshot/drill-record.js";
+import { Approver } from "../../subjects/approver/subject.js";
+import { Pin, touchedResourcesOf } from "../../subjects/pinned/subject.js";
+import type { Subject } from "../../subjects/subject.js";
+import { formatDuration } from "../../support/duration.js";
+import { sleep } from "../../support/wait.js";
+import { backUp, verifyBackup } from "./backup.js";
+import { Behaviour } from "./behaviour.js";
+import { NewMachines, ReturningHosts, type Comeback } from "./comeback.js";
+import { judgeExposure } from "./exposure.js";
+import { RevisionGap } from "./gap.js";
+import { missingAt, takeInventory, type Inventory } from "./inventory.js";
+import { killVictims, prepareKill } from "./kill.js";
+import { proveQuorumLost, requireQuorumStillLost } from "./quorum-loss.js";
+import { proveRestored, restore, reviveSurvivor } from "./restore.js";
+import { marker } from "./revisions.js";
+import { VictimWatch } from "./victim-watch.js";
+
+/** A second proof would only lengthen the time without quorum if the first is younger than this. */
+const FRESH_PROOF_MS = 100;
+
+/**
+ * A loss of quorum and its recovery, one method for each step of the runbook, to be called in order.
+ * It carries what one step measures to the next, and keeps each write on its side of the revision gap.
+ */
+export class Outage {
+  readonly effect: RestoreEffect;
+  readonly revisions: Revisions = { backup: 0, beforeKill: 0, afterRestore: 0 };
+  /** If not, the victims themselves come back, or hosts that the user's program brings. */
+  readonly replacesMachines: boolean;
+  private readonly facts = { processSurvived: false, revisionWentBack: false, withoutQuorumMs: 0 };
+  private rateFrom = { revision: 0, atMs: 0 };
+  private openedGap: RevisionGap | undefined;
+  private behaviour: Behaviour | undefined;
+  private inventory: Inventory = [];
+  private killedAtMs = 0;
+  private provedAtMs = 0;
+  private restoredAtMs = 0;
+  private readonly watch: VictimWatch;
+  private readonly approver: Approver | undefined;
+  private readonly pins: Pin[];
+  private readonly subjects: Subject[];
+  private readonly procedure: RestoreProcedure;
+  private readonly drill: Drill & { plan: OutagePlan };
+
+  constructor(drill: Drill) {
+    this.watch = new VictimWatch(drill.cluster);
+    const { cluster, plan } = (this.drill = { ...drill, cluster: this.watch.guarded, plan: outagePlanOf(drill.plan) });
+    const outage = outageOf(cluster.journal);
+    this.procedure = procedureOf(outage);
+    this.effect = effectOf(plan.restore, outage.scripts);
+    this.replacesMachines = replacesMachines(plan);
+    this.approver = outage.facts.approverImage === undefined ? undefined : new Approver(drill);
+    this.pins = (outage.pinned ?? []).map((pinned) => new Pin(cluster, pinned));
+    this.subjects = [...(this.approver ? [this.approver] : []), ...this.pins];
+  }
+
+  private get gap(): RevisionGap {
+    if (!this.openedGap) throw new Error("Outage: openGap() must come before this step");
+    return this.openedGap;
+  }
+
+  private get comeback(): Comeback {
+    return new (this.replacesMachines ? NewMachines : ReturningHosts)(this.drill, this.gap);
+  }
+
+  /** If the cluster has one. And each Deployment of `--pin`, on the same side. */
+  async placeApprover(): Promise<void> {
+    const { cluster, plan, note } = this.drill;
+    const { survivor, victims } = outageOf(cluster.journal);
+    await this.approver?.installBuild();
+    await prepareKill(cluster, plan.kill);
+    const notes = [];
+    for (const subject of this.subjects)
+      notes.push(await subject.place(plan.approver === "on-survivor" ? [survivor] : victims));
+    for (const subject of this.subjects) notes.push(await subject.warm());
+    note(notes.filter(Boolean).join("; "));
+  }
+
+  async backUp(): Promise<void> {
+    this.rateFrom = { revision: await currentRevision(this.drill.cluster.kube), atMs: Date.now() };
+    const { revision, bytes } = await backUp(this.drill.cluster);
+    this.revisions.backup = revision;
+    this.drill.note(`revision ${revision}, ${Math.ceil(bytes / 1024)} KiB, verified`);
+  }
+
+  async openGap(): Promise<void> {
+    const { cluster, plan, note, evidence } = this.drill;
+    // Measured since the backup, which leaves out the burst of writes that placing the approver caused.
+    await sleep(Math.max(this.rateFrom.atMs + cluster.deadlines.rateSample - Date.now(), 0), cluster.signal);
+    const written = (await currentRevision(cluster.kube)) - this.rateFrom.revision;
+    const writesPerSecond = (written * 1000) / (Date.now() - this.rateFrom.atMs);
+    this.openedGap = new RevisionGap(cluster, writesPerSecond);
+
+    await perform(cluster, marker, { runId: cluster.journal.data.runId });
+    const size = await this.gap.fill(this.revisions.backup);
+    cluster.report(`letting the backup age for ${formatDuration(plan.backupAgeMs)}`);
+    await sleep(plan.backupAgeMs, cluster.signal);
+    await this.gap.touchKinds();
+    if (this.approver && this.gap.touches("csrs")) this.gap.noteSeen(await this.approver.touchCsrs());
+    await evidence.keepLogs(APPROVER.namespace);
+    note(`${size} revisions; touched ${touchedIn(outageOf(cluster.journal)).join(", ") || "nothing"}`);
+  }
+
+  /** Starts a pod on each surviving node, and a Service, for the restore to remove. `tryNodes` judges the outcome. */
+  async plantProbes(): Promise<void> {
+    const behaviour = (this.behaviour = new Behaviour(this.drill.cluster));
+    this.gap.noteSeen(await behaviour.plant());
+    this.drill.evidence.observed.behaviour = behaviour.record;
+  }
+
+  async loseQuorum(): Promise<void> {
+    const { cluster, plan, note, monitor } = this.drill;
+    const { victims } = outageOf(cluster.journal);
+    await verifyBackup(cluster, "the backup was whole, and now", "Nothing was killed.");
+    this.inventory = await takeInventory(cluster.kube);
+    for (const subject of this.subjects) await subject.requireUnmoved();
+    if (this.pins.length > 0) this.drill.evidence.observed.pinned = this.pins.map(({ record }) => record);
+    this.drill.requireTimeLeft(cluster.deadlines.afterKill + plan.outageMs);
+    monitor.revision((this.revisions.beforeKill = await currentRevision(cluster.kube)));
+    this.killedAtMs = Date.now();
+    // For `recover`, in case this run does not live to measure the kill.
+    this.gap.seal(this.revisions.beforeKill, cluster.deadlines.silence);
+    await killVictims(cluster, plan.kill);
+    const struckAt = new Date().toISOString();
+    await proveQuorumLost(cluster);
+    this.provedAtMs = Date.now();
+    this.gap.seal(this.revisions.beforeKill, Date.now() - this.killedAtMs);
+    this.revisions.gapEnd = outageOf(cluster.journal).gapEnd;
+    for (const { name } of victims) monitor.enter("master", name, "Down", "Error", struckAt);
+    if (plan.approver === "off-survivor") monitor.leave("approver");
+    note(`${namesOf(victims)} are down`);
+  }
+
+  async restore(): Promise<void> {
+    const { cluster, plan } = this.drill;
+    cluster.report(`staying without quorum for ${formatDuration(plan.outageMs)}`);
+    await sleep(plan.outageMs, cluster.signal);
+    if (Date.now() - this.provedAtMs > FRESH_PROOF_MS) await requireQuorumStillLost(cluster);
+    this.facts.withoutQuorumMs = Date.now() - this.killedAtMs;
+    await this.watch.during(() => this.restoreSurvivor());
+  }
+
+  private async restoreSurvivor(): Promise<void> {
+    const { cluster, plan, note, evidence, monitor } = this.drill;
+    const { at, revision } = await restore(cluster, 1, (first) => monitor.revision(first));
+    this.restoredAtMs = Date.now();
+    this.revisions.afterRestore = revision;
+    this.facts.revisionWentBack = revision < this.revisions.beforeKill;
+    Object.assign(evidence.observed, { revisions: this.revisions, restore: { effect: this.effect, at } });
+    const anySurvived = await this.checkProcesses();
+    const process = plan.pin ? `the process of ${plan.pin.join(" and ")}` : "the approver's process";
+    const fate = this.subjects.length > 0 ? `; ${process} ${this.facts.processSurvived ? "survived" : "is gone"}` : "";
+    note(`revision ${this.revisions.beforeKill} to ${revision}${fate}`);
+    await proveRestored(cluster, this.effect, this.revisions);
+    evidence.observed.inventory = { missingUids: await missingAt(cluster, this.inventory, revision) };
+
+    if (this.effect === "unbumped") this.gap.reopen();
+    // With `--strict-watches` every client is under test, and where the procedure restarts caches, so are the nodes.
+    const testsOthers = this.drill.config.strictWatches || this.procedure.restartCaches !== undefined;
+    if (this.subjects.length > 0 && !anySurvived && !testsOthers) this.gap.release();
+    // Where the procedure leaves some caches alone, a write in the gap would fail every cluster that follows it.
+    if (this.behaviour && this.procedure.restartCaches) {
+      this.gap.expectInside("the probes were created", await this.behaviour.sendInGap());
+    }
+    // A dead controller has no watch to miss a write, and its admission webhook would refuse one.
+    if (this.pins.length > 0 && plan.approver === "off-survivor") return;
+    await this.gap.touchAgain(!this.replacesMachines);
+  }
+
+  /** Creates an object that a stale watch misses, if its resource is in `--touch`. Call it right after `restore`. */
+  async createInGap<T extends Manifest>(manifest: T): Promise<T> {
+    const created = await createObject(this.drill.cluster, manifest);
+    this.gap.expectInside(`${manifest.kind} ${nameOf(manifest)} was created`, revisionOf(created));
+    return created;
+  }
+
+  /** Returns whether there are hosts to wait for: new Machines may not have got their instances in time. */
+  async replaceMasters(): Promise<boolean> {
+    const { comeback } = this;
+    return this.watch.during(async (victimsAreDown) => {
+      if (!comeback.writesInGap) await this.gap.close();
+      await reviveSurvivor(this.drill.cluster);
+      await victimsAreDown;
+      return comeback.begin();
+    });
+  }
+
+  /** Returns whether both joined. */
+  async awaitReplacements(): Promise<boolean> {
+    const joined = await this.comeback.awaitJoin();
+    await this.checkProcesses();
+    return joined;
+  }
+
+  /** Returns whether etcd has its three members. */
+  regrowEtcd(): Promise<boolean> {
+    return this.recordingExpiry(this.procedure.regrow(this.drill.cluster));
+  }
+
+  async settle(): Promise<void> {
+    await this.recordingExpiry(this.procedure.finish?.(this.drill.cluster) ?? Promise.resolve());
+  }
+
+  /** Sees whether each node starts a pod, routes to a Service, and has stopped the pod of `plantProbes`. */
+  async tryNodes(): Promise<void> {
+    if (!this.behaviour) throw new Error("Outage: plantProbes() must come before this step");
+    const failed = await this.behaviour.observe();
+    const total = this.behaviour.record.probes?.length ?? 0;
+    this.drill.note(`${total - failed.length} of ${total} probes were acted on`);
+  }
+
+  /**
+   * A watcher that is still backing off is not in the audit log, and "no stale watch" would then mean little.
+   * The pinned ones are known, and are waited for. Any other is given client-go's longest back-off.
+   */
+  async awaitWatchers(): Promise<void> {
+    const { cluster, evidence } = this.drill;
+    const { deadlines, signal } = cluster;
+    if (this.pins.length === 0)
+      return sleep(Math.max(this.restoredAtMs + deadlines.watchersReturn - Date.now(), 0), signal);
+    const restoredAt = evidence.observed.restore?.at ?? "";
+    await Promise.all(this.pins.map((pin) => pin.awaitReturn(restoredAt)));
+    await this.checkProcesses();
+  }
+
+  private recordingExpiry(waiting: Promise<void>): Promise<boolean> {
+    const { cluster, evidence } = this.drill;
+    return inTime(cluster, waiting, (message) => (evidence.observed.expiredWaits = [message]));
+  }
+
+  /**
+   * A process may exit when it loses its Lease, as the approver's does from 4.10, so this is asked more than once.
+   * Returns whether any of them still runs.
+   */
+  private async checkProcesses(): Promise<boolean> {
+    const approverRuns = (await this.approver?.survived()) ?? false;
+    const pinsRun = await Promise.all(this.pins.map((pin) => pin.survived()));
+    this.facts.processSurvived = pinsRun.length > 0 ? pinsRun.every(Boolean) : approverRuns;
+    return approverRuns || pinsRun.includes(true);
+  }
+
+  /** What a pass is worth: for the pinned Deployments if there are any, else for the approver, else for the nodes. */
+  exposure(): Exposure {
+    const { cluster, plan, evidence } = this.drill;
+    const outage = outageOf(cluster.journal);
+    const { after } = evidence.snapshots;
+    const judged: { user: string }[] = this.pins.length > 0 ? this.pins : this.subjects;
+    const nodes = judged.length === 0;
+    const watchers = nodes ? [{ user: NODE_USER_PREFIX + outage.survivor.name }] : judged;
+    const plurals = nodes ? ["pods"] : touchedResourcesOf(cluster).map((name) => name.replace(/\..*/, ""));
+    const afresh = watchers.map(({ user }) => after && listedAfresh(after, user, plurals));
+    return judgeExposure({ ...plan, touch: nodes ? ["pods", "services"] : touchedIn(outage) }, this.effect, {
+      ...this.facts,
+      ...(nodes && { subject: "the survivor's kubelet", processSurvived: plan.afterRestore === "nothing" }),
+      createdInGap: this.openedGap?.hasWriteInside ?? false,
+      approverWoke: this.approver?.woke ?? false,
+      noNewMachine: !this.replacesMachines,
+      listedAfresh: afresh.includes(true) || afresh[0],
+    });
+  }
+}
