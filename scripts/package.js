@@ -12,13 +12,9 @@ rmSync(join(root, "dist"), { recursive: true, force: true });
 await import("./prepare.js");
 
 // The lab's programs are bundled, so most of lib/lab is not needed a second time.
-const loadedByPath = [
-  "lib/index.js",
-  "lib/cli/start.js",
-  "lib/cli/mocha-fixture.js",
-  "lib/suite/spec.js",
-  "lib/suite/probe.js",
-].map((file) => join("dist", file));
+const loadedByPath = ["lib/index.js", "lib/cli/start.js", "lib/cli/mocha-fixture.js", "lib/suite/spec.js"].map((file) =>
+  join("dist", file),
+);
 const { build } = await import("esbuild");
 const { metafile } = await build({
   absWorkingDir: root,

@@ -51,7 +51,7 @@ describe("the greeter", () => {
       const before = await step("gather the before snapshot", () => evidence.gather("before"));
       const outage = new Outage(run);
 
-      await step("place the operator", () => outage.placeApprover());
+      await step("place the operator", () => outage.placeSubjects());
       await step("back up etcd", () => outage.backUp());
       await step("open the revision gap", () => outage.openGap());
       await step("kill two masters", () => outage.loseQuorum());

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { formatDuration } from "../support/duration.js";
 import { DeadlineError } from "../support/errors.js";
@@ -14,6 +15,8 @@ export { OutcomeUnknownError, SshError } from "./ssh-errors.js";
 export type { SshHost } from "./ssh-pool.js";
 
 export interface SshOptions extends RetryOptions {
+  /** With this, no command is run. It is told of each, and the caller gets exit 0 and no output. */
+  insteadOfRun?: (host: SshHost, command: string) => void;
   /** For one attempt at one hop, from connecting to being logged in. */
   connectTimeoutMs: number;
   /** What `hostKeys()` returned in an earlier process. */
@@ -103,7 +106,11 @@ export class Ssh {
   }
 
   async #run<T>(host: SshHost, command: SshCommand<T>, { timeoutMs, repeatable }: RunOptions): Promise<SshExit<T>> {
-    const { signal } = this.options;
+    const { signal, insteadOfRun } = this.options;
+    if (insteadOfRun) {
+      insteadOfRun(host, command.line);
+      return { code: 0, output: await command.readOutput(Readable.from([])), stderr: "" };
+    }
     const what = `${summarize(command.line)} on ${host.name}`;
     let leftMs = timeoutMs;
     const attempt = async (): Promise<SshExit<T>> => {

@@ -1,81 +1,90 @@
-/** What a failure is put down to, such as `stale-cache`. Each scenario declares its own. */
-export type Cause = string;
+// What checks give. Saved results are read with these schemas; everything else imports only their types.
+import { z } from "zod";
 
-export type Status = "pass" | "fail" | "unknown";
+const [text, texts] = [z.string(), z.string().array()];
+
+export const status = z.enum(["pass", "fail", "unknown"]);
 
 /** Something that was seen. `file` is relative to the snapshot; `line` counts from 1. */
-export interface Citation {
-  file: string;
-  line: number;
-  text: string;
-}
+const citation = z.object({ file: text, line: z.number(), text });
 
-export interface CheckResult {
-  id: string;
+const checkResult = z.object({
+  id: text,
   /** The guarantee, restated so that a failure needs no second document. */
-  promise: string;
-  status: Status;
+  promise: text,
+  status,
   /** What was seen when it failed, or which evidence was missing when it is unknown. */
-  saw: string[];
-}
+  saw: texts,
+});
 
-export interface Finding {
-  cause: Cause;
+const finding = z.object({
+  cause: text,
   /** Such as `machine/master-3` or `csr/csr-7k2fd`. */
-  subjects: string[];
-  evidence: Citation[];
+  subjects: texts,
+  evidence: citation.array(),
   /** What follows from the evidence, kept apart from it. */
-  inference: string;
+  inference: text,
   /** A shell command. */
-  remedy: string;
-}
+  remedy: text,
+});
 
-export interface StaleWatch {
-  user: string;
-  resource: string;
-  fromRevision: number;
+const staleWatch = z.object({
+  user: text,
+  resource: text,
+  fromRevision: z.number(),
   /** When the watch resumed, RFC 3339. */
-  at?: string;
+  at: text.optional(),
   /** Set where the watch covers one namespace or has selectors. */
-  scope?: string;
-  /** When the client gave the watch up and listed afresh, RFC 3339. */
-  healedAt?: string;
+  scope: text.optional(),
+  /** When the client gave the watch up and relisted, RFC 3339. */
+  healedAt: text.optional(),
   /** Objects written after the restore at or below `fromRevision`. */
-  missed: { subject: string; revision: number; createdAt?: string }[];
-  evidence: Citation[];
-}
+  missed: z.object({ subject: text, revision: z.number(), createdAt: text.optional() }).array(),
+  evidence: citation.array(),
+});
 
-export interface Judgement {
-  verdict: Status;
-  checks: CheckResult[];
-  findings: Finding[];
-  staleWatches: StaleWatch[];
-  warnings: string[];
+export const judgement = z.object({
+  verdict: status,
+  checks: checkResult.array(),
+  findings: finding.array(),
+  staleWatches: staleWatch.array(),
+  warnings: texts,
   /** One clause on what was shown, which says what a pass is worth. A quorum restore has `exposure` for that. */
-  summary?: string;
-  /** Figures of the run, with the unit in each name. */
-  measured?: Record<string, number>;
-}
+  summary: text.optional(),
+  /** Figures of the run, with the unit in each name. JSON has null for NaN. */
+  measured: z.record(text, z.number().catch(NaN)).optional(),
+});
+
+/** A span on one lane of the timeline; an instant when `to` equals `from`, still open when `to` is absent. */
+const interval = z.object({
+  kind: z.enum(["master", "api", "approver", "csr", "machine"]),
+  /** The lane within its kind: a Node, pod, CSR or Machine name. */
+  subject: text,
+  state: text,
+  level: z.enum(["Info", "Warning", "Error"]),
+  from: text,
+  to: text.optional(),
+});
+
+export const timeline = z.object({
+  intervals: interval.array(),
+  /** etcd's revision, in order of time. */
+  revisions: z.object({ at: text, revision: z.number().catch(NaN) }).array(),
+});
+
+/** What a failure is put down to, such as `stale-cache`. Each scenario declares its own. */
+export type Cause = string;
+export type Status = z.infer<typeof status>;
+export type Citation = z.infer<typeof citation>;
+export type CheckResult = z.infer<typeof checkResult>;
+export type Finding = z.infer<typeof finding>;
+export type StaleWatch = z.infer<typeof staleWatch>;
+export type Judgement = z.infer<typeof judgement>;
+export type Interval = z.infer<typeof interval>;
+export type Timeline = z.infer<typeof timeline>;
 
 /** The document of `diagnose --json`. A count is null where that kind was not collected. */
 export interface Diagnosis extends Judgement {
   formatVersion: 1;
   counts: Record<"nodes" | "readyNodes" | "machines" | "csrs" | "pendingCsrs", number | null>;
-}
-
-/** A span on one lane of the timeline; an instant when `to` equals `from`, still open when `to` is absent. */
-export interface Interval {
-  kind: "master" | "api" | "approver" | "csr" | "machine";
-  /** The lane within its kind: a Node, pod, CSR or Machine name. */
-  subject: string;
-  state: string;
-  level: "Info" | "Warning" | "Error";
-  from: string;
-  to?: string;
-}
-
-export interface Timeline {
-  intervals: Interval[];
-  /** etcd's revision, in order of time. */
-  revisions: { at: string; revision: number }[];
 }

@@ -123,10 +123,3 @@ export const COMMANDS: CommandSpec[] = [
     load: async () => (await import("./lab.js")).down,
   },
 ];
-
-/** The words that may follow `parent`, which is `lab` or, at the top, empty. */
-export function commandsUnder(parent: string): string[] {
-  const prefix = parent && `${parent} `;
-  const rests = COMMANDS.filter(({ name }) => name.startsWith(prefix)).map(({ name }) => name.slice(prefix.length));
-  return [...new Set(rests.map((rest) => rest.replace(/ .*/, "")))];
-}

@@ -13,7 +13,7 @@ import { requireLabMachine, requireUsableOptions } from "../lab/requirements.js"
 import { fit, hang, paint, type Style } from "../report/layout.js";
 import { printable } from "../report/printable.js";
 import type { Target } from "../report/result.js";
-import { resolveSuites } from "../suite/inspect.js";
+import { resolveSuites } from "../suite/load.js";
 import { everySuiteSkipped, ExplainedError, RefusedError, UnmetNeedError } from "../support/errors.js";
 import type { Command } from "./command.js";
 import { examineRealNodes } from "./doctor-real-nodes.js";
@@ -29,7 +29,7 @@ interface Finding {
 }
 
 export const doctor: Command = async ({ args, settings, output, signal }) => {
-  const { suites: chosen, optional } = await resolveSuites(settings, args, signal);
+  const { suites: chosen, optional } = await resolveSuites(settings, args);
   const configs = readConfigs(settings, chosen);
   const suites = [...new Set(configs.map(({ suite }) => suite))];
   const checks: Finding[] = [];

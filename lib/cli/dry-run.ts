@@ -1,22 +1,21 @@
 import { randomBytes } from "node:crypto";
 import { readConfigs, type Config } from "../config/config.js";
 import type { Plan } from "../config/plan.js";
-import { lock } from "../engine/lock.js";
-import { DRY_RUN_ID, planned, type PlannedCommand } from "../engine/operation.js";
-import { planAfter, type Needs } from "../engine/preflight.js";
+import type { PlannedCommand } from "../engine/cluster.js";
+import { planAfter } from "../engine/preflight.js";
+import { rehearse } from "../engine/rehearsal.js";
 import type { StartedLab } from "../lab/start.js";
 import { fit, hang, prose } from "../report/layout.js";
 import { printable } from "../report/printable.js";
 import type { Target } from "../report/result.js";
 import { titleOf } from "../report/wording.js";
-import { resolveSuites } from "../suite/inspect.js";
+import { loadDrill, resolveSuites } from "../suite/load.js";
 import { everySuiteSkipped, UnmetNeedError } from "../support/errors.js";
 import type { Command, Invocation } from "./command.js";
 import { bootLab, describeLab, enterLab, labNameOf } from "./fresh-lab.js";
 import { lookAt } from "./look.js";
-import { NEEDS } from "./needs.js";
 
-interface DryRun {
+interface ListedRun {
   suite: string;
   plan: Plan;
   commands: PlannedCommand[];
@@ -24,18 +23,18 @@ interface DryRun {
 
 export const dryRun: Command = async (invocation) => {
   const { args, settings, output, signal } = invocation;
-  const { suites, optional } = await resolveSuites(settings, args, signal);
+  const { suites, optional } = await resolveSuites(settings, args);
   const configs = readConfigs(settings, suites);
   let target: Target | undefined;
   const announce = (known: Target): void => {
     if (!target) output.progress.handle({ type: "target", target: (target = known) });
   };
 
-  const runs: DryRun[] = [];
+  const runs: ListedRun[] = [];
   const skipped: { suite: string; reason: string }[] = [];
   for (const config of configs) {
     try {
-      runs.push(...(await rehearse(invocation, config, announce)));
+      runs.push(...(await dryRunsOf(invocation, config, announce)));
     } catch (error) {
       if (!(error instanceof UnmetNeedError) || !optional.includes(config.suite)) throw error;
       skipped.push({ suite: config.suite, reason: error.message });
@@ -49,11 +48,11 @@ export const dryRun: Command = async (invocation) => {
   return 0;
 };
 
-async function rehearse(
+async function dryRunsOf(
   { output, signal }: Invocation,
   config: Config,
   onTarget: (target: Target) => void,
-): Promise<DryRun[]> {
+): Promise<ListedRun[]> {
   const { suite } = config;
   let lab: StartedLab | undefined;
   try {
@@ -63,14 +62,18 @@ async function rehearse(
       lab = await bootLab(name, config.lab, output.recorder(), signal);
     }
     const env = lab ? enterLab(lab.record, config) : process.env;
-    const runs: DryRun[] = [];
+    const runs: ListedRun[] = [];
     for (const base of config.plans) {
       const { preflight, survey } = await lookAt({ config, plan: base, env, signal, onTarget });
       const plan = planAfter(survey, base);
-      const commands = [
-        planned(lock, { runId: DRY_RUN_ID }),
-        ...(await (NEEDS[suite] as Needs<unknown>).commands(survey.found, preflight)),
-      ];
+      const { needs, body } = await loadDrill(config);
+      // Such a file was not written to be rehearsed, and its body might act by other means than ours.
+      const isUnlisted = config.suiteFile !== undefined;
+      const commands = await rehearse(
+        isUnlisted ? (await loadDrill({ suite: needs.suite })).body : body,
+        preflight,
+        survey,
+      );
       runs.push({ suite, plan, commands });
       const row = (label: string, text: string): string[] =>
         hang(`  ${label.padEnd(10)}`, printable(text), output.style);
@@ -82,7 +85,7 @@ async function rehearse(
         ...commands.flatMap(({ on, command }) =>
           `  [${on}] ${command.replaceAll("\n", "\n      ")}`.split("\n").map(printable),
         ),
-        ...(config.suiteFile ? row("unlisted", `what ${config.suiteFile} adds to ${suite}`) : []),
+        ...(isUnlisted ? row("unlisted", `what ${config.suiteFile} adds to ${suite}`) : []),
       ];
       output.text(`\n${lines.join("\n")}\n`);
     }

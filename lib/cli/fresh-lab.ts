@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.js";
-import { componentsOf, type LabOptions } from "../config/lab-options.js";
+import { componentsOf } from "../config/lab-options.js";
+import type { LabOptions } from "../config/run-record.js";
 import type { Recorder } from "../engine/recorder.js";
 import { chooseRoute } from "../lab/install/routes.js";
 import { ensurePrograms, programsAreInstalled } from "../lab/programs.js";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import type { LabOptions } from "../config/lab-options.js";
 import { readLabs } from "../config/read-lab.js";
+import type { LabOptions } from "../config/run-record.js";
 import { defaultSuite } from "../config/scenario.js";
 import type { Settings } from "../config/settings.js";
 import { chooseSuites } from "../config/suites.js";

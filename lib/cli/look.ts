@@ -1,10 +1,9 @@
-import "../scenarios/index.js";
 import type { Config } from "../config/config.js";
 import { DEADLINES } from "../config/deadlines.js";
 import type { Plan } from "../config/plan.js";
-import { runPreflight, type Needs, type Observe, type Preflight, type Survey } from "../engine/preflight.js";
+import { runPreflight, type Observe, type Preflight, type Survey } from "../engine/preflight.js";
 import type { Target } from "../report/result.js";
-import { NEEDS } from "./needs.js";
+import { loadDrill } from "../suite/load.js";
 
 interface Look {
   config: Config;
@@ -16,9 +15,9 @@ interface Look {
 }
 
 /** Preflight for the commands that change nothing. */
-export function lookAt({ onTarget, ...look }: Look): Promise<{ preflight: Preflight; survey: Survey<unknown> }> {
+export async function lookAt({ onTarget, ...look }: Look): Promise<{ preflight: Preflight; survey: Survey<unknown> }> {
   const { config } = look;
-  return runPreflight(NEEDS[config.suite] as Needs<unknown>, {
+  return runPreflight((await loadDrill(config)).needs, {
     ...look,
     deadlines: DEADLINES[config.deadlines],
     needsConsent: false,

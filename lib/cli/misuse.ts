@@ -3,36 +3,41 @@ import { suiteNames } from "../config/scenario.js";
 import { RefusedError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import { nearest, offer } from "../support/suggest.js";
-import { COMMANDS, commandsUnder, type CommandSpec } from "./commands.js";
-import { isFlagName, type Spelled } from "./spelling.js";
+import { COMMANDS, type CommandSpec } from "./commands.js";
+import type { Misuse } from "./program.js";
 
 const seeHelp = (command: string): string => `See: ${["quorum-drill", command, "--help"].filter(Boolean).join(" ")}`;
+const isFlagName = (name: string): boolean => Object.hasOwn(allFlags(), name);
 const asking = (problem: string, meant: string[]): string =>
   meant.length > 0 ? `${problem}. ${offer(meant).trim()}` : problem;
 
-/** Says what is wrong with a command line that could not be parsed. `complaint` is the parser's own account. */
-export function explainMisuse({ command, rest, valueless }: Spelled, complaint = ""): RefusedError {
+/** Puts commander's complaint into our words, with what may have been meant. */
+export function explainMisuse({ command, code, message }: Misuse): RefusedError {
   const spec = COMMANDS.find(({ name }) => name === command);
-  if (!spec) return noSuchCommand(command, rest);
-  const [, flag, separator] = /^error: unknown option '([^=\s]*)([=\s])?.*'$/s.exec(complaint) ?? [];
-  if (flag !== undefined && separator === " " && isFlagName(flag.slice(2))) {
+  const word = /'(.*)'/s.exec(message)?.[1];
+  if (!spec) return noSuchCommand(command, word);
+  // The value is left out, since one that was meant for another program may be a secret.
+  const [, flag = "", separator] = /^([^=\s]*)([=\s])?/.exec(word ?? "") ?? [];
+  if (code === "commander.optionMissingArgument")
+    return new RefusedError(`${flag} needs a value`, `Give it one, or leave it out. ${seeHelp(command)}`);
+  if (code === "commander.unknownOption") {
+    if (separator !== " " || !isFlagName(flag.slice(2))) return noSuchFlag(spec, flag);
     return new RefusedError(`${flag} is quoted together with what follows it`, "Give each as a word of its own.");
   }
-  if (flag !== undefined) return noSuchFlag(spec, flag);
-  if (valueless) {
-    const remedy = `Give it one, or leave it out. ${seeHelp(command)}`;
-    return new RefusedError(`--${valueless} needs a value`, remedy);
-  }
-
   const usage = ["quorum-drill", command, ...Object.keys(spec.args ?? {})].join(" ");
   const byName = spec.flags.includes("name") ? " [--name <name>]" : "";
-  return new RefusedError(complaint.replace(/^error: |\.$/g, ""), `Use: ${usage}${byName}`);
+  return new RefusedError(message.replace(/^error: |\.$/g, ""), `Use: ${usage}${byName}`);
 }
 
-function noSuchCommand(parent: string, rest: string[]): RefusedError {
-  const known = commandsUnder(parent);
+function noSuchCommand(parent: string, word: string | undefined): RefusedError {
+  const names = COMMANDS.map(({ name }) => name);
+  const known = [
+    ...new Set(
+      names.flatMap((name) => (name.startsWith(parent) ? (name.slice(parent.length).trim().split(" ")[0] ?? []) : [])),
+    ),
+  ];
   const remedy = `Use one of: ${known.join(", ")}. ${seeHelp(parent)}`;
-  const [word] = rest.filter((each) => each !== "--json" || rest.some((other) => !other.startsWith("-")));
+
   if (word === undefined) return new RefusedError(`no ${parent && `${parent} `}command was given`, remedy);
   if (word.startsWith("-")) {
     const flag = word.replace(/=.*/s, "");
@@ -43,10 +48,7 @@ function noSuchCommand(parent: string, rest: string[]): RefusedError {
 
   const guesses = [
     nearest(word, [...known, "help"]).map((name) => `${parent} ${name}`.trim()),
-    nearest(
-      word,
-      COMMANDS.map(({ name }) => name),
-    ),
+    nearest(word, names),
     nearest(word, ["version"]).map((name) => `--${name}`),
     nearest(word, suiteNames()).map((suite) => `run ${suite}`),
   ];
@@ -54,7 +56,6 @@ function noSuchCommand(parent: string, rest: string[]): RefusedError {
   return new RefusedError(asking(`unknown command ${quote(`${parent} ${word}`.trim())}`, meant), remedy);
 }
 
-/** The value is left out, since one that was meant for another program may be a secret. */
 function noSuchFlag({ name: command, flags }: CommandSpec, flag: string): RefusedError {
   const name = flag.replace(/^-+/, "").toLowerCase().replaceAll("_", "-");
   if (isFlagName(name) && flags.includes(name) && flag === `--${name}`) {

@@ -1,4 +1,4 @@
-import type { Command as Program } from "commander";
+import type { CommanderError, Command as Program } from "commander";
 import { createRequire } from "node:module";
 import { helpOf, REPEATING_FLAGS, variableOf, type Flag } from "../config/flag.js";
 import { allFlags, takesList } from "../config/flags.js";
@@ -7,6 +7,7 @@ import type { GivenFlags } from "../config/settings.js";
 import { foldCommand } from "../report/terminal-command.js";
 import { packageVersion } from "../support/package-root.js";
 import { COMMANDS, type CommandSpec } from "./commands.js";
+import { respell } from "./spelling.js";
 
 // An import would first have Node scan commander's CommonJS source for its exports, and --help would wait for that.
 const require = createRequire(import.meta.url);
@@ -50,11 +51,35 @@ export interface Choice {
   flags: GivenFlags;
 }
 
-/**
- * The parser, with its help. It throws where it would exit, and prints no errors. With `only`, no other command gets
- * its flags, which take most of the time.
- */
-export function createProgram(onChosen: (choice: Choice) => void, only?: string): Program {
+/** What commander could not parse, and the command that it had reached. */
+export interface Misuse {
+  command: string;
+  code: string;
+  message: string;
+}
+
+/** Commander would exit here. Help and the version are no misuse. */
+const stopIn =
+  (command: string) =>
+  (error: CommanderError): never => {
+    throw Object.assign(error, { command });
+  };
+
+/** Undefined once help or the version is printed. It prints no errors. */
+export function parseCommandLine(argv: readonly string[]): Choice | Misuse | undefined {
+  const words = respell(argv);
+  let chosen: Choice | undefined;
+  try {
+    createProgram((choice) => (chosen = choice), words).parse(words, { from: "user" });
+    return chosen;
+  } catch (error) {
+    if (!(error instanceof commander.CommanderError)) throw error;
+    return error.exitCode === 0 ? undefined : (error as CommanderError & Misuse);
+  }
+}
+
+/** With `words`, only a command that they name gets its flags, which take most of the time. */
+export function createProgram(onChosen: (choice: Choice) => void, words?: string[]): Program {
   const program = new commander.Command("quorum-drill")
     .description(
       "Breaks a control plane on purpose, restores it, and names the cause when a controller does not come back.",
@@ -63,19 +88,25 @@ export function createProgram(onChosen: (choice: Choice) => void, only?: string)
     .helpOption("-h, --help", "print this help")
     .helpCommand("help [command]", "print a command's flags and examples")
     .showSuggestionAfterError(false)
-    .exitOverride()
+    .exitOverride(stopIn(""))
+    .enablePositionalOptions()
+    // Or `rnu --help` would get the general help, and exit 0.
+    .passThroughOptions()
     .configureHelp({ minWidthToWrap: 20, subcommandTerm })
     .configureOutput({ outputError: () => undefined })
     .addHelpText("after", `\n${EXIT_CODES}\n${examplesText(TOP_EXAMPLES)}`);
 
-  const specs = COMMANDS.map((spec) => (spec.name === (only ?? spec.name) ? spec : { ...spec, flags: [] }));
+  const isNamed = ({ name }: CommandSpec): boolean => name.split(" ").every((word) => words?.includes(word) ?? true);
+  const specs = COMMANDS.map((spec) => (isNamed(spec) ? spec : { ...spec, flags: [] }));
   const isOfLab = ({ name }: CommandSpec): boolean => name.startsWith("lab ");
-  for (const spec of specs.filter((each) => !isOfLab(each))) register(program, spec, onChosen);
+  for (const spec of specs.filter((each) => !isOfLab(each))) register(program, spec, onChosen, words);
   const lab = program
     .command("lab")
+    .exitOverride(stopIn("lab"))
+    .passThroughOptions()
     .description("manage local clusters that stay up: up, env, list, down")
     .addHelpText("after", examplesText(LAB_EXAMPLES));
-  for (const spec of specs.filter(isOfLab)) register(lab, spec, onChosen);
+  for (const spec of specs.filter(isOfLab)) register(lab, spec, onChosen, words);
   return program;
 }
 
@@ -84,8 +115,11 @@ function subcommandTerm(command: Program): string {
   return `${command.name()} ${command.usage().replace("[options]", "").trim()}`.trim();
 }
 
-function register(parent: Program, spec: CommandSpec, onChosen: (choice: Choice) => void): void {
-  const command = parent.command(spec.name.replace(/.* /, "")).description(spec.summary);
+function register(parent: Program, spec: CommandSpec, onChosen: (choice: Choice) => void, words: string[] = []): void {
+  const command = parent
+    .command(spec.name.replace(/.* /, ""))
+    .description(spec.summary)
+    .exitOverride(stopIn(spec.name));
   for (const [form, meaning] of Object.entries(spec.args ?? {})) command.argument(form, meaning);
 
   const isGrouped = spec.flags.length > FEW_FLAGS;
@@ -97,6 +131,9 @@ function register(parent: Program, spec: CommandSpec, onChosen: (choice: Choice)
     if (isGrouped) command.optionsGroup(HEADINGS[placeOf(name)]?.[0] ?? "");
     command.option(flag.value ? `--${name} <${flag.value}>` : `--${name}`, helpOf(flag));
     command.on(`option:${name}`, (text: string = "true") => {
+      // In `--artifacts $UNSET --dry-run`, taking the next word would start a real drill.
+      if (text.startsWith("--") && words.includes(text))
+        command.error(`'--${name}'`, { code: "commander.optionMissingArgument" });
       flags[name] = REPEATING_FLAGS.includes(name) || takesList(name, flag) ? [...(flags[name] ?? []), text] : [text];
     });
   }

@@ -40,7 +40,7 @@ async function runAll(
   startedAt: string,
 ): Promise<Result> {
   requireNothingUnfinished(process.env.SHARED_DIR?.trim());
-  const work = await readWork(settings, args, signal);
+  const work = await readWork(settings, args);
   // No sooner, since a replay may read it.
   removeVerdict(folder);
   // A wrong path to the last build should not come to light an hour into the hunt.

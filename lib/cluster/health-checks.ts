@@ -2,7 +2,7 @@
 import type { Kube } from "../access/kube.js";
 import { ignore, patchOperation } from "../engine/api-operations.js";
 import { waitOn, type Access, type Cluster } from "../engine/cluster.js";
-import { defineOperation, perform, planned, type Operation, type PlannedCommand } from "../engine/operation.js";
+import { defineOperation, perform, type Operation } from "../engine/operation.js";
 import { at, paths } from "../objects/paths.js";
 import { nameOf } from "../objects/read.js";
 import type { KubeObject, Machine, Node } from "../objects/types.js";
@@ -91,8 +91,4 @@ async function pausesFor(
 
 export async function pauseHealthChecks(cluster: Cluster, hosts: { name: string }[]): Promise<void> {
   for (const { pause, name } of await pausesFor(cluster, hosts)) await perform(cluster, pause, { name });
-}
-
-export async function plannedPauses(access: Access, hosts: { name: string }[]): Promise<PlannedCommand[]> {
-  return (await pausesFor(access, hosts)).map(({ pause, name }) => planned(pause, { name }));
 }

@@ -51,12 +51,14 @@ export async function createObject<T extends Manifest>(cluster: Cluster, manifes
   };
   const apply = async (): Promise<T | undefined> =>
     (await kube.create<T>(home, marked).catch(ignore(409))) ?? kube.get<T>(path);
-  const created = await perform(cluster, { ...ownObject, apply }, { path, runId }).catch((error: unknown) => {
-    if (manifest.kind !== "Secret" || !hasStatus(error, 400, 422)) throw error;
-    throw new NoVerdictError(
-      `the API server rejects the Secret ${metadata.name}; its reason may quote the data, and is not shown`,
-    );
-  });
+  const created = await perform(cluster, { ...ownObject, apply, assume: () => marked }, { path, runId }).catch(
+    (error: unknown) => {
+      if (manifest.kind !== "Secret" || !hasStatus(error, 400, 422)) throw error;
+      throw new NoVerdictError(
+        `the API server rejects the Secret ${metadata.name}; its reason may quote the data, and is not shown`,
+      );
+    },
+  );
   if (isOurs(created, runId)) return created;
   throw new NoVerdictError(
     `there is already a ${manifest.kind} named ${metadata.name}`,

@@ -1,6 +1,6 @@
 import { deleteOperation, patchOperation } from "../engine/api-operations.js";
 import { runOn, waitOn, type Access, type Cluster } from "../engine/cluster.js";
-import { perform, planned, revert, type PlannedCommand } from "../engine/operation.js";
+import { perform, revert } from "../engine/operation.js";
 import { at, paths } from "../objects/paths.js";
 import { isDeleting, isReady, nameOf } from "../objects/read.js";
 import type { Deployment, Pod } from "../objects/types.js";
@@ -20,9 +20,6 @@ export const deletePod = deleteOperation<{ namespace: string; name: string; uid:
   ({ namespace, name, force }) => ({ path: at(paths.pods(namespace), name), force }),
 );
 
-export const plannedPodDeletion = (namespace: string, name: string, force = false): PlannedCommand =>
-  planned(deletePod, { namespace, name, uid: "", force });
-
 export async function removePod(cluster: Cluster, { metadata }: Pod, force = false): Promise<void> {
   await perform(cluster, deletePod, {
     namespace: metadata.namespace ?? "",
@@ -37,9 +34,11 @@ export const runsOn = (pod: Pod, hosts: readonly { name: string }[]): boolean =>
 
 /** Undefined where the cluster has no such Deployment. */
 export async function podsOf(
-  { kube }: Pick<Access, "kube">,
+  { kube, dryRun }: Pick<Access, "kube" | "dryRun">,
   { namespace, deployment }: Workload,
 ): Promise<Pod[] | undefined> {
+  const moved = dryRun?.assumed.get(`${namespace}/${deployment}`) as Pod[] | undefined;
+  if (moved) return moved;
   const labels = (await kube.get<Deployment>(at(paths.deployments(namespace), deployment)))?.spec?.selector
     ?.matchLabels;
   if (!labels) return undefined;
@@ -64,6 +63,7 @@ export function awaitPods(
   count: number,
   accept: (pod: Pod) => boolean,
 ): Promise<Pod[]> {
+  if (access.dryRun) return podsOf(access, workload).then((pods = []) => pods);
   const what = `the ${count === 1 ? "pod" : "pods"} of ${workload.deployment}`;
   return waitOn(access, what, access.deadlines.place, async () => {
     const pods = (await podsOf(access, workload)) ?? [];
@@ -96,6 +96,13 @@ export async function movePods(cluster: Cluster, workload: Workload, move: Move)
   for (const node of elsewhere) await perform(cluster, cordon, { node });
   await prepare?.();
   for (const pod of old) await removePod(cluster, pod);
+  cluster.dryRun?.assumed.set(
+    `${workload.namespace}/${workload.deployment}`,
+    old.map(({ metadata, spec }) => ({
+      metadata: { ...metadata, name: `${workload.deployment}-*`, uid: "" },
+      spec: { ...spec, nodeName: hosts[0]?.name },
+    })),
+  );
   const isNew = ({ metadata }: Pod): boolean => !old.some((pod) => pod.metadata.uid === metadata.uid);
   const placed = await awaitPods(cluster, workload, replicas, (pod) => runsOn(pod, hosts) && isNew(pod));
   await revert(cluster, cordon);

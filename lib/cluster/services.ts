@@ -1,10 +1,10 @@
 // The kubelet and the containers of a victim that stays powered on.
 import type { SshHost } from "../access/ssh.js";
-import { runOn, type Access, type Cluster } from "../engine/cluster.js";
+import { runOn, unlessDry, type Access, type Cluster } from "../engine/cluster.js";
 import { hostOperation } from "../engine/host-operation.js";
 import { perform, type Operation } from "../engine/operation.js";
 import { asRoot } from "../support/shell.js";
-import { victimNamed } from "./outage.js";
+import { outageOf, victimNamed } from "./outage.js";
 
 /**
  * etcd goes first, so that the outage starts at a known moment. What holds a virtual address gets time to give it up:
@@ -40,5 +40,7 @@ export const stopServices = onVictim("stop-services", STOP_SERVICES);
 export const startKubelet = onVictim("start-kubelet", "sudo -n systemctl start kubelet.service");
 
 export async function stopServicesIfRunning(cluster: Cluster, victim: SshHost): Promise<void> {
-  if (!(await servicesAreStopped(cluster, victim))) await perform(cluster, stopServices, { node: victim.name });
+  const wereStopped = outageOf(cluster.journal).plan.kill === "stop-services";
+  if (!(await unlessDry(cluster, () => servicesAreStopped(cluster, victim), wereStopped)))
+    await perform(cluster, stopServices, { node: victim.name });
 }

@@ -1,12 +1,12 @@
 import { formatDuration, seconds } from "../support/duration.js";
 import { RefusedError } from "../support/errors.js";
-import { DEADLINE_PROFILES, usualDeadlines, type DeadlineProfile } from "./deadlines.js";
+import { DEADLINE_PROFILES, usualDeadlines } from "./deadlines.js";
 import { LAB_FLAGS } from "./flags.js";
-import type { LabOptions } from "./lab-options.js";
 import { valueIn } from "./option.js";
 import type { Plan } from "./plan.js";
 import { readLabBuilds } from "./read-lab.js";
 import { readPlans, readRunOptions, readSeed } from "./read-plans.js";
+import type { RunConfig } from "./run-record.js";
 import { allOptions, declaredCauses, defaultSuite, scenarioNamed, takersOf } from "./scenario.js";
 import type { Settings } from "./settings.js";
 import { chooseSuitesOrFiles, type ChosenSuite, type SuiteChoice } from "./suites.js";
@@ -15,23 +15,17 @@ const LAB_RUN_MS = seconds(90);
 const REAL_LAB_RUN_MS = seconds(240);
 
 /** What `run` and `doctor` were asked to do with one suite, validated. Plain data with no secret in it. */
-export interface Config {
-  suite: string;
-  /** A suite of the user's own, which takes the flags, the plan and the lab of `suite`. */
-  suiteFile?: string;
-  target: "lab" | "cluster";
-  lab: LabOptions;
+export interface Config extends RunConfig {
   confirm?: string;
   plans: Plan[];
 
   /** The command may run this suite more than once on the same cluster. */
   repeatsOnCluster?: true;
 
-  deadlines: DeadlineProfile;
   settleMs: number;
   timeoutMs?: number;
   onFailure: "heal" | "keep";
-  requireExposure: boolean;
+
   strictWatches: boolean;
   expect?: string;
   dryRun: boolean;

@@ -1,5 +1,6 @@
 import type { Flag } from "./flag.js";
-import { LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS, labBugs } from "./lab-options.js";
+import { LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS } from "./lab-choices.js";
+import { labBugs } from "./lab-options.js";
 import { allOptions } from "./scenario.js";
 
 const oneOf = (values: readonly string[]): string => values.join(", ");

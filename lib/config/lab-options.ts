@@ -1,34 +1,8 @@
 import { APPROVER, CLOUD_CONTROLLER, ETCD_MANAGER, REMEDIATION, WINDOWS_APPROVER } from "../objects/names.js";
-import type { OwnContainer } from "./manifests.js";
+import { LAB_FLAVORS } from "./lab-choices.js";
+import type { LabOptions } from "./run-record.js";
 import { findScenario, SCENARIOS } from "./scenario.js";
-
-export const LAB_FLAVORS = ["openshift-4.8", "openshift-4.14", "openshift-4.20", "kops", "kubeadm"] as const;
-export const LAB_PLATFORMS = ["aws", "gcp", "none", "baremetal"] as const;
-export const LAB_NODES = ["simulated", "real"] as const;
-export const MAX_LAB_WORKERS = 10;
 export const labBugs = (): string[] => SCENARIOS.flatMap(({ lab }) => lab?.bug ?? []);
-
-export interface LabOptions {
-  flavor: (typeof LAB_FLAVORS)[number];
-  platform: (typeof LAB_PLATFORMS)[number];
-  /** Absent where the nodes are simulated. */
-  nodes?: "real";
-  /** The least number of workers. A suite's parts may need more. */
-  workers?: number;
-  /** A folder laid out as cluster-etcd-operator's `bindata/etcd`, whose scripts and restore pods replace the lab's. */
-  scripts?: string;
-  /** The suites that it has the parts for. */
-  suites: string[];
-  bugs: string[];
-  /** The files and folders of `--lab-apply`, and the containers of their workloads. */
-  manifests?: string[];
-  containers?: OwnContainer[];
-  /** By container: the binary to run, in place of any reference component, and arguments to add. */
-  binaries: Record<string, string>;
-  args: Record<string, string[]>;
-  /** A folder with etcd and the Kubernetes programs, in place of the ones that a first run installs. */
-  programs?: string;
-}
 
 export const usualFlavor = (suites: string[]): LabOptions["flavor"] =>
   LAB_FLAVORS.find((flavor) => flavor === findScenario(String(suites))?.lab?.flavor) ?? "openshift-4.8";

@@ -2,24 +2,21 @@ import { sep } from "node:path";
 import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
+import { LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS, MAX_LAB_WORKERS } from "./lab-choices.js";
 import {
   canHaveBug,
   componentsOf,
   goesBy,
   isOpenShiftLab,
-  LAB_FLAVORS,
-  LAB_NODES,
-  LAB_PLATFORMS,
   labBugs,
-  MAX_LAB_WORKERS,
   namesOf,
   usualFlavor,
   usualPlatform,
   type LabComponent,
-  type LabOptions,
 } from "./lab-options.js";
 import { containersIn, readManifests } from "./manifests.js";
 import type { Plan } from "./plan.js";
+import type { LabOptions } from "./run-record.js";
 import { SCENARIOS } from "./scenario.js";
 import type { Settings } from "./settings.js";
 

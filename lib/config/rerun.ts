@@ -4,6 +4,7 @@ import { usualDeadlines } from "./deadlines.js";
 import { usualFlavor, usualPlatform } from "./lab-options.js";
 import { usualOf, valueIn } from "./option.js";
 import type { Plan } from "./plan.js";
+import type { RunConfig } from "./run-record.js";
 import { scenarioNamed } from "./scenario.js";
 
 export interface RunFlag {
@@ -12,9 +13,6 @@ export interface RunFlag {
   value?: string;
   isDefault: boolean;
 }
-
-/** The parts of a configuration that decide what a run does and how it is judged. */
-export type RunConfig = Pick<Config, "suite" | "suiteFile" | "target" | "lab" | "deadlines" | "requireExposure">;
 
 /** Every flag that makes up one run. Consent is not among them: that is for a person to give again. */
 export function flagsOfRun(config: RunConfig, plan: Plan): RunFlag[] {

@@ -5,9 +5,8 @@ import type { OutagePlan } from "../cluster/outage-plan.js";
 import type { Scripts } from "../cluster/scripts.js";
 import type { Access, Cluster } from "../engine/cluster.js";
 import type { Facts } from "../engine/facts.js";
-import type { PlannedCommand } from "../engine/operation.js";
 
-/** What the commands of a quorum restore are made from, in a run and in a dry run. */
+/** What the commands of a quorum restore are made from. */
 export type Situation = OutageSurvey & { runId: string; facts: Facts; plan: OutagePlan };
 
 /** The part of a node that makes Services answer. */
@@ -49,10 +48,4 @@ export interface RestoreProcedure {
   regrow(cluster: Cluster): Promise<void>;
   /** The rest of the procedure, after a restore. */
   finish?(cluster: Cluster): Promise<void>;
-  /** The changes of `revive`, of `rejoin`, and of `regrow` and `finish`, for `--dry-run`. */
-  planned: {
-    revive(situation: Situation, access: Access): Promise<PlannedCommand[]> | PlannedCommand[];
-    rejoin(situation: Situation, victim: Master): PlannedCommand[];
-    finish?(situation: Situation): PlannedCommand[];
-  };
 }

@@ -34,6 +34,8 @@ export function patchOperation<Args extends object>(
   return defineOperation({
     name,
     describe: (args) => `PATCH ${patchOf(args).path} ${JSON.stringify(patchOf(args).change)}`,
+    describeUndo: (args) => `PATCH ${patchOf(args).path} ${JSON.stringify(patchOf(args).back)}`,
+    assume: () => ({ metadata: { name: "" } }),
     apply: (cluster, args) => send(cluster, patchOf(args).path, patchOf(args).change),
     async undo(cluster, args) {
       const { path, back } = patchOf(args);

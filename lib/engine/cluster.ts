@@ -2,7 +2,7 @@ import type { Kube } from "../access/kube.js";
 import type { CommandResult, Ssh, SshHost } from "../access/ssh.js";
 import type { Deadlines } from "../config/deadlines.js";
 import { DeadlineError, NoVerdictError } from "../support/errors.js";
-import { NotYet, notYet, waitFor } from "../support/wait.js";
+import { NotYet, notYet, sleep, waitFor } from "../support/wait.js";
 import type { Journal } from "./journal.js";
 
 /** The ways into a cluster. Enough to look at it, but not to change it. */
@@ -14,7 +14,22 @@ export interface Access {
   signal: AbortSignal;
   /** Tells the user what is being waited for. */
   report: (text: string) => void;
+  /** Set while a suite is rehearsed. Changes are then listed and not made, and nothing is waited for. */
+  dryRun?: DryRun;
 }
+
+export interface DryRun {
+  commands: PlannedCommand[];
+  /** What the listed changes would have brought about, for later steps that read it. */
+  assumed: Map<string, unknown>;
+}
+
+/** For what only a real change brings about, such as its proof. A dry run takes `assumed` in its place. */
+export const unlessDry = <T>({ dryRun }: Access, work: () => Promise<T>, assumed: T): Promise<T> =>
+  dryRun ? Promise.resolve(assumed) : work();
+
+export const letTimePass = (access: Access, ms: number): Promise<void> =>
+  unlessDry(access, () => sleep(Math.max(ms, 0), access.signal), undefined);
 
 /** A cluster that passed preflight, with the journal through which every change goes. */
 export interface Cluster extends Access {
@@ -31,12 +46,14 @@ export function withoutRetries<T extends Access>(access: T): T {
   return { ...access, kube, ssh: access.ssh.with({ retryForMs: 0 }) };
 }
 
+/** A dry run does not wait, and gets undefined. */
 export function waitOn<T>(
   access: Access,
   what: string,
   timeoutMs: number,
   probe: () => Promise<T | NotYet>,
 ): Promise<T> {
+  if (access.dryRun) return Promise.resolve(undefined as T);
   return waitFor({ what, timeoutMs, intervalMs: access.deadlines.poll, signal: access.signal }, async () => {
     const outcome = await probe();
     if (outcome instanceof NotYet) access.report(outcome.saw);
@@ -62,14 +79,18 @@ export async function inTime(access: Access, waiting: Promise<unknown>, onExpiry
   }
 }
 
-/** Runs a command that does no harm if it runs twice. */
+/** Runs a command that does no harm if it runs twice. In a dry run nothing reaches a host. */
 export function tryOn(
   access: Access,
   host: SshHost,
   command: string,
   timeoutMs = access.deadlines.command,
 ): Promise<CommandResult> {
-  return access.ssh.run(host, command, { timeoutMs, repeatable: true });
+  return unlessDry(access, () => access.ssh.run(host, command, { timeoutMs, repeatable: true }), {
+    code: 0,
+    stdout: "",
+    stderr: "",
+  });
 }
 
 /** The same, but a non-zero exit is an error that shows the output. */
@@ -77,4 +98,13 @@ export async function runOn(access: Access, host: SshHost, command: string): Pro
   const { code, stdout, stderr } = await tryOn(access, host, command);
   if (code === 0) return stdout;
   throw new NoVerdictError(`on ${host.name}, this exited ${code}: ${command}\n${`${stdout}${stderr}`.trim()}`);
+}
+
+/** A change as `--dry-run` shows it. */
+export interface PlannedCommand {
+  /** The operation's name in the journal. */
+  op: string;
+  /** A host's name, `API`, `EC2` or `this machine`. */
+  on: string;
+  command: string;
 }

@@ -6,10 +6,12 @@ const SHOWN_CHARACTERS = 120;
 
 /** Waits for a command that runs detached from the connection, and shows the last line that it has printed. */
 export function awaitJob(
-  { ssh, deadlines, report }: Access,
+  access: Access,
   host: SshHost,
   job: { folder: string; what: string; timeoutMs: number },
 ): Promise<{ code: number; output: string }> {
+  const { ssh, deadlines, report } = access;
+  if (access.dryRun) return Promise.resolve({ code: 0, output: "" });
   return awaitDetached(ssh, host, job.folder, {
     what: job.what,
     timeoutMs: job.timeoutMs,

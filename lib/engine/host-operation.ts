@@ -10,7 +10,7 @@ interface HostCommand<Args extends object> extends Change<Args> {
 export function hostOperation<Args extends object>(change: HostCommand<Args>): Operation<Args> {
   return defineOperation({
     ...change,
-    on: (args, cluster) => change.host(args, cluster).name,
+    planned: (args, cluster) => ({ on: change.host(args, cluster).name }),
     apply: (cluster, args) => runOn(cluster, change.host(args, cluster), change.describe(args)),
   });
 }

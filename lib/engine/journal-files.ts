@@ -1,8 +1,10 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, RefusedError } from "../support/errors.js";
+import { RefusedError } from "../support/errors.js";
+import { readSavedFile } from "../support/saved-file.js";
 import { commandLine } from "../support/shell.js";
 import type { JournalData } from "./journal.js";
+import { generalJournal } from "./journal-record.js";
 
 export const JOURNAL_FILE = "journal.json";
 const MIRROR_FILE = "quorum-drill-journal.json";
@@ -21,25 +23,8 @@ export function mirrorFile(env: NodeJS.ProcessEnv): string | undefined {
 }
 
 export function readJournal(file: string): StoredJournal {
-  let data: Partial<JournalData> | null;
-  try {
-    data = JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, "")) as Partial<JournalData> | null;
-  } catch (error) {
-    throw new RefusedError(
-      `${file} cannot be read as a journal: ${messageOf(error)}`,
-      "Use its other copy, in the run folder or in $SHARED_DIR.",
-    );
-  }
-  if (Number(data?.formatVersion) > 1) {
-    throw new RefusedError(
-      `${file} has format version ${data?.formatVersion}, and this release reads 1`,
-      "Upgrade quorum-drill.",
-    );
-  }
-  if (data?.formatVersion !== 1 || !Array.isArray(data.entries) || !data.facts || !data.plan) {
-    throw new RefusedError(`${file} is not a quorum-drill journal`, "Name the run folder, or $SHARED_DIR.");
-  }
-  return { file, data: data as JournalData };
+  const remedy = "Name the run folder, or $SHARED_DIR. If one copy of the journal is damaged, name the other.";
+  return { file, data: readSavedFile(file, generalJournal, remedy) };
 }
 
 /** The journals in a run folder, one of its `runs/<n>`, `$SHARED_DIR`, or a file itself. Oldest first. */

@@ -1,50 +1,10 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { DeadlineProfile } from "../config/deadlines.js";
-import type { Plan } from "../config/plan.js";
 import { messageOf, NoVerdictError } from "../support/errors.js";
-import type { ProcessIdentity } from "../support/process-identity.js";
-import type { Facts } from "./facts.js";
-import type { KnownMaster } from "./hosts.js";
+import type { GeneralJournal, JournalEntry } from "./journal-record.js";
 
-export interface JournalEntry {
-  op: string;
-  args: object;
-  /** `planned` means that the change may or may not have been made. */
-  state: "planned" | "done" | "undone";
-  /** When it was planned, and when it was undone, by this machine's clock. The first release wrote neither. */
-  at?: string;
-  undoneAt?: string;
-  /** It has no undo. Any other entry keeps the journal from finishing until it is undone. */
-  lasting?: true;
-}
-
-/** `journal.json`. It holds no secret. */
-export interface JournalData {
-  formatVersion: 1;
-  runId: string;
-  /** Absent in the first journals. */
-  suite?: string;
-  facts: Facts;
-  /** The masters that the suite logs in to. The first is asked about etcd. */
-  hosts?: KnownMaster[];
-  hostKeys: Record<string, string>;
-  /** ClusterOperators that were already unsettled. */
-  unsettledBefore: string[];
-  /** A lab that `run` started ends with it, so its journal leaves nothing to recover unless the lab was kept. */
-  target: "lab" | "cluster";
-  /** The process that is changing the cluster. */
-  owner: ProcessIdentity;
-  plan: Plan;
-  deadlines: DeadlineProfile;
-  /** The files that it is kept in. */
-  copies: string[];
-  entries: JournalEntry[];
-  /** How often it has been saved, which tells the newest copy. */
-  saves?: number;
-  /** The cluster is whole again and every change is undone. */
-  finished: boolean;
-}
+/** `journal.json`. It holds no secret. A scenario may add what its recovery needs. */
+export interface JournalData extends GeneralJournal {}
 
 export class UnwritableJournalError extends NoVerdictError {}
 

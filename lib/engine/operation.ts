@@ -1,14 +1,15 @@
 import { NoVerdictError } from "../support/errors.js";
-import type { Cluster } from "./cluster.js";
-import type { JournalEntry } from "./journal.js";
+import type { Cluster, PlannedCommand } from "./cluster.js";
+import type { JournalEntry } from "./journal-record.js";
 
 /** What the journal and `recover` need of a change to a cluster. `args` are plain data. */
 export interface Change<Args extends object> {
   name: string;
   /** The command or API call, for `--dry-run`. */
   describe(args: Args): string;
-  /** Where it runs, if not through the API. */
-  on?(args: Args, cluster: Cluster): string;
+  /** Where it runs, if not through the API, and its command, where the arguments do not give that. */
+  planned?(args: Args, cluster: Cluster): Partial<PlannedCommand>;
+  describeUndo?(args: Args, cluster: Cluster): string;
   /** Absent where only going forward puts the cluster right, as with a kill. */
   undo?(cluster: Cluster, args: Args): Promise<unknown>;
   /**
@@ -23,6 +24,8 @@ export interface Change<Args extends object> {
 /** A change, and how to make it. Applying or undoing it twice is the same as once. */
 export interface Operation<Args extends object, Result = unknown> extends Change<Args> {
   apply(cluster: Cluster, args: Args): Promise<Result>;
+  /** What a dry run takes for its result. */
+  assume?(args: Args): Result;
 }
 
 const OPERATIONS = new Map<string, Change<never>>();
@@ -53,7 +56,9 @@ export async function perform<Args extends object, Result>(
     );
   }
   const entry = cluster.journal.plan(operation.name, args, !operation.undo);
-  const result = await operation.apply(cluster, args);
+  if (cluster.dryRun && cluster.journal.inEffect.includes(entry))
+    cluster.dryRun.commands.push(planned(cluster, operation, args));
+  const result = cluster.dryRun ? (operation.assume?.(args) as Result) : await operation.apply(cluster, args);
   cluster.journal.mark(entry, "done");
   return result;
 }
@@ -62,7 +67,8 @@ export async function perform<Args extends object, Result>(
 export async function undoEntry(cluster: Cluster, entry: JournalEntry): Promise<void> {
   const operation = operationNamed(entry.op);
   if (!operation) throw new NoVerdictError("this release has no undo for it, so use the one that made the run");
-  await operation.undo?.(cluster, entry.args);
+  if (!cluster.dryRun) await operation.undo?.(cluster, entry.args);
+  else if (operation.undo) cluster.dryRun.commands.push(plannedUndo(cluster, operation, entry.args));
   cluster.journal.mark(entry, "undone");
 }
 
@@ -71,20 +77,16 @@ export async function revert(cluster: Cluster, { name }: Change<never>): Promise
   for (const entry of cluster.journal.inEffect) if (entry.op === name) await undoEntry(cluster, entry);
 }
 
-/** A change as `--dry-run` shows it. */
-export interface PlannedCommand {
-  /** The operation's name in the journal. */
-  op: string;
-  /** A host's name, `API`, `EC2` or `this machine`. */
-  on: string;
-  command: string;
+function planned<Args extends object>(cluster: Cluster, change: Change<Args>, args: Args): PlannedCommand {
+  return { op: change.name, on: "API", command: change.describe(args), ...change.planned?.(args, cluster) };
 }
 
-export function planned<Args extends object>(operation: Change<Args>, args: Args, on = "API"): PlannedCommand {
-  return { op: operation.name, on, command: operation.describe(args) };
+function plannedUndo(cluster: Cluster, change: Change<object>, args: object): PlannedCommand {
+  const { on, command } = planned(cluster, change, args);
+  const created = /^CREATE (\/[^\s,]+)/.exec(command)?.[1];
+  return {
+    op: "undo",
+    on,
+    command: change.describeUndo?.(args, cluster) ?? (created ? `DELETE ${created}` : `take back: ${command}`),
+  };
 }
-
-export const plannedUndo = (command: string, on = "API"): PlannedCommand => ({ op: "undo", on, command });
-
-/** Stands for the run's ID, which a dry run does not have. */
-export const DRY_RUN_ID = "RUN";

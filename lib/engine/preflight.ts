@@ -5,12 +5,11 @@ import { ExplainedError, RefusedError, UnmetNeedError } from "../support/errors.
 import { quote } from "../support/shell.js";
 import { sleep } from "../support/wait.js";
 import { clockWarnings } from "./clock.js";
-import type { Access } from "./cluster.js";
+import type { Access, PlannedCommand } from "./cluster.js";
 import { openKube, openSsh, type Connection } from "./connect.js";
 import type { Facts } from "./facts.js";
 import type { KnownMaster } from "./hosts.js";
 import { requireUnlocked } from "./lock.js";
-import type { PlannedCommand } from "./operation.js";
 import { withBastionHint } from "./preflight-hosts.js";
 import { profileNamed } from "./profile.js";
 import { readFacts } from "./read-facts.js";
@@ -47,7 +46,7 @@ export interface Needs<Found> {
   harm: string;
   /** Throws `UnmetNeedError` for a part that the cluster lacks, and `RefusedError` for one that is unwell. */
   survey(preflight: Preflight): Promise<Survey<Found>>;
-  /** Every change that a passing drill makes after it has the lock, for `--dry-run`. */
+  /** Every change that a passing drill makes after it has the lock. It need not be written: the suite is rehearsed. */
   commands(found: Found, preflight: Preflight): PlannedCommand[] | Promise<PlannedCommand[]>;
 }
 

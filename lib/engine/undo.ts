@@ -1,6 +1,6 @@
 import { messageOf, NoVerdictError } from "../support/errors.js";
 import type { Cluster } from "./cluster.js";
-import type { JournalEntry } from "./journal.js";
+import type { JournalEntry } from "./journal-record.js";
 import { operationNamed, undoEntry, type Change } from "./operation.js";
 
 /** What is in effect and should not stay, newest first. That includes an operation which this release does not know. */
@@ -26,7 +26,8 @@ export function describeLeftovers(cluster: Cluster): string {
 /** One that fails does not stop the others. */
 async function undoAll(cluster: Cluster, entries: JournalEntry[]): Promise<void> {
   // One that fails is made again by its undo, which reports it.
-  await Promise.allSettled(entries.map(async ({ op, args }) => operationNamed(op)?.beginUndo?.(cluster, args)));
+  if (!cluster.dryRun)
+    await Promise.allSettled(entries.map(async ({ op, args }) => operationNamed(op)?.beginUndo?.(cluster, args)));
   const failures: string[] = [];
   for (const entry of entries) {
     await undoEntry(cluster, entry).catch((error: unknown) => failures.push(`${entry.op}: ${messageOf(error)}`));

@@ -1,5 +1,6 @@
-import { isOpenShiftLab, usualFlavor, usualPlatform, type LabOptions } from "../config/lab-options.js";
+import { isOpenShiftLab, usualFlavor, usualPlatform } from "../config/lab-options.js";
 import { byWeight, usualOf, valueIn, withValue, type Option, type Simpler } from "../config/option.js";
+import type { LabOptions } from "../config/run-record.js";
 import { scenarioNamed } from "../config/scenario.js";
 import { commandLine } from "../support/shell.js";
 import { subjectOf, type Subject } from "./plan.js";

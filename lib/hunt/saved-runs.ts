@@ -1,46 +1,24 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
-import { DEADLINE_PROFILES } from "../config/deadlines.js";
-import { LAB_FLAVORS, LAB_PLATFORMS } from "../config/lab-options.js";
 import type { Plan } from "../config/plan.js";
-import type { RunConfig } from "../config/rerun.js";
+import { labOptions, runConfig, type RunConfig } from "../config/run-record.js";
+import { savedPlan } from "../config/saved-plan.js";
 import { isSuite } from "../config/scenario.js";
 import { PLAN_FILE, RUN_FILE } from "../engine/assignment.js";
 import { RESULT_FILE } from "../report/file-names.js";
+import { runFolderName } from "../report/result.js";
 import { RefusedError } from "../support/errors.js";
-import { readIfIntact, readSavedFile, runFolderName } from "./saved-file.js";
+import { readIfIntact, readSavedFile } from "../support/saved-file.js";
 
 const REMEDY = "Give --replay the folder that a run printed, or one runs/<n> in it.";
 
-const text = z.string().min(1);
-const whole = z.int().nonnegative();
-const byContainer = z.record(text, text);
-
 // Only what a replay takes over. Files from before there were several suites name theirs only at the top.
 const planFile = z.object({
-  suite: text,
-  config: z.looseObject({
-    suite: text.optional(),
-    suiteFile: text.optional(),
-    target: z.enum(["lab", "cluster"]),
-    lab: z.object({
-      flavor: z.enum(LAB_FLAVORS),
-      platform: z.enum(LAB_PLATFORMS),
-      nodes: z.literal("real").optional(),
-      workers: whole.optional(),
-      scripts: text.optional(),
-      bugs: z.array(text),
-      manifests: z.array(text).optional(),
-      binaries: byContainer,
-      args: z.record(text, z.array(text)),
-    }),
-    deadlines: z.enum(DEADLINE_PROFILES),
-    requireExposure: z.boolean(),
-  }),
-  // Options are checked as their flags are.
-  plan: z.looseObject({ seed: whole, builds: byContainer.optional() }),
-  binaries: byContainer.optional(),
+  suite: z.string(),
+  config: runConfig.partial({ suite: true }).extend({ lab: labOptions.partial({ suites: true }) }),
+  plan: savedPlan,
+  binaries: z.record(z.string(), z.string()).optional(),
 });
 
 export interface SavedRun {
@@ -64,7 +42,8 @@ export function readSavedRuns(path: string): SavedRun[] {
     const suite = config.suite ?? name;
     if (!isSuite(suite)) throw new RefusedError(`${file} names no suite that there is: "${suite}"`, REMEDY);
     const outcome = readIfIntact(join(folder, RUN_FILE), z.object({ run: z.object({ verdict: z.string() }) }));
-    const lab = { ...config.lab, suites: [suite] };
+    // The programs' folder was that machine's own.
+    const lab = { ...config.lab, suites: [suite], programs: undefined };
     return { file, config: { ...config, suite, lab }, plan, binaries, failed: outcome?.run.verdict === "fail" };
   });
 }

@@ -1,7 +1,7 @@
 import { readConfigs, type Config } from "../config/config.js";
 import { readHuntOptions, type HuntOptions } from "../config/hunt-options.js";
 import type { Settings } from "../config/settings.js";
-import { resolveSuites } from "../suite/inspect.js";
+import { resolveSuites } from "../suite/load.js";
 import type { Digests } from "./fingerprint.js";
 
 /** Everything that `run` was asked to do. */
@@ -13,14 +13,14 @@ export interface Work {
   savedDigests?: Digests;
 }
 
-export async function readWork(settings: Settings, args: string[], signal?: AbortSignal): Promise<Work> {
+export async function readWork(settings: Settings, args: string[]): Promise<Work> {
   const optionsFor = ([first]: Config[]): HuntOptions => readHuntOptions(settings, first as Config);
   if (settings.has("replay")) {
     // Only a replay needs the schema library, which is slow to load.
     const { configs, digests } = (await import("./replay.js")).readReplay(settings, args);
     return { configs, optional: [], options: optionsFor(configs), savedDigests: digests };
   }
-  const { suites, optional } = await resolveSuites(settings, args, signal);
+  const { suites, optional } = await resolveSuites(settings, args);
   const configs = readConfigs(settings, suites);
   return { configs, optional, options: optionsFor(configs) };
 }

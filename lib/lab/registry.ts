@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { usualDeadlines } from "../config/deadlines.js";
-import type { LabOptions } from "../config/lab-options.js";
+import type { LabOptions } from "../config/run-record.js";
 import { seconds } from "../support/duration.js";
 import { codeOf } from "../support/errors.js";
 import { isAlive, type ProcessIdentity } from "../support/process-identity.js";

@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
 import { accessSync, closeSync, constants, existsSync, openSync, readSync, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { componentsOf, type LabOptions } from "../config/lab-options.js";
+import { componentsOf } from "../config/lab-options.js";
+import type { LabOptions } from "../config/run-record.js";
 import { messageOf, RefusedError, UnmetNeedError } from "../support/errors.js";
 import { findSystemTool } from "./install/executables.js";
 import type { NodePrograms } from "./node-programs.js";

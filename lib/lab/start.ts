@@ -3,7 +3,7 @@ import { on, once } from "node:events";
 import { closeSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
-import type { LabOptions } from "../config/lab-options.js";
+import type { LabOptions } from "../config/run-record.js";
 import { minutes, seconds } from "../support/duration.js";
 import { codeOf, NoVerdictError, RefusedError } from "../support/errors.js";
 import { packagePath } from "../support/package-root.js";

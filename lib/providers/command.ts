@@ -6,10 +6,8 @@ import type { Master } from "../cluster/masters.js";
 import { markNodeLost } from "../cluster/nodes.js";
 import { outageOf, victimNamed } from "../cluster/outage.js";
 import type { OutagePlan } from "../cluster/outage-plan.js";
-import { stopServices } from "../cluster/services.js";
-import { procedureOf } from "../distributions/index.js";
 import { askAgain, tryOn, waitOn, withoutRetries, type Cluster } from "../engine/cluster.js";
-import { defineOperation, perform, planned } from "../engine/operation.js";
+import { defineOperation, perform } from "../engine/operation.js";
 import { paths } from "../objects/paths.js";
 import { isMasterNode, isReady, nameOf } from "../objects/read.js";
 import type { Node } from "../objects/types.js";
@@ -17,7 +15,7 @@ import { ExplainedError, NoVerdictError } from "../support/errors.js";
 import { quote } from "../support/shell.js";
 import { notYet } from "../support/wait.js";
 import { isSilent, type Provider } from "./provider.js";
-import { isSetAside, plannedSetAside, rejoinSameHost } from "./same-host.js";
+import { isSetAside, rejoinSameHost } from "./same-host.js";
 import { runUserProgram, variablesOf } from "./user-program.js";
 
 const ON = "this machine";
@@ -38,6 +36,7 @@ function run(cluster: Cluster, flag: string, command: string, victim: Master, ti
 const replaceCommand = defineOperation<{ node: string; command: string }>({
   name: "replace-command",
   describe: ({ command }) => command,
+  planned: ({ node, command }, { journal }) => ({ on: ON, command: shown(command, victimNamed(journal, node)) }),
   apply: (cluster, { node, command }) =>
     run(cluster, "--replace-command", command, victimNamed(cluster.journal, node), cluster.deadlines.machines),
 });
@@ -79,6 +78,11 @@ async function bringBack(cluster: Cluster, victim: Master, command: string): Pro
     await perform(cluster, markNodeLost, { node: victim.name });
     await perform(cluster, replaceCommand, { node: victim.name, command });
   }
+  if (cluster.dryRun) {
+    const command = `if another host joins, DELETE the Node ${victim.name} and skip its next commands`;
+    cluster.dryRun.commands.push({ op: "note", on: "API", command });
+    return rejoinSameHost(cluster, victim);
+  }
   const found = await waitOn(cluster, `a host in place of ${victim.name}`, deadlines.join, async () => {
     return (await look().catch(askAgain)) ?? notYet(`${victim.name} does not answer, and no new master is Ready`);
   });
@@ -92,19 +96,6 @@ export function userCommands({ killCommand = "", replaceCommand: command }: Outa
     describeKill: (victim) => ({ on: ON, command: shown(killCommand, victim) }),
     kill: (cluster, victim) => run(cluster, "--kill-command", killCommand, victim, cluster.deadlines.loseQuorum),
     isDown: isSilent,
-    ...(command !== undefined && {
-      replacement: {
-        bringBack: (cluster, victim) => bringBack(cluster, victim, command),
-        planned: (situation, victim) => [
-          planned(markNodeLost, { node: victim.name }),
-          planned(replaceCommand, { node: victim.name, command: shown(command, victim) }, ON),
-          ...[
-            planned(stopServices, { node: victim.name }, victim.name),
-            plannedSetAside(situation, victim),
-            ...procedureOf(situation).planned.rejoin(situation, victim),
-          ].map((step) => ({ ...step, on: `${step.on}, if the same host comes back` })),
-        ],
-      },
-    }),
+    ...(command !== undefined && { bringBack: (cluster, victim) => bringBack(cluster, victim, command) }),
   };
 }

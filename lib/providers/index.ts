@@ -14,4 +14,4 @@ const PROVIDERS: Record<Kill, (plan: OutagePlan) => Provider> = {
 };
 
 export const providerOf = (plan: OutagePlan): Provider => PROVIDERS[plan.kill](plan);
-export const replacesMachines = (plan: OutagePlan): boolean => providerOf(plan).replacement === undefined;
+export const replacesMachines = (plan: OutagePlan): boolean => providerOf(plan).bringBack === undefined;

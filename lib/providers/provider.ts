@@ -1,8 +1,6 @@
 import type { Master } from "../cluster/masters.js";
-import type { Situation } from "../distributions/restore-procedure.js";
-import type { Access, Cluster } from "../engine/cluster.js";
+import type { Access, Cluster, PlannedCommand } from "../engine/cluster.js";
 import type { Facts } from "../engine/facts.js";
-import type { PlannedCommand } from "../engine/operation.js";
 
 /** How a victim is stopped, and how it or another host comes back. */
 export interface Provider {
@@ -16,12 +14,11 @@ export interface Provider {
   isUnderWay?(cluster: Cluster, victim: Master): Promise<boolean>;
   /** Set where the victims stay powered on, with their data, so that the kill can be taken back until the restore. */
   keepsHosts?: true;
-  /** Absent where a new Machine replaces the victim. */
-  replacement?: {
-    /** Returns the name of the Node that takes the victim's place. It may be called again after any failure. */
-    bringBack(cluster: Cluster, victim: Master): Promise<string>;
-    planned(situation: Situation, victim: Master): PlannedCommand[];
-  };
+  /**
+   * Returns the name of the Node that takes the victim's place. It may be called again after any failure.
+   * Absent where a new Machine replaces the victim.
+   */
+  bringBack?(cluster: Cluster, victim: Master): Promise<string>;
 }
 
 /** For a kill that takes the host's power. */

@@ -7,7 +7,7 @@ import { hostFolderOf, procedureOf } from "../distributions/index.js";
 import type { Situation } from "../distributions/restore-procedure.js";
 import { runOn, type Cluster } from "../engine/cluster.js";
 import { hostOperation } from "../engine/host-operation.js";
-import { perform, planned, type PlannedCommand } from "../engine/operation.js";
+import { perform } from "../engine/operation.js";
 import { commandLine } from "../support/shell.js";
 import type { Provider } from "./provider.js";
 
@@ -20,6 +20,7 @@ export const setAside = hostOperation<{ node: string; command: string }>({
   undone: "last",
   describe: ({ command }) => command,
   host: ({ node }, { journal }) => victimNamed(journal, node),
+  describeUndo: (_, { journal }) => removeSpareCommand(outageOf(journal)),
   undo: (cluster, { node }) =>
     runOn(cluster, victimNamed(cluster.journal, node), removeSpareCommand(outageOf(cluster.journal))),
 });
@@ -28,9 +29,6 @@ function setAsideArgs(situation: Situation, victim: Master): { node: string; com
   const command = procedureOf(situation).setAsideCommand(situation, victim, spareFolderOf(situation.runId));
   return { node: victim.name, command };
 }
-
-export const plannedSetAside = (situation: Situation, victim: Master): PlannedCommand =>
-  planned(setAside, setAsideArgs(situation, victim), victim.name);
 
 export const isSetAside = ({ journal }: Cluster, { name }: Master): boolean =>
   journal.isDone(setAside, ({ node }) => node === name);
@@ -53,8 +51,5 @@ export const sameHost: Provider = {
   kill: (cluster, victim) => runOn(cluster, victim, STOP_SERVICES),
   isDown: servicesAreStopped,
   keepsHosts: true,
-  replacement: {
-    bringBack: rejoinSameHost,
-    planned: (situation, victim) => procedureOf(situation).planned.rejoin(situation, victim),
-  },
+  bringBack: rejoinSameHost,
 };

@@ -1,35 +1,40 @@
+import { z } from "zod";
 import type { Cause } from "../checks/types.js";
-import type { Shard } from "../config/hunt-options.js";
+import { MAX_RUNS } from "../config/hunt-options.js";
 
 /** One combination of a suite's choices. Its repeats differ only in their seeds. */
-export interface Cell {
-  suite: string;
+const cell = z.object({
+  suite: z.string(),
   /** As in the names of its JUnit cases. */
-  title: string;
+  title: z.string(),
   /** Its value of each variable that differs among the suite's cells. */
-  values: Record<string, string>;
-}
+  values: z.record(z.string(), z.string()),
+});
+export type Cell = z.infer<typeof cell>;
+
+export const ordinal = z.int().min(1).max(MAX_RUNS);
 
 /** What was planned. All shards of a hunt have the same, apart from `shard`. */
-export interface HuntRecord {
-  seed: number;
+export const huntRecord = z.object({
+  seed: z.number(),
   /** The most runs that were planned for one cell. */
-  repeat: number;
-  untilFailure: boolean;
-  plannedRuns: number;
-  cells: Cell[];
+  repeat: ordinal,
+  untilFailure: z.boolean(),
+  plannedRuns: ordinal,
+  cells: cell.array(),
   /** A digest of every planned run. */
-  fingerprint: string;
+  fingerprint: z.string(),
   /** `runs` is this shard's share, less the runs of skipped suites. */
-  shard?: Shard & { runs: number };
-}
+  shard: z
+    .object({ index: ordinal, count: ordinal, runs: z.int().nonnegative() })
+    .refine(({ index, count }) => index <= count, "its index is above its count")
+    .optional(),
+});
+export type HuntRecord = z.infer<typeof huntRecord>;
 
-export interface NotRun {
-  /** The cell. Absent where the whole hunt was stopped. */
-  title?: string;
-  runs: number;
-  reason: string;
-}
+/** `title` is the cell's, and absent where the whole hunt was stopped. */
+export const notRun = z.object({ title: z.string().optional(), runs: z.int(), reason: z.string() });
+export type NotRun = z.infer<typeof notRun>;
 
 /** `runs` counts those with a verdict. */
 export interface Rate {

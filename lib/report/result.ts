@@ -1,21 +1,52 @@
+import { z } from "zod";
+import { judgement, status, timeline } from "../checks/types.js";
 import type { Plan } from "../config/plan.js";
-import type { Cause, Judgement, Status, Timeline } from "../checks/types.js";
+import { savedPlan } from "../config/saved-plan.js";
 import type { Revisions } from "../snapshot/drill-record.js";
-import type { HuntRecord, Merged, Minimized, NotRun, Statistics } from "./hunt-result.js";
+import { huntRecord, notRun, ordinal, type Merged, type Minimized, type Statistics } from "./hunt-result.js";
 
-export interface Target {
-  kind: "lab" | "cluster";
-  name: string;
-  version?: string;
+const text = z.string();
+/** A run's own folder. Any other path would lead out of the run folder. */
+export const runFolderName = text.regex(/^runs\/\d+$/);
+const snapshotName = text.regex(/^runs\/\d+\/\w+$/);
+
+const target = z.object({
+  kind: z.enum(["lab", "cluster"]),
+  name: text,
+  version: text.optional(),
   /** The approver's image, or on a lab the digest of its binary. */
-  approver?: string;
-}
+  approver: text.optional(),
+});
 
-export interface Versions {
-  kubernetes?: string;
+const versions = z.object({
+  kubernetes: text.optional(),
   /** Absent for a suite that does not ask etcd. Several where the members differ. */
-  etcd?: string;
-}
+  etcd: text.optional(),
+});
+
+const step = z.object({
+  name: text,
+  startedAt: text,
+  durationMs: z.number(),
+  status: z.enum(["done", "failed"]),
+  /** One line on what the step found or did. */
+  detail: text.optional(),
+});
+
+const failure = z.object({
+  kind: z.enum(["refused", "no-verdict", "interrupted"]),
+  message: text,
+  remedy: text.optional(),
+  /** The step that was running. */
+  step: text.optional(),
+  /** Set on a refusal because the cluster lacks a part that the suite needs. */
+  unmet: z.literal(true).optional(),
+});
+
+export type Target = z.infer<typeof target>;
+export type Versions = z.infer<typeof versions>;
+export type Step = z.infer<typeof step>;
+export type Failure = z.infer<typeof failure>;
 
 /** What a pass is worth. */
 export interface Exposure {
@@ -35,80 +66,64 @@ export interface Exposure {
   subject?: string;
 }
 
-export interface Step {
-  name: string;
-  startedAt: string;
-  durationMs: number;
-  status: "done" | "failed";
-  /** One line on what the step found or did. */
-  detail?: string;
-}
-
-export interface Failure {
-  kind: "refused" | "no-verdict" | "interrupted";
-  message: string;
-  remedy?: string;
-  /** The step that was running. */
-  step?: string;
-  /** Set on a refusal because the cluster lacks a part that the suite needs. */
-  unmet?: true;
-}
-
-export interface RunResult extends Judgement {
-  suite: string;
-  plan: Plan;
+const runResult = judgement.extend({
+  suite: text,
+  plan: savedPlan,
   /** Its place among the planned runs, among `hunt.cells` and among that cell's repeats, each counted from 1. */
-  number?: number;
-  cell?: number;
-  repeat?: number;
+  number: ordinal.optional(),
+  cell: ordinal.optional(),
+  repeat: ordinal.optional(),
   /** Its `runs/<n>`, relative to the folder that holds `result.json`. */
-  folder?: string;
-  target?: Target;
-  versions?: Versions;
+  folder: runFolderName.optional(),
+  target: target.optional(),
+  versions: versions.optional(),
   /** By container, the digest of each `--lab-bin`. */
-  binaries?: Record<string, string>;
+  binaries: z.record(text, text).optional(),
   /** Set where a long hunt left the steps, timeline, stale watches and evidence to the `run.json` in `folder`. */
-  abridged?: true;
-  startedAt: string;
-  durationMs: number;
-  steps: Step[];
-  timeline: Timeline;
-  revisions?: Revisions;
-  exposure?: Exposure;
+  abridged: z.literal(true).optional(),
+  startedAt: z.iso.datetime(),
+  durationMs: z.number(),
+  steps: step.array(),
+  timeline,
+  revisions: z.custom<Revisions>().optional(),
+  exposure: z.custom<Exposure>().optional(),
   /** Relative to the folder that holds `result.json`. */
-  snapshots: { before?: string; after?: string };
+  snapshots: z.object({ before: snapshotName.optional(), after: snapshotName.optional() }),
   /** What was tried after a failed verdict, and which remedy worked. */
-  healing?: { healed: boolean; tried: string[]; remedy?: string };
+  healing: z.object({ healed: z.boolean(), tried: text.array(), remedy: text.optional() }).optional(),
   /** One line on the state in which the run left the cluster. */
-  clusterState?: string;
+  clusterState: text.optional(),
   /** Shell commands. `recover` is present only while the cluster needs it; `reach` only for a lab that was kept. */
-  rerun: string;
-  recover?: string;
-  reach?: string;
-  error?: Failure;
-}
+  rerun: text,
+  recover: text.optional(),
+  reach: text.optional(),
+  error: failure.optional(),
+});
+export type RunResult = z.infer<typeof runResult>;
 
 /** `result.json`, and the document of `run --json`. */
-export interface Result {
-  formatVersion: 1;
-  verdict: Status;
-  exitCode: number;
-  startedAt: string;
+export const resultFile = z.object({
+  formatVersion: z.literal(1),
+  verdict: status,
+  exitCode: z.int(),
+  startedAt: z.iso.datetime(),
   /** Absent only when the command line was refused before a target was chosen. */
-  target?: Target;
-  runs: RunResult[];
+  target: target.optional(),
+  runs: runResult.array(),
   /** The suites of `run all` that the cluster lacks the parts for. */
-  skipped?: { suite: string; reason: string }[];
+  skipped: z.object({ suite: text, reason: text }).array().optional(),
   /** Planned runs that something kept from starting. */
-  notRun?: NotRun[];
+  notRun: notRun.array().optional(),
   /** With `--expect`: exit 0 needs every run to fail with this cause, or with `once`, one run. */
-  expected?: { cause: Cause; met: boolean; once?: true };
-  hunt?: HuntRecord;
-  statistics?: Statistics;
-  minimized?: Minimized;
-  merged?: Merged;
-  error?: Failure;
-}
+  expected: z.object({ cause: text, met: z.boolean(), once: z.literal(true).optional() }).optional(),
+  hunt: huntRecord.optional(),
+  // Derived from the runs, and never read back.
+  statistics: z.custom<Statistics>().optional(),
+  minimized: z.custom<Minimized>().optional(),
+  merged: z.custom<Merged>().optional(),
+  error: failure.optional(),
+});
+export type Result = z.infer<typeof resultFile>;
 
 /** What a run tells the terminal while it goes. */
 export type ProgressEvent =

@@ -1,10 +1,10 @@
 // `drill.json`, at the root of a snapshot: what `diagnose` needs to judge it as the drill did.
 
 import { z } from "zod";
-import { RESTORE_EFFECTS, type Plan } from "../config/plan.js";
+import { RESTORE_EFFECTS } from "../config/plan.js";
+import { savedPlan } from "../config/saved-plan.js";
 import { SCENARIOS } from "../config/scenario.js";
 import { text, time } from "./record-fields.js";
-import { isRecord } from "./shape.js";
 
 const revisions = z.object({
   backup: z.number(),
@@ -36,7 +36,7 @@ const drillRecord = z.object({
   capturedAt: time,
   /** Absent in the records of the first release, whose restores were all of OpenShift. */
   distribution: text.optional(),
-  plan: z.custom<Plan>(isRecord),
+  plan: savedPlan,
   deadlines: z.object({ joinMs: z.number() }),
   revisions: revisions.optional(),
   /** `at` is by the survivor's clock, as its audit log is. No API server could reach the restored etcd before it. */

@@ -1,68 +1,77 @@
-import { build, transform, type Plugin } from "esbuild";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { isBuiltin } from "node:module";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+// Loads a suite without running it, for what the command line must know beforehand.
+import { statSync } from "node:fs";
+import { readSuites } from "../config/config.js";
+import { findScenario, suiteNames } from "../config/scenario.js";
+import type { Settings } from "../config/settings.js";
+import type { ChosenSuite } from "../config/suites.js";
+import { EXIT } from "../engine/outcome.js";
+import { minutes } from "../support/duration.js";
+import { messageOf, RefusedError } from "../support/errors.js";
+import { withDeadline } from "../support/wait.js";
+import { drillOfTest, type DeclaredDrill } from "./declared.js";
 
-const LIBRARY = fileURLToPath(new URL("../index.js", import.meta.url));
+const loaded = new Map<string, DeclaredDrill>();
 
-/** Packages stay where they are, and this one is the running copy, so that a global install needs no local one. */
-const leavePackages: Plugin = {
-  name: "leave-packages",
-  setup(compiler) {
-    compiler.onResolve({ filter: /^[^.]/ }, async ({ path, kind, resolveDir, pluginData }) => {
-      if (kind === "entry-point" || pluginData || isBuiltin(path)) return undefined;
-      const isOurs = path === "quorum-drill";
-      const found = isOurs ? LIBRARY : (await compiler.resolve(path, { kind, resolveDir, pluginData: true })).path;
-      if (!isOurs && !found.includes("node_modules")) return undefined;
-      return { path: kind === "require-call" ? found : pathToFileURL(found).href, external: true };
-    });
-  },
-};
+/** One at a time, since a suite declares itself through Mocha's globals. */
+export async function loadDrill({ suite, suiteFile }: { suite?: string; suiteFile?: string }): Promise<DeclaredDrill> {
+  const key = suiteFile ?? String(suite);
+  // The query has it evaluated again in a process whose Mocha has loaded it already.
+  const builtIn = (): Promise<unknown> => import(new URL(`../../suites/${suite}.js?declaration`, import.meta.url).href);
+  const drill =
+    loaded.get(key) ?? (await (suiteFile === undefined ? onlyDrillIn(key, builtIn) : ownDrillIn(suiteFile)));
+  loaded.set(key, drill);
+  return drill;
+}
 
-/** A suite may read files beside itself. */
-const keepPlaces: Plugin = {
-  name: "keep-places",
-  setup(compiler) {
-    compiler.onLoad({ filter: /\.[cm]?[jt]s$/ }, async ({ path }) => {
-      const places = {
-        "import.meta.url": pathToFileURL(path).href,
-        "import.meta.filename": path,
-        __filename: path,
-        "import.meta.dirname": dirname(path),
-        __dirname: dirname(path),
-      };
-      const define = Object.fromEntries(Object.entries(places).map(([name, value]) => [name, JSON.stringify(value)]));
-      const options = { define, loader: "ts", sourcefile: path, sourcemap: "inline" } as const;
-      return { contents: (await transform(await readFile(path, "utf8"), options)).code };
-    });
-  },
-};
-
-/**
- * Imports a suite of the user's own, in TypeScript or JavaScript. Mocha's globals must be there already.
- * It is compiled to one module first: loader hooks differ by Node.js version, and by the project's module type.
- */
-export async function loadOwnSuite(file: string): Promise<void> {
-  const folder = await mkdtemp(join(tmpdir(), "quorum-drill-suite-"));
-  const outfile = join(folder, "suite.mjs");
-  try {
-    await build({
-      entryPoints: [file],
-      outfile,
-      bundle: true,
-      plugins: [leavePackages, keepPlaces],
-      format: "esm",
-      platform: "node",
-      target: "node20",
-      sourcemap: "inline",
-      logLevel: "silent",
-      banner: { js: `const require = process.getBuiltinModule("module").createRequire(${JSON.stringify(file)});` },
-    });
-    process.setSourceMapsEnabled(true);
-    await import(pathToFileURL(outfile).href);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
+async function ownDrillIn(file: string): Promise<DeclaredDrill> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
+    throw new RefusedError(`there is no suite file ${file}`, "Name a .ts or .js file.");
   }
+  // What it prints must stay out of a --json document, and its exit(0) must not pass for a verdict.
+  globalThis.console = new console.Console(process.stderr);
+  const onExit = (): void => {
+    console.error(`${file} cannot be loaded: loading it ended the process`);
+    process.exitCode = EXIT.refused;
+  };
+  process.on("exit", onExit);
+  const { loadOwnSuite } = await import("./compile.js");
+  const load = (): Promise<void> =>
+    withDeadline({ what: "it to load", timeoutMs: minutes(2) }, () => loadOwnSuite(file)).catch((error: unknown) => {
+      throw new RefusedError(`${file} cannot be loaded: ${messageOf(error)}`, "Correct the file.");
+    });
+  return onlyDrillIn(file, load).finally(() => process.off("exit", onExit));
+}
+
+async function onlyDrillIn(file: string, load: () => Promise<unknown>): Promise<DeclaredDrill> {
+  const mocha = new (await import("mocha")).default();
+  mocha.suite.emit("pre-require", globalThis, file, mocha);
+  await load();
+  const drills: DeclaredDrill[] = [];
+  mocha.suite.eachTest((test) => {
+    const drill = drillOfTest(test);
+    if (drill && !test.isPending()) drills.push(drill);
+  });
+  const [drill, second] = drills;
+  if (!drill) throw new RefusedError(`${file} holds no drill`, 'Write one as it("…", drill(needs, async (run) => …)).');
+  if (second)
+    throw new RefusedError(
+      `${file} holds ${drills.length} drills, and each needs a run of its own`,
+      "Put each in its own file, and name them all.",
+    );
+  if (findScenario(drill.needs.suite)) return drill;
+  throw new RefusedError(
+    `the drill in ${file} builds on the suite "${drill.needs.suite}", which does not exist`,
+    `Set suite in its needs to the one whose flags and lab it takes: ${suiteNames().join(", ")}.`,
+  );
+}
+
+/** The suites that a command names. Each file is loaded, since its needs decide the flags, the plan and the lab. */
+export async function resolveSuites(
+  settings: Settings,
+  args: string[],
+): Promise<{ suites: ChosenSuite[]; optional: string[] }> {
+  const { suites, optional, files = [] } = readSuites(settings, args);
+  const own: ChosenSuite[] = [];
+  for (const file of files) own.push({ suite: (await loadDrill({ suiteFile: file })).needs.suite, file });
+  return { suites: [...suites, ...own], optional };
 }

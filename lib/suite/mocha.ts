@@ -4,13 +4,13 @@ import type { Judgement } from "../checks/types.js";
 import type { Body } from "../engine/drill.js";
 import type { Needs } from "../engine/preflight.js";
 import { NoVerdictError } from "../support/errors.js";
+import { DRILL } from "./declared.js";
 
 /** Resolves to false for a suite that is not the one which this process runs. */
 type Runner = <Found>(needs: Needs<Found>, body: Body<Found>) => Promise<boolean>;
 
 /** On the global object, so that a suite and the fixture meet even if they load two copies of this package. */
 const RUNNER = Symbol.for("quorum-drill.runner");
-const SUITE = Symbol.for("quorum-drill.suite");
 const shared = globalThis as { [RUNNER]?: Runner };
 
 export function provideRunner(run: Runner): void {
@@ -31,12 +31,8 @@ export function drill<Found>(needs: Needs<Found>, body: Body<Found>): Mocha.Asyn
     }
     if (!(await run(needs, body))) this.skip();
   };
-  return Object.assign(test, { [SUITE]: needs.suite });
+  return Object.assign(test, { [DRILL]: { needs, body } });
 }
-
-/** The suite that a test's needs name. Undefined for a test that is no drill. */
-export const suiteOfTest = ({ fn }: Mocha.Test): string | undefined =>
-  (fn as { [SUITE]?: string } | undefined)?.[SUITE];
 
 declare global {
   // eslint-disable-next-line @typescript-eslint/no-namespace -- chai's types are extended this way

@@ -1,16 +1,16 @@
 import { expect } from "chai";
+import { pauseHealthChecks } from "../../lib/cluster/health-checks.js";
+import { undoChanges } from "../../lib/engine/undo.js";
+import { CLOUD_CONTROLLER, MACHINE_NAMESPACE } from "../../lib/objects/names.js";
+import { at, paths } from "../../lib/objects/paths.js";
+import { nameOf } from "../../lib/objects/read.js";
 import { balancerService } from "../../lib/scenarios/late-node/balancers.js";
 import {
   findCloudLeader,
   requireUnexpiredCache,
   restartCloudController,
 } from "../../lib/scenarios/late-node/cloud-controller.js";
-import { pauseHealthChecks, plannedPauses } from "../../lib/cluster/health-checks.js";
-import { undoChanges } from "../../lib/engine/undo.js";
 import { requireBalancers } from "../../lib/scenarios/late-node/needs.js";
-import { CLOUD_CONTROLLER, MACHINE_NAMESPACE } from "../../lib/objects/names.js";
-import { at, paths } from "../../lib/objects/paths.js";
-import { nameOf } from "../../lib/objects/read.js";
 import { agentPods } from "../../lib/snapshot/gather-components.js";
 import { minutes } from "../../lib/support/duration.js";
 import { NoVerdictError, UnmetNeedError } from "../../lib/support/errors.js";
@@ -72,7 +72,6 @@ describe("what real clusters have around a drill, against kube-apiserver", () =>
     ];
 
     const cluster = bare.cluster();
-    expect(await plannedPauses(cluster, [{ name: "a" }])).to.have.length(2);
     await pauseHealthChecks(cluster, [{ name: "a" }]);
     expect(await pauses()).to.eql(["masters", "paused", "upgrade,quorum-drill", undefined]);
     await kube.patch(at(paths.nodeHealthChecks, "masters"), { spec: { pauseRequests: ["quorum-drill", "repair"] } });

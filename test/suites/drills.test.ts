@@ -1,5 +1,6 @@
 import { expect } from "chai";
-import { causesOf, drill, expectSameDiagnosis, opsOf, quorumDrill } from "../support/cli.js";
+import { causesOf, drill, expectSameDiagnosis, opsOf } from "../support/cli.js";
+import { dryRuns, expectAsListed } from "../support/dry-run.js";
 import { useLab } from "../support/lab.js";
 
 const PARTS = "--for csr-race,late-node,isolated-master";
@@ -9,6 +10,13 @@ describe("the other suites, with the fixed components", () => {
   const lab = useLab(PARTS);
   afterEach(() => lab.expectWhole());
 
+  let listed;
+  before(async () => {
+    const untouched = await lab.fingerprint();
+    listed = await dryRuns("all", lab.env);
+    expect(await lab.fingerprint()).to.deep.equal(untouched);
+  });
+
   it("run all, with no SSH, passes the two that need none and skips the rest", async () => {
     const outcome = await drill(0, "all", { ...lab.env, ...WITHOUT_SSH });
     const { runs, skipped } = outcome.result;
@@ -17,6 +25,7 @@ describe("the other suites, with the fixed components", () => {
     for (const { reason } of skipped) expect(reason).to.include("needs SSH");
     expect(runs[0].summary).to.match(/lost round 1 to machine-approver/);
     expect(runs[1].measured.delayMs).to.be.above(0);
+    expectAsListed(outcome, listed);
     await expectSameDiagnosis(outcome);
   });
 
@@ -26,6 +35,7 @@ describe("the other suites, with the fixed components", () => {
     const before = (await processes()).trim().split("\n");
     const outcome = await drill(0, `isolated-master --victim ${victim.name}`, lab.env);
     expect((await processes()).split("\n").filter((id) => before.includes(id))).to.deep.equal([]);
+    expectAsListed(outcome, listed);
     await expectSameDiagnosis(outcome);
   });
 
@@ -33,6 +43,7 @@ describe("the other suites, with the fixed components", () => {
     const outcome = await drill(0, "etcd-member-loss", lab.env);
     expect(opsOf(outcome.journal)).to.include.members(["remove-old-etcd-member", "delete-etcd-secrets", "redeploy"]);
     expect(outcome.run.healing).to.equal(undefined);
+    expectAsListed(outcome, listed);
     await expectSameDiagnosis(outcome);
   });
 
@@ -51,12 +62,6 @@ describe("the other suites, with the fixed components", () => {
     expect(await refusal("csr-race --csr-approver nowhere/nothing")).to.include("no Deployment nowhere/nothing");
     expect(await refusal("late-node --worker-set big")).to.include("Use one of: worker-");
     expect(await refusal("etcd-member-loss --etcd-cluster events")).to.include("does not exist on openshift");
-  });
-
-  it("lists each suite's changes in a dry run", async () => {
-    const { stdout } = await quorumDrill(["run", "all", "--dry-run", "--json"], lab.env);
-    const ops = JSON.parse(stdout).runs.flatMap(({ commands }) => commands.map(({ op }) => op));
-    expect(ops).to.include.members(["kill", "empty-etcd-volume", "renewal-csr", "worker-set", "cut-pod-routes"]);
   });
 });
 

@@ -1,12 +1,14 @@
 import { expect } from "chai";
 import { drill } from "../support/cli.js";
+import { dryRuns, expectAsListed } from "../support/dry-run.js";
 
 describe("the quorum restore on later versions of OpenShift", () => {
   it("4.14: a bumped restore after ec2-stop lets even the faulty approver pass", async () => {
-    const { run } = await drill(
-      0,
-      "--lab-flavor openshift-4.14 --restore snapshot-bump --kill ec2-stop --lab-bug stale-cache --approver on-survivor",
-    );
+    const flags =
+      "--lab-flavor openshift-4.14 --restore snapshot-bump --kill ec2-stop --lab-bug stale-cache --approver on-survivor";
+    const outcome = await drill(0, flags);
+    expectAsListed(outcome, await dryRuns(flags, {}));
+    const { run } = outcome;
     expect(run.revisions.afterRestore).to.be.above(run.revisions.beforeKill);
     expect(run.exposure).to.include({ exposed: false, processSurvived: true });
     expect(run.staleWatches).to.deep.equal([]);

@@ -6,7 +6,7 @@ import { markNodeLost } from "../../cluster/nodes.js";
 import { outageOf, victimNamed } from "../../cluster/outage.js";
 import { SET_ASIDE, SET_ASIDE_END, spareFolderOf } from "../../cluster/scripts.js";
 import { stopServicesIfRunning } from "../../cluster/services.js";
-import type { Cluster } from "../../engine/cluster.js";
+import { unlessDry, type Cluster } from "../../engine/cluster.js";
 import { awaitThreeMembers } from "../../engine/etcd.js";
 import { awaitJob } from "../../engine/host-job.js";
 import { hostOperation } from "../../engine/host-operation.js";
@@ -79,6 +79,7 @@ const jobFolder = ({ journal }: Cluster, attempt: number): string =>
 export const startRejoin = defineOperation<{ node: string; command: string; attempt: number }>({
   name: "rejoin",
   describe: ({ command }) => command,
+  planned: ({ node }) => ({ on: node }),
   apply: (cluster, { node, command, attempt }) =>
     startDetached(cluster.ssh, victimNamed(cluster.journal, node), { folder: jobFolder(cluster, attempt), command }),
 });
@@ -88,7 +89,10 @@ export async function rejoin(cluster: Cluster, victim: Master): Promise<void> {
   const { journal, deadlines } = cluster;
   const node = victim.name;
   let attempt = journal.entriesOf(startRejoin).findLast(({ args }) => args.node === node)?.args.attempt ?? 1;
-  const job = await detachedState(cluster.ssh, victim, jobFolder(cluster, attempt));
+  const job = await unlessDry(cluster, () => detachedState(cluster.ssh, victim, jobFolder(cluster, attempt)), {
+    state: "absent",
+    output: "",
+  });
   const failed = job.state === "lost" || (job.state === "exited" && job.code !== 0);
   if (failed) {
     attempt++;

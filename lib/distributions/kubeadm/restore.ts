@@ -1,12 +1,10 @@
-import { restartContainers, restartKubelet, restartKubeletOnce, survivingHosts } from "../../cluster/components.js";
-import { markNodeLost } from "../../cluster/nodes.js";
+import { restartContainers, restartKubeletOnce, survivingHosts } from "../../cluster/components.js";
 import { outageOf } from "../../cluster/outage.js";
-import { spareFolderOf } from "../../cluster/scripts.js";
 import type { Cluster } from "../../engine/cluster.js";
-import { perform, planned } from "../../engine/operation.js";
+import { perform } from "../../engine/operation.js";
 import type { RestoreProcedure } from "../restore-procedure.js";
 import { inspectMasters } from "./inspect.js";
-import { putBackEtcdManifest, regrow, rejoin, rejoinCommand, setAsideCommand, startRejoin } from "./rejoin.js";
+import { regrow, rejoin, setAsideCommand } from "./rejoin.js";
 import { backupCommand, hostFolder, restoreCommand, verifyCommand } from "./snapshot.js";
 
 /** What kubeadm installs that caches the API, beside the kubelet. */
@@ -41,16 +39,4 @@ export const kubeadmRestore: RestoreProcedure = {
   rejoin,
   rejoinsWithCsr: true,
   regrow,
-  planned: {
-    revive: (situation) =>
-      (situation.plan.afterRestore === "nothing" ? [] : survivingHosts(situation)).flatMap(({ name, address }) => [
-        planned(restartContainers, { node: name, address, containers }, name),
-        planned(restartKubelet, { node: name }, name),
-      ]),
-    rejoin: (situation, victim) => [
-      planned(markNodeLost, { node: victim.name }),
-      planned(startRejoin, { node: victim.name, command: rejoinCommand(situation, victim), attempt: 1 }, victim.name),
-      planned(putBackEtcdManifest, { node: victim.name, spare: spareFolderOf(situation.runId) }, victim.name),
-    ],
-  },
 };

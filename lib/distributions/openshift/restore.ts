@@ -1,24 +1,16 @@
-import { restartKubelet, restartKubeletOnce, survivingHosts } from "../../cluster/components.js";
+import { restartKubeletOnce, survivingHosts } from "../../cluster/components.js";
 import { MACHINE_CONTROLLER } from "../../cluster/machines.js";
 import { outageOf } from "../../cluster/outage.js";
-import { plannedPodDeletion, podsOf, removePod, runsOn } from "../../cluster/placement.js";
+import { podsOf, removePod, runsOn } from "../../cluster/placement.js";
 import { effectOf, SET_ASIDE, SET_ASIDE_END } from "../../cluster/scripts.js";
 import { startKubelet } from "../../cluster/services.js";
 import type { Cluster } from "../../engine/cluster.js";
-import { perform, planned } from "../../engine/operation.js";
-import { OPERAND_NAMES, OVN_NAMESPACE } from "../../objects/names.js";
+import { perform } from "../../engine/operation.js";
+import { OPERAND_NAMES } from "../../objects/names.js";
 import { asRoot, quote } from "../../support/shell.js";
 import type { RestoreProcedure, Situation } from "../restore-procedure.js";
-import {
-  awaitOperators,
-  deleteEtcdSecrets,
-  guardOff,
-  redeploy,
-  redeployControlPlane,
-  regrowEtcd,
-  turnGuardOff,
-} from "./operators.js";
-import { liveHosts, needsOvnRepair, repairOvn, resetOvn } from "./ovn.js";
+import { awaitOperators, deleteEtcdSecrets, redeployControlPlane, regrowEtcd, turnGuardOff } from "./operators.js";
+import { needsOvnRepair, repairOvn } from "./ovn.js";
 import { backupCommand, keepOriginalData, probeScripts, restoreCommand, VERIFY_BACKUP } from "./scripts.js";
 
 const hostFolder = (runId: string): string => `/home/core/quorum-drill-${runId}`;
@@ -71,25 +63,5 @@ export const openshiftRestore: RestoreProcedure = {
   async finish(cluster) {
     await redeployControlPlane(cluster);
     await awaitOperators(cluster);
-  },
-  planned: {
-    async revive(situation, access) {
-      const ovn = needsOvnRepair(situation) ? await liveHosts(access, situation) : [];
-      return [
-        ...staleWorkers(situation).map(({ name }) => planned(restartKubelet, { node: name }, name)),
-        plannedPodDeletion(MACHINE_CONTROLLER.namespace, "machine-api-controllers-*"),
-        planned(guardOff, { previous: null }),
-        ...(ovn.length > 0 ? [plannedPodDeletion(OVN_NAMESPACE, "ovnkube-control-plane-*")] : []),
-        ...ovn.flatMap((host) => [
-          planned(resetOvn, { host, databases: "perNode" }, host.name),
-          plannedPodDeletion(OVN_NAMESPACE, `ovnkube-node-*-on-${host.name}`),
-        ]),
-      ];
-    },
-    rejoin: (_, { name }) => [planned(startKubelet, { node: name }, name)],
-    finish: ({ scripts, runId }) =>
-      (scripts.quorumRestore ? [] : OPERAND_NAMES).map((operand) =>
-        planned(redeploy, { operand, reason: `quorum-drill-${runId}`, fromRevision: 0 }),
-      ),
   },
 };

@@ -2,7 +2,7 @@
 import { load } from "js-yaml";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { LabOptions } from "../../config/lab-options.js";
+import type { LabOptions } from "../../config/run-record.js";
 import { messageOf, RefusedError } from "../../support/errors.js";
 import type { OperatorScripts } from "../shared/spec.js";
 import { ETCD_IMAGE, OPERATOR_IMAGE } from "./images.js";

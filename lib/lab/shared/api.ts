@@ -39,7 +39,7 @@ export function tolerate(...statuses: number[]): (error: unknown) => undefined {
 
 /**
  * JSON over HTTPS, with no retries, for the programs inside a lab.
- * They do not use the harness's client, whose library would cost every host most of a second to load.
+ * The harness's client would cost each of them a third more CPU: see bench/api-clients.ts.
  */
 export class Api {
   private readonly pooled: Agent;

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { componentsOf, goesBy, type LabComponent, type LabOptions } from "../../config/lab-options.js";
+import { componentsOf, goesBy, type LabComponent } from "../../config/lab-options.js";
+import type { LabOptions } from "../../config/run-record.js";
 import { imageKey, type HostConfig } from "./spec.js";
 
 const keyOf = ({ namespace, container, workload }: LabComponent): string => imageKey(namespace, container, workload);

@@ -1,4 +1,4 @@
-import type { LabOptions } from "../../config/lab-options.js";
+import type { LabOptions } from "../../config/run-record.js";
 import type { KubeObject } from "../../objects/types.js";
 import type { NodePrograms } from "../node-programs.js";
 import type { Programs } from "../programs.js";

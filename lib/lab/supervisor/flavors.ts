@@ -1,4 +1,4 @@
-import type { LabOptions } from "../../config/lab-options.js";
+import type { LabOptions } from "../../config/run-record.js";
 import { OPERAND_NAMES, type Operand } from "../../objects/names.js";
 
 /** How a distribution behaves, beyond its host scripts in `fixtures/lab/host`. */

@@ -1,6 +1,7 @@
 // Fits the user's manifests to a lab, which has no storage and none of their images.
-import { goesBy, type LabOptions } from "../../config/lab-options.js";
+import { goesBy } from "../../config/lab-options.js";
 import { isWorkload, namespaceOf, type OwnManifest } from "../../config/manifests.js";
+import type { LabOptions } from "../../config/run-record.js";
 import { MASTER_TOLERATIONS } from "../../objects/names.js";
 import type { Volume } from "../../objects/types.js";
 import { withLabImage } from "../real/workload.js";

@@ -1,21 +1,20 @@
 import { describePods, podsOf } from "../../cluster/placement.js";
 import type { Workload } from "../../cluster/workload.js";
-import { DRY_RUN_ID, planned, plannedUndo } from "../../engine/operation.js";
-import type { Needs, Preflight } from "../../engine/preflight.js";
+import type { Preflight } from "../../engine/preflight.js";
 import { chooseVictim } from "../../engine/preflight-masters.js";
 import { APPROVER, HARNESS_APPROVAL, WINDOWS_APPROVER } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
 import { containerStatusOf, isDeleting, isReady, nameOf } from "../../objects/read.js";
 import type { Node, Pod } from "../../objects/types.js";
 import { requireApprovals } from "../../subjects/approver/preflight.js";
+import { builtInNeeds } from "../../suite/needs.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { scenario } from "./scenario.js";
-import { renewalCsr, renewalOf, servingNamesOf, type Contestant, type Race } from "./steps.js";
+import { servingNamesOf, type Contestant, type Race } from "./steps.js";
 
 const KNOWN: Record<string, Contestant> = { wmco: WINDOWS_APPROVER, "machine-approver": APPROVER };
 
-export const csrRace: Needs<Race> = {
-  suite: scenario.name,
+export const csrRace = builtInNeeds<Race>(scenario, {
   harm: "has short-lived certificates issued in the name of a node of",
 
   async survey(preflight) {
@@ -42,12 +41,7 @@ export const csrRace: Needs<Race> = {
       note: `${approver.deployment} (${image || "image unknown"}) against the ${rival.name}, for ${node.name}`,
     };
   },
-
-  commands: (race) => [
-    planned(renewalCsr, renewalOf(race, DRY_RUN_ID, 1)),
-    plannedUndo("delete that CSR, and those of up to four more rounds"),
-  ],
-};
+});
 
 const runs = (pods: Pod[]): boolean => pods.length > 0 && pods.every((pod) => isReady(pod) && !isDeleting(pod));
 

@@ -49,6 +49,7 @@ export const renewalCsr = defineOperation<{ name: string; node: string; names: s
   name: "renewal-csr",
   describe: ({ name, node, approve }) =>
     `CREATE ${at(paths.csrs, name)} as ${NODE_USER_PREFIX}${node}${approve ? ", and approve it at once" : ""}`,
+  describeUndo: ({ name }) => `DELETE ${at(paths.csrs, name)}, and the CSR of any further round`,
   async apply({ kube }, { name, node, names, approve }) {
     const { nodeCertificateRequest } = await import("../../support/certificate-request.js");
     const { request } = await nodeCertificateRequest(node, names);

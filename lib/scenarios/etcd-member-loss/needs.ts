@@ -1,28 +1,16 @@
 import { distributionNamed } from "../../distributions/index.js";
-import { deleteEtcdSecrets, guardOff, redeploy } from "../../distributions/openshift/operators.js";
 import { tryOn } from "../../engine/cluster.js";
 import { listMembers } from "../../engine/etcd.js";
 import type { KnownMaster } from "../../engine/hosts.js";
-import { planned, plannedUndo, DRY_RUN_ID as runId } from "../../engine/operation.js";
-import type { Needs, Preflight } from "../../engine/preflight.js";
+import type { Preflight } from "../../engine/preflight.js";
 import { chooseVictim, logInToMasters, readMasterNodes, requireDistribution } from "../../engine/preflight-masters.js";
 import type { EtcdClusterName } from "../../objects/names.js";
+import { builtInNeeds } from "../../suite/needs.js";
 import { RefusedError } from "../../support/errors.js";
 import { scenario } from "./scenario.js";
-import {
-  addMember,
-  earlierData,
-  earlierDataOf,
-  emptyVolume,
-  expectCluster,
-  removeOldMember,
-  rulesOf,
-  stopMember,
-  type MemberLoss,
-} from "./steps.js";
+import { rulesOf, type MemberLoss } from "./steps.js";
 
-export const etcdMemberLoss: Needs<MemberLoss> = {
-  suite: scenario.name,
+export const etcdMemberLoss = builtInNeeds<MemberLoss>(scenario, {
   harm: "empties the etcd volume of one master of",
 
   async survey(preflight) {
@@ -38,31 +26,7 @@ export const etcdMemberLoss: Needs<MemberLoss> = {
     const note = `${home.member} of the ${cluster} etcd, on ${victim.name}, will lose ${home.volume}`;
     return { found, note, victims: [victim.name], hosts: [witness, victim] };
   },
-
-  commands(loss) {
-    const { victim, witness, home } = loss;
-    const { readmittedBy } = rulesOf(victim);
-    const unpark = plannedUndo(`put ${home.manifest} back`, victim.name);
-    const readmission = {
-      itself: [unpark],
-      "member-add": [planned(removeOldMember, loss, witness.name), planned(addMember, loss, witness.name), unpark],
-      operator: [
-        planned(removeOldMember, loss, witness.name),
-        planned(guardOff, { previous: null }),
-        planned(deleteEtcdSecrets, { node: victim.name }),
-        planned(redeploy, { operand: "etcd", reason: `quorum-drill-${runId}`, fromRevision: 0 }),
-        plannedUndo("turn the guard on again"),
-      ],
-    };
-    const onVictim = [stopMember, ...(readmittedBy === "member-add" ? [expectCluster] : []), emptyVolume];
-    return [
-      planned(earlierData, earlierDataOf(loss, runId)),
-      ...onVictim.map((operation) => planned(operation, { ...loss, runId }, victim.name)),
-      ...readmission[readmittedBy],
-      plannedUndo("delete the data that was set aside, once etcd has three healthy members", victim.name),
-    ];
-  },
-};
+});
 
 async function chooseEtcdCluster(preflight: Preflight): Promise<EtcdClusterName> {
   await readMasterNodes(preflight);

@@ -1,6 +1,6 @@
 import { runOn, type Cluster } from "../../engine/cluster.js";
 import { awaitEtcdView, awaitThreeMembers } from "../../engine/etcd.js";
-import type { JournalEntry } from "../../engine/journal.js";
+import type { JournalEntry } from "../../engine/journal-record.js";
 import type { Healing, Lifecycle } from "../../engine/lifecycle.js";
 import { perform } from "../../engine/operation.js";
 import { NoVerdictError } from "../../support/errors.js";

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Distribution, MemberHome } from "../../distributions/distribution.js";
 import { distributionNamed } from "../../distributions/index.js";
 import { deleteForGood, ignore } from "../../engine/api-operations.js";
-import { inTime, runOn, tryOn, waitOn, type Access, type Cluster } from "../../engine/cluster.js";
+import { inTime, runOn, tryOn, unlessDry, waitOn, type Access, type Cluster } from "../../engine/cluster.js";
 import {
   awaitEtcdView,
   awaitThreeMembers,
@@ -39,6 +39,7 @@ const KEY_PREFIXES = ["/registry", "/kubernetes.io"];
 
 const parkingOf = (runId: string): string => `/etc/kubernetes/quorum-drill-${runId}`;
 const spareOf = ({ home, runId }: Args): string => `${home.spare}/quorum-drill-${runId}`;
+const removeSpareCommand = (args: Args): string => `sudo -n rm -rf -- ${quote(spareOf(args))}`;
 const argsOf = ({ journal }: Cluster, loss: MemberLoss): Args => ({ ...loss, runId: journal.data.runId });
 export const oldIdOf = ({ membersBefore, home }: MemberLoss): string =>
   membersBefore.find(({ name }) => name === home.member)?.id ?? "";
@@ -73,6 +74,8 @@ export const stopMember = defineOperation<Args>({
   name: "stop-etcd-member",
   describe: ({ home, runId }) =>
     asRoot('mkdir -p -- "$2" && { [ ! -e "$1" ] || mv -- "$1" "$2/"; }', home.manifest, parkingOf(runId)),
+  planned: ({ victim }) => ({ on: victim.name }),
+  describeUndo: unparkCommand,
   async apply(cluster, args) {
     const { victim, home } = args;
     await runOn(cluster, victim, this.describe(args));
@@ -95,10 +98,11 @@ export const emptyVolume = hostOperation<Args>({
   name: "empty-etcd-volume",
   describe: (args) => asRoot(SET_ASIDE, args.home.manifest, args.home.volume, spareOf(args), ...args.home.entries),
   host: ({ victim }) => victim,
+  describeUndo: removeSpareCommand,
   /** The old data cannot go back once its member has left. It is kept until nothing could need it. */
   async undo(cluster, args) {
     await awaitThreeMembers(cluster, args.witness, cluster.deadlines.rejoin);
-    await tidyOn(cluster, args.victim, `sudo -n rm -rf -- ${quote(spareOf(args))}`);
+    await tidyOn(cluster, args.victim, removeSpareCommand(args));
   },
 });
 
@@ -106,6 +110,7 @@ export const emptyVolume = hostOperation<Args>({
 export const removeOldMember = defineOperation<MemberLoss>({
   name: "remove-old-etcd-member",
   describe: (loss) => etcdctlCommand(loss.witness, "member", "remove", oldIdOf(loss)),
+  planned: ({ witness }) => ({ on: witness.name }),
   apply: (cluster, loss) =>
     waitOn(cluster, "etcd to drop the old member", cluster.deadlines.rejoin, async () => {
       const [members, { healthy }] = await Promise.all([
@@ -155,6 +160,7 @@ const addArguments = (loss: MemberLoss): string[] => [
 export const addMember = defineOperation<MemberLoss>({
   name: "add-etcd-member",
   describe: (loss) => etcdctlCommand(loss.witness, ...addArguments(loss)),
+  planned: ({ witness }) => ({ on: witness.name }),
   apply: (cluster, loss) =>
     waitOn(cluster, "etcd to take a new member", cluster.deadlines.rejoin, async () => {
       if ((await listMembers(cluster, loss.witness))?.some(({ peerUrl }) => peerUrl === peerUrlOf(loss))) return;
@@ -207,11 +213,17 @@ export async function writeEarlierData(cluster: Cluster, loss: MemberLoss): Prom
 
 /** Stops the member, sets its data aside, and proves from the witness that it is down. */
 export async function loseVolume(cluster: Cluster, loss: MemberLoss): Promise<void> {
-  const { healthy: before } = await awaitEtcdView(cluster, loss.witness);
+  const { healthy: before } = await unlessDry(cluster, () => awaitEtcdView(cluster, loss.witness), {
+    members: [],
+    healthy: loss.membersBefore,
+  });
   if (before.length < 3)
     throw new NoVerdictError(`only ${before.length} etcd members are healthy now`, "Nothing was stopped.");
   await perform(cluster, stopMember, argsOf(cluster, loss));
-  const { healthy } = await awaitEtcdView(briefly(cluster), loss.witness);
+  const { healthy } = await unlessDry(cluster, () => awaitEtcdView(briefly(cluster), loss.witness), {
+    members: [],
+    healthy: [],
+  });
   if (healthy.some(({ name }) => name === loss.home.member)) {
     throw new NoVerdictError(
       `${loss.home.member} is still healthy, although etcd has stopped on ${loss.victim.name}`,

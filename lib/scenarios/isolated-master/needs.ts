@@ -1,9 +1,7 @@
-import { plannedPauses } from "../../cluster/health-checks.js";
 import { describePods } from "../../cluster/placement.js";
 import { runOn } from "../../engine/cluster.js";
 import type { KnownMaster } from "../../engine/hosts.js";
-import { DRY_RUN_ID, planned, plannedUndo } from "../../engine/operation.js";
-import type { Needs, Preflight } from "../../engine/preflight.js";
+import type { Preflight } from "../../engine/preflight.js";
 import { findBastionHosts } from "../../engine/preflight-hosts.js";
 import { chooseVictim, logInToMasters, readMasterNodes } from "../../engine/preflight-masters.js";
 import { REMEDIATION } from "../../objects/names.js";
@@ -19,10 +17,11 @@ import {
 } from "../../objects/read.js";
 import type { KubeObject, Node, Pod, Service } from "../../objects/types.js";
 import { agentPods } from "../../snapshot/gather-components.js";
+import { builtInNeeds } from "../../suite/needs.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { asRoot } from "../../support/shell.js";
-import { cutRoutes, type Peer } from "./pod-network.js";
-import { addressesToCut, markUnhealthy, type Isolation } from "./remediation.js";
+import type { Peer } from "./pod-network.js";
+import type { Isolation } from "./remediation.js";
 import { scenario } from "./scenario.js";
 
 const EXCLUDED = "remediation.medik8s.io/exclude-from-remediation";
@@ -37,8 +36,7 @@ interface Agents {
   pods: Pod[];
 }
 
-export const isolatedMaster: Needs<Isolation> = {
-  suite: scenario.name,
+export const isolatedMaster = builtInNeeds<Isolation>(scenario, {
   harm: "reboots one master of",
 
   async survey(preflight) {
@@ -92,18 +90,7 @@ export const isolatedMaster: Needs<Isolation> = {
       note: `${found.agent.name} (${image || "image unknown"}) on ${host.name} will be isolated`,
     };
   },
-
-  async commands(isolation, { access }) {
-    const { agent } = isolation;
-    return [
-      planned(cutRoutes, { pod: agent, addresses: addressesToCut(isolation) }, agent.host.name),
-      ...(await plannedPauses(access, [agent.host])),
-      planned(markUnhealthy, { namespace: agent.namespace, node: agent.host.name, runId: DRY_RUN_ID }),
-      plannedUndo("delete those routes, if the reboot has not", agent.host.name),
-      plannedUndo("delete the SelfNodeRemediation, and wait for its taints to go; then resume any health check"),
-    ];
-  },
-};
+});
 
 async function findInstallation(preflight: Preflight): Promise<Installation> {
   const namespace = (await agentPods(preflight.access.kube))[0]?.metadata.namespace;

@@ -1,6 +1,6 @@
 // Routes in one pod's own network namespace. The host's, and so the kubelet's and etcd's, are never touched.
 import { SshError } from "../../access/ssh.js";
-import { runOn, tryOn, waitOn, withoutRetries, type Access, type Cluster } from "../../engine/cluster.js";
+import { runOn, tryOn, unlessDry, waitOn, withoutRetries, type Access, type Cluster } from "../../engine/cluster.js";
 import type { KnownMaster } from "../../engine/hosts.js";
 import { defineOperation } from "../../engine/operation.js";
 import { at, paths } from "../../objects/paths.js";
@@ -66,6 +66,8 @@ export const cutRoutes = defineOperation<{ pod: PodOnHost; addresses: string[] }
   name: "cut-pod-routes",
   describe: ({ pod, addresses }) =>
     `sudo -n nsenter -t <the process of ${pod.name}> -n ip route replace blackhole <each of ${addresses.join(" ")}>`,
+  planned: ({ pod }) => ({ on: pod.host.name }),
+  describeUndo: () => "delete those routes, if a reboot has not",
   apply: (cluster, { pod, addresses }) => runOn(cluster, pod.host, asRoot(CUT, pod.uid, ...addresses)),
   beginUndo: (cluster, { pod, addresses }) =>
     tryOn(withoutRetries(cluster), pod.host, asRoot(MEND, pod.uid, ...addresses)),
@@ -86,7 +88,7 @@ async function stillExists({ kube }: Cluster, { namespace, name, uid }: PodOnHos
 
 /** Proves from inside the pod that `cut` is out of its reach and `kept` is not. */
 export async function proveCut(access: Access, pod: PodOnHost, cut: Peer[], kept: Peer[]): Promise<void> {
-  const open = await reachableFrom(access, pod, [...cut, ...kept]);
+  const open = await unlessDry(access, () => reachableFrom(access, pod, [...cut, ...kept]), kept);
   const wrong = [
     ...cut.filter((peer) => open.includes(peer)).map(({ address }) => `still reaches ${address}`),
     ...kept.filter((peer) => !open.includes(peer)).map(({ address }) => `no longer reaches ${address}`),

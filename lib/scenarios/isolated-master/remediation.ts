@@ -2,7 +2,7 @@
 import { SshError } from "../../access/ssh.js";
 import { pauseHealthChecks } from "../../cluster/health-checks.js";
 import { ignore } from "../../engine/api-operations.js";
-import { inTime, tryOn, waitOn, withoutRetries, type Access, type Cluster } from "../../engine/cluster.js";
+import { inTime, tryOn, unlessDry, waitOn, withoutRetries, type Access, type Cluster } from "../../engine/cluster.js";
 import type { FollowedLog } from "../../engine/followed-log.js";
 import { healthProblems } from "../../engine/health.js";
 import type { KnownMaster } from "../../engine/hosts.js";
@@ -148,22 +148,19 @@ export async function awaitFencing(cluster: Cluster, { agent }: Isolation, log: 
   const { host, namespace } = agent;
   await pauseHealthChecks(cluster, [host]);
   // Preflight was minutes ago, and with another master unwell this reboot would cost the cluster its quorum.
-  const problems = await healthProblems(cluster);
+  const problems = await unlessDry(cluster, () => healthProblems(cluster), []);
   if (problems.length > 0)
     throw new NoVerdictError(`${host.name} was not marked unhealthy, since ${problems.join("; ")}`);
-  let old = await waitOn(
-    cluster,
-    host.name,
-    cluster.deadlines.command,
-    async () => (await readBoot(cluster, host)) ?? notYet("no answer"),
-  );
+  const readOld = async (): Promise<Boot | NotYet> => (await readBoot(cluster, host)) ?? notYet("no answer");
+  const assumed = { id: host.bootId ?? "", seenAtMs: Date.now() };
+  let old = await unlessDry(cluster, () => waitOn(cluster, host.name, cluster.deadlines.command, readOld), assumed);
   if (old.id !== host.bootId) throw new NoVerdictError(`${host.name} rebooted before it was marked unhealthy`);
   const [markedAtMs, clockAheadMs] = [old.seenAtMs, old.seenAtMs - Date.now()];
   await perform(cluster, markUnhealthy, { namespace, node: host.name, runId: cluster.journal.data.runId });
 
   let silentSinceMs: number | undefined;
   let fresh: Boot | undefined;
-  let status: Remediation["status"];
+  let status: Remediation["status"] = cluster.dryRun && { timeAssumedRebooted: new Date().toISOString() };
   // Apart from the probes of the host, which must not wait for an API server that has gone down with it.
   let reading: Promise<unknown> | undefined;
   const readRemediation = async (): Promise<void> => {

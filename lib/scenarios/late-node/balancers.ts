@@ -51,6 +51,7 @@ export const balancerService = defineOperation<{ name: string; type: Plan["balan
   name: "balancer-service",
   describe: ({ name, type }) =>
     `CREATE ${at(SERVICES, name)}, a private LoadBalancer${type === "nlb" ? " of type nlb" : ""}`,
+  assume: ({ name }) => ({ metadata: { name, uid: name } }),
   async apply({ kube }, { name, type }) {
     const annotations = { ...PRIVATE, ...(type === "nlb" && { [CLOUD_CONTROLLER.typeAnnotation]: type }) };
     const service = { metadata: { name, annotations }, spec: { type: "LoadBalancer", ports: [{ port: 80 }] } };
@@ -72,6 +73,8 @@ export const balancerService = defineOperation<{ name: string; type: Plan["balan
 export const awsBalancer = defineOperation<{ region: string; name: string }>({
   name: "aws-balancer",
   describe: ({ name }) => `read the balancer ${name}`,
+  planned: () => ({ on: "AWS", command: "note the name of its balancer" }),
+  describeUndo: () => "wait for that balancer to go",
   apply: () => Promise.resolve(),
   undo: (cluster, { region, name }) =>
     withElb(cluster, region, (elb) =>

@@ -47,13 +47,12 @@ export interface NewCloudLeader extends CloudLeader {
 }
 
 /** Returns the next leader. The old one does not release its Lease, so that takes minutes on OpenShift. */
-export async function restartCloudController(
-  cluster: Cluster,
-  { pod, identity }: CloudLeader,
-): Promise<NewCloudLeader> {
+export async function restartCloudController(cluster: Cluster, former: CloudLeader): Promise<NewCloudLeader> {
+  const { pod, identity } = former;
   const { namespace = "" } = pod.metadata;
   let cachesEmptyAtMs = Date.now();
   await removePod(cluster, pod);
+  if (cluster.dryRun) return { ...former, cachesEmptyAtMs };
   return waitOn(cluster, "a new leader of the cloud controller", cluster.deadlines.place, async () => {
     const askedAtMs = Date.now();
     const holder = (await leaseIn(cluster.kube, namespace))?.spec?.holderIdentity;

@@ -1,18 +1,17 @@
 import { parseProviderId } from "../../access/ec2.js";
-import { deletePod } from "../../cluster/placement.js";
 import { draw } from "../../engine/draw.js";
-import { planned, plannedUndo, DRY_RUN_ID as runId, type PlannedCommand } from "../../engine/operation.js";
-import type { Needs, Preflight } from "../../engine/preflight.js";
+import type { Preflight } from "../../engine/preflight.js";
 import { CLOUD_CONTROLLER } from "../../objects/names.js";
 import { paths } from "../../objects/paths.js";
 import { containerStatusOf, nameOf } from "../../objects/read.js";
 import type { Node, Service, WorkerSet } from "../../objects/types.js";
 import { requireApprovals } from "../../subjects/approver/preflight.js";
+import { builtInNeeds } from "../../suite/needs.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
-import { balancerService, serviceNameOf, withElb } from "./balancers.js";
+import { withElb } from "./balancers.js";
 import { findCloudLeader, findCloudNamespace, type CloudLeader } from "./cloud-controller.js";
 import { scenario } from "./scenario.js";
-import { findWorkerSets, identityOf, workerSet } from "./workers.js";
+import { findWorkerSets } from "./workers.js";
 
 export interface LateNode {
   leader: CloudLeader;
@@ -22,8 +21,7 @@ export interface LateNode {
   region?: string;
 }
 
-export const lateNode: Needs<LateNode> = {
-  suite: scenario.name,
+export const lateNode = builtInNeeds<LateNode>(scenario, {
   harm: "restarts the cloud controller, and adds a worker and two load balancers to",
 
   async survey(preflight) {
@@ -59,20 +57,7 @@ export const lateNode: Needs<LateNode> = {
     const note = `${nameOf(leader.pod)} (${image || "image unknown"}) leads; the new worker will be like those of ${nameOf(set)}`;
     return { found: { leader, set, region }, victims: [], note };
   },
-
-  commands({ leader, set }, { plan }) {
-    const { namespace = "", name } = leader.pod.metadata;
-    const service = (purpose: string): PlannedCommand =>
-      planned(balancerService, { name: serviceNameOf(runId, purpose), type: plan.balancer });
-    return [
-      planned(deletePod, { namespace, name, uid: "", force: false }),
-      service("first"),
-      planned(workerSet, { original: identityOf(set), runId }),
-      service("second"),
-      plannedUndo("delete both Services and wait for their balancers to go, then the new Machine and its set"),
-    ];
-  },
-};
+});
 
 /** Nutanix's controller makes none, and vSphere's only with NSX. Its finalizer on a Service shows that it does. */
 export async function requireBalancers({ access, facts: { platform } }: Preflight): Promise<void> {

@@ -107,6 +107,7 @@ export const identityOf = ({ apiVersion, kind, metadata: { name, namespace } }: 
 export async function addWorker(cluster: Cluster, original: WorkerSet): Promise<Node> {
   const { runId } = cluster.journal.data;
   await perform(cluster, workerSet, { original: identityOf(original), runId });
+  if (cluster.dryRun) return { metadata: { name: "" } };
   const node = await waitOn(cluster, "the new worker", cluster.deadlines.join, async () => {
     const [machine] = await machinesOf(cluster, copyOfSet(original, runId));
     if (!machine) return notYet("there is no Machine yet");

@@ -7,14 +7,19 @@ import { awaitJob } from "../../engine/host-job.js";
 import { defineOperation, perform } from "../../engine/operation.js";
 import { NoVerdictError } from "../../support/errors.js";
 import { quote } from "../../support/shell.js";
-import { notYet } from "../../support/wait.js";
-export const removeHostFolderCommand = (situation: Situation): string =>
-  `sudo -n rm -rf ${quote(hostFolderOf(situation))}`;
+import { notYet, type NotYet } from "../../support/wait.js";
+const removeHostFolderCommand = (situation: Situation): string => `sudo -n rm -rf ${quote(hostFolderOf(situation))}`;
 
 export const backup = defineOperation<{ attempt: number }, { code: number; output: string }>({
   name: "backup",
   undone: "last",
   describe: ({ attempt }) => `attempt ${attempt} at a backup`,
+  planned: (_, { journal }) => ({
+    on: outageOf(journal).survivor.name,
+    command: procedureOf(outageOf(journal)).backup(outageOf(journal)).command,
+  }),
+  assume: () => ({ code: 0, output: '"revision":0' }),
+  describeUndo: (_, { journal }) => removeHostFolderCommand(outageOf(journal)),
   async apply(cluster, { attempt }) {
     const outage = outageOf(cluster.journal);
     const folder = `${hostFolderOf(outage)}/backup-${attempt}`;
@@ -40,13 +45,16 @@ export async function backUp(cluster: Cluster): Promise<Backup> {
   const procedure = procedureOf(outage);
   const { name } = procedure.backup(outage);
   let attempt = 0;
-  const output = await waitOn(cluster, "a backup", cluster.deadlines.backup, async () => {
+  const tryOnce = async (): Promise<string | NotYet> => {
     const { code, output } = await perform(cluster, backup, { attempt: ++attempt });
     if (code === 0) return output;
     const busy = /Currently the \S+ operator is progressing/.exec(output);
     if (busy) return notYet(busy[0]);
     throw new NoVerdictError(`${name} exited ${code} on ${survivor.name}:\n${output.trim()}`, "Nothing was killed.");
-  });
+  };
+  const output = await (cluster.dryRun
+    ? (tryOnce() as Promise<string>)
+    : waitOn(cluster, "a backup", cluster.deadlines.backup, tryOnce));
 
   const bytes = await verifyBackup(cluster, `${name} exited 0 on ${survivor.name}, but`, "Nothing was killed.");
   const revision = /"revision":(\d+)/.exec(output)?.[1];

@@ -41,7 +41,7 @@ async function awaitProbes(
   holds: (probe: Probe) => Promise<boolean>,
   isFinal: (open: Probe[]) => boolean = () => false,
 ): Promise<Probe[]> {
-  let open = probes;
+  let open = cluster.dryRun ? [] : probes;
   const waiting = waitOn(cluster, "the probes", cluster.deadlines.probes, async () => {
     const answers = await onEach(open, holds);
     open = open.filter((_, index) => !answers[index]);

@@ -64,7 +64,7 @@ export class NewMachines implements Comeback {
     if (this.gap.touches("machines")) {
       for (const machine of machines) this.gap.expectInside(`${nameOf(machine)} was written`, revisionOf(machine));
     }
-    if (this.gap.touches("csrs")) {
+    if (this.gap.touches("csrs") && !cluster.dryRun) {
       const csrs = await waitOn(cluster, "the first CSRs", cluster.deadlines.join, async () => {
         const joiners = await readJoiners(cluster);
         return joiners.every(({ csrs }) => csrs.length > 0)
@@ -82,6 +82,7 @@ export class NewMachines implements Comeback {
   async awaitJoin(): Promise<boolean> {
     const { cluster, note, evidence } = this.drill;
     const { deadlines } = cluster;
+    if (cluster.dryRun) return true;
     let joiners: Joiner[] = [];
     let nextProofAt: number | undefined;
     const waiting = waitOn(cluster, "the new masters", deadlines.join, async () => {

@@ -1,6 +1,12 @@
+import { listedAfresh } from "../../checks/census.js";
+import { outageOf, touchedIn } from "../../cluster/outage.js";
 import type { OutagePlan } from "../../cluster/outage-plan.js";
 import type { RestoreEffect } from "../../config/plan.js";
+import type { Drill } from "../../engine/drill.js";
+import { NODE_USER_PREFIX } from "../../objects/names.js";
 import type { Exposure } from "../../report/result.js";
+import { touchedResourcesOf } from "../../subjects/pinned/subject.js";
+import type { Subjects } from "../../subjects/subjects.js";
 
 export type ExposureFacts = Omit<Exposure, "exposed" | "reasons" | "touched"> & {
   /** Its log showed that it had handled a CSR before the backup, and so had started its caches. */
@@ -45,4 +51,26 @@ export function judgeExposure(
     touched: plan.touch,
     ...(plan.pin && { pinned: plan.pin }),
   };
+}
+
+/** It is about the pinned Deployments if there are any, else about the approver, else about the nodes. */
+export function exposureOf(
+  { cluster, evidence }: Drill,
+  subjects: Subjects,
+  effect: RestoreEffect,
+  seen: Omit<ExposureFacts, "processSurvived" | "approverWoke">,
+): Exposure {
+  const outage = outageOf(cluster.journal);
+  const { after } = evidence.snapshots;
+  const nodes = subjects.judged.length === 0;
+  const watchers = nodes ? [{ user: NODE_USER_PREFIX + outage.survivor.name }] : subjects.judged;
+  const plurals = nodes ? ["pods"] : touchedResourcesOf(cluster).map((name) => name.replace(/\..*/, ""));
+  const relisted = watchers.map(({ user }) => after && listedAfresh(after, user, plurals));
+  return judgeExposure({ ...outage.plan, touch: nodes ? ["pods", "services"] : touchedIn(outage) }, effect, {
+    ...seen,
+    processSurvived: nodes ? outage.plan.afterRestore === "nothing" : subjects.judgedSurvived,
+    ...(nodes && { subject: "the survivor's kubelet" }),
+    approverWoke: subjects.approver?.woke ?? false,
+    listedAfresh: relisted.includes(true) || relisted[0],
+  });
 }

@@ -42,7 +42,7 @@ export function fenceVictims(cluster: Cluster): Promise<Master[]> {
       await removeMemberOn(quick, victim);
       await stopServicesIfRunning(quick, victim);
       await removeMemberOn(quick, victim);
-      if (providerOf(plan).replacement) await retireControlPlane(quick, victim);
+      if (providerOf(plan).bringBack) await retireControlPlane(quick, victim);
     }
     return [...fenced];
   };

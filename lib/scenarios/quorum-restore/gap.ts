@@ -80,7 +80,7 @@ export class RevisionGap {
 
   /** With `--rewind 0` no gap was asked for, so no write has a side to be on. */
   private get enforced(): boolean {
-    return this.reopened && !this.released && this.plan.rewind !== 0;
+    return this.reopened && !this.released && this.plan.rewind !== 0 && !this.cluster.dryRun;
   }
 
   touches(...kinds: TouchKind[]): boolean {
@@ -89,7 +89,7 @@ export class RevisionGap {
 
   async fill(backupRevision: number): Promise<number> {
     const size = this.plan.rewind === "auto" ? this.headroom : this.plan.rewind;
-    if (size > 0) await advanceTo(this.cluster, (await currentRevision(this.cluster.kube)) + size);
+    if (size > 0) await advanceTo(this.cluster, (this.ceiling = (await currentRevision(this.cluster.kube)) + size));
     return (await currentRevision(this.cluster.kube)) - backupRevision;
   }
 
@@ -123,7 +123,9 @@ export class RevisionGap {
   /** `killMs` is the time from the reading of `beforeKill` until quorum was proved lost. */
   seal(beforeKill: number, killMs: number): void {
     this.noteSeen(beforeKill);
-    this.ceiling = beforeKill + Math.ceil((2 * this.writesPerSecond * killMs) / 1000) + CEILING_MARGIN;
+    // A dry run has filled nothing.
+    const reached = this.cluster.dryRun ? Math.max(this.ceiling, beforeKill) : beforeKill;
+    this.ceiling = reached + Math.ceil((2 * this.writesPerSecond * killMs) / 1000) + CEILING_MARGIN;
     this.cluster.journal.update({ gapEnd: this.ceiling });
   }
 

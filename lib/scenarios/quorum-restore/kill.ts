@@ -13,6 +13,7 @@ import { messageOf, NoVerdictError, remedyOf } from "../../support/errors.js";
 export const kill = defineOperation<{ method: Kill; node: string }>({
   name: "kill",
   describe: ({ method, node }) => `${method} ${node}`,
+  planned: ({ node }, { journal }) => providerOf(outageOf(journal).plan).describeKill(victimNamed(journal, node)),
   apply: (cluster, { node }) =>
     providerOf(outageOf(cluster.journal).plan).kill(cluster, victimNamed(cluster.journal, node)),
 });

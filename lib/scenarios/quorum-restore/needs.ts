@@ -11,8 +11,7 @@ import type { RestoreProcedure } from "../../distributions/restore-procedure.js"
 import { findAuditLog, HOW_TO_AUDIT, noAuditLog } from "../../engine/audit-log.js";
 import { clusterTime } from "../../engine/clock.js";
 import { sshHostOf } from "../../engine/hosts.js";
-import { DRY_RUN_ID } from "../../engine/operation.js";
-import type { Needs, Preflight } from "../../engine/preflight.js";
+import type { Preflight } from "../../engine/preflight.js";
 import { requireSoundEtcd } from "../../engine/preflight-etcd.js";
 import { describeSilentHosts, findBastionHosts, logIn } from "../../engine/preflight-hosts.js";
 import { logInToEach, readMasterNodes, requireDistribution } from "../../engine/preflight-masters.js";
@@ -24,9 +23,9 @@ import type { Node } from "../../objects/types.js";
 import { providerOf, replacesMachines } from "../../providers/index.js";
 import { requireApprovals } from "../../subjects/approver/preflight.js";
 import { findPinned } from "../../subjects/pinned/placement.js";
+import { builtInNeeds } from "../../suite/needs.js";
 import { formatDuration } from "../../support/duration.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
-import { outageCommands } from "./commands.js";
 import {
   chooseKill,
   instanceGroupWarnings,
@@ -40,8 +39,7 @@ import { chooseRoles, readMasters } from "./masters.js";
 import { onEach } from "./probes.js";
 import { scenario } from "./scenario.js";
 
-export const quorumRestore: Needs<OutageSurvey> = {
-  suite: scenario.name,
+export const quorumRestore = builtInNeeds<OutageSurvey>(scenario, {
   harm: "destroys two masters of",
 
   async survey(preflight) {
@@ -103,13 +101,7 @@ export const quorumRestore: Needs<OutageSurvey> = {
       note: `${roles.survivor.name} will survive`,
     };
   },
-
-  async commands(survey, preflight) {
-    const { access, facts, config } = preflight;
-    const plan = { ...outagePlanOf(preflight.plan), kill: await chooseKill(preflight) };
-    return outageCommands(access, { ...survey, facts, plan, runId: DRY_RUN_ID }, config);
-  },
-};
+});
 
 /** The user's own Deployments and resources. */
 async function findOwn(

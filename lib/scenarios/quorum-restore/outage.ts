@@ -1,4 +1,3 @@
-import { listedAfresh } from "../../checks/census.js";
 import { outageOf, touchedIn } from "../../cluster/outage.js";
 import { outagePlanOf, type OutagePlan } from "../../cluster/outage-plan.js";
 import { createObject, type Manifest } from "../../cluster/own-objects.js";
@@ -7,24 +6,22 @@ import type { RestoreEffect } from "../../config/plan.js";
 import { procedureOf } from "../../distributions/index.js";
 import type { RestoreProcedure } from "../../distributions/restore-procedure.js";
 import { currentRevision } from "../../engine/api.js";
-import { inTime } from "../../engine/cluster.js";
+import { inTime, letTimePass, unlessDry } from "../../engine/cluster.js";
 import type { Drill } from "../../engine/drill.js";
 import { namesOf } from "../../engine/hosts.js";
 import { perform } from "../../engine/operation.js";
-import { APPROVER, NODE_USER_PREFIX } from "../../objects/names.js";
+import { APPROVER } from "../../objects/names.js";
 import { nameOf, revisionOf } from "../../objects/read.js";
 import { replacesMachines } from "../../providers/index.js";
 import type { Exposure } from "../../report/result.js";
 import type { Revisions } from "../../snapshot/drill-record.js";
-import { Approver } from "../../subjects/approver/subject.js";
-import { Pin, touchedResourcesOf } from "../../subjects/pinned/subject.js";
-import type { Subject } from "../../subjects/subject.js";
+import { subjectsOf, type Subjects } from "../../subjects/subjects.js";
 import { formatDuration } from "../../support/duration.js";
 import { sleep } from "../../support/wait.js";
 import { backUp, verifyBackup } from "./backup.js";
 import { Behaviour } from "./behaviour.js";
 import { NewMachines, ReturningHosts, type Comeback } from "./comeback.js";
-import { judgeExposure } from "./exposure.js";
+import { exposureOf } from "./exposure.js";
 import { RevisionGap } from "./gap.js";
 import { missingAt, takeInventory, type Inventory } from "./inventory.js";
 import { killVictims, prepareKill } from "./kill.js";
@@ -45,7 +42,7 @@ export class Outage {
   readonly revisions: Revisions = { backup: 0, beforeKill: 0, afterRestore: 0 };
   /** If not, the victims themselves come back, or hosts that the user's program brings. */
   readonly replacesMachines: boolean;
-  private readonly facts = { processSurvived: false, revisionWentBack: false, withoutQuorumMs: 0 };
+  private readonly facts = { revisionWentBack: false, withoutQuorumMs: 0 };
   private rateFrom = { revision: 0, atMs: 0 };
   private openedGap: RevisionGap | undefined;
   private behaviour: Behaviour | undefined;
@@ -54,9 +51,7 @@ export class Outage {
   private provedAtMs = 0;
   private restoredAtMs = 0;
   private readonly watch: VictimWatch;
-  private readonly approver: Approver | undefined;
-  private readonly pins: Pin[];
-  private readonly subjects: Subject[];
+  private readonly subjects: Subjects;
   private readonly procedure: RestoreProcedure;
   private readonly drill: Drill & { plan: OutagePlan };
 
@@ -67,9 +62,7 @@ export class Outage {
     this.procedure = procedureOf(outage);
     this.effect = effectOf(plan.restore, outage.scripts);
     this.replacesMachines = replacesMachines(plan);
-    this.approver = outage.facts.approverImage === undefined ? undefined : new Approver(drill);
-    this.pins = (outage.pinned ?? []).map((pinned) => new Pin(cluster, pinned));
-    this.subjects = [...(this.approver ? [this.approver] : []), ...this.pins];
+    this.subjects = subjectsOf(this.drill);
   }
 
   private get gap(): RevisionGap {
@@ -81,17 +74,18 @@ export class Outage {
     return new (this.replacesMachines ? NewMachines : ReturningHosts)(this.drill, this.gap);
   }
 
-  /** If the cluster has one. And each Deployment of `--pin`, on the same side. */
-  async placeApprover(): Promise<void> {
+  /** Starts the approver, if the cluster has one, and each Deployment of `--pin` on the side that the plan says. */
+  async placeSubjects(): Promise<void> {
     const { cluster, plan, note } = this.drill;
     const { survivor, victims } = outageOf(cluster.journal);
-    await this.approver?.installBuild();
+    await this.subjects.approver?.installBuild();
     await prepareKill(cluster, plan.kill);
-    const notes = [];
-    for (const subject of this.subjects)
-      notes.push(await subject.place(plan.approver === "on-survivor" ? [survivor] : victims));
-    for (const subject of this.subjects) notes.push(await subject.warm());
-    note(notes.filter(Boolean).join("; "));
+    note(await this.subjects.place(plan.approver === "on-survivor" ? [survivor] : victims));
+  }
+
+  /** @deprecated Use `placeSubjects`. */
+  placeApprover(): Promise<void> {
+    return this.placeSubjects();
   }
 
   async backUp(): Promise<void> {
@@ -112,9 +106,10 @@ export class Outage {
     await perform(cluster, marker, { runId: cluster.journal.data.runId });
     const size = await this.gap.fill(this.revisions.backup);
     cluster.report(`letting the backup age for ${formatDuration(plan.backupAgeMs)}`);
-    await sleep(plan.backupAgeMs, cluster.signal);
+    await letTimePass(cluster, plan.backupAgeMs);
     await this.gap.touchKinds();
-    if (this.approver && this.gap.touches("csrs")) this.gap.noteSeen(await this.approver.touchCsrs());
+    const { approver } = this.subjects;
+    if (approver && this.gap.touches("csrs")) this.gap.noteSeen(await approver.touchCsrs());
     await evidence.keepLogs(APPROVER.namespace);
     note(`${size} revisions; touched ${touchedIn(outageOf(cluster.journal)).join(", ") || "nothing"}`);
   }
@@ -131,8 +126,8 @@ export class Outage {
     const { victims } = outageOf(cluster.journal);
     await verifyBackup(cluster, "the backup was whole, and now", "Nothing was killed.");
     this.inventory = await takeInventory(cluster.kube);
-    for (const subject of this.subjects) await subject.requireUnmoved();
-    if (this.pins.length > 0) this.drill.evidence.observed.pinned = this.pins.map(({ record }) => record);
+    await unlessDry(cluster, () => this.subjects.requireUnmoved(), undefined);
+    if (plan.pin) this.drill.evidence.observed.pinned = this.subjects.pins.map(({ record }) => record);
     this.drill.requireTimeLeft(cluster.deadlines.afterKill + plan.outageMs);
     monitor.revision((this.revisions.beforeKill = await currentRevision(cluster.kube)));
     this.killedAtMs = Date.now();
@@ -152,7 +147,7 @@ export class Outage {
   async restore(): Promise<void> {
     const { cluster, plan } = this.drill;
     cluster.report(`staying without quorum for ${formatDuration(plan.outageMs)}`);
-    await sleep(plan.outageMs, cluster.signal);
+    await letTimePass(cluster, plan.outageMs);
     if (Date.now() - this.provedAtMs > FRESH_PROOF_MS) await requireQuorumStillLost(cluster);
     this.facts.withoutQuorumMs = Date.now() - this.killedAtMs;
     await this.watch.during(() => this.restoreSurvivor());
@@ -165,23 +160,23 @@ export class Outage {
     this.revisions.afterRestore = revision;
     this.facts.revisionWentBack = revision < this.revisions.beforeKill;
     Object.assign(evidence.observed, { revisions: this.revisions, restore: { effect: this.effect, at } });
-    const anySurvived = await this.checkProcesses();
-    const process = plan.pin ? `the process of ${plan.pin.join(" and ")}` : "the approver's process";
-    const fate = this.subjects.length > 0 ? `; ${process} ${this.facts.processSurvived ? "survived" : "is gone"}` : "";
-    note(`revision ${this.revisions.beforeKill} to ${revision}${fate}`);
-    await proveRestored(cluster, this.effect, this.revisions);
-    evidence.observed.inventory = { missingUids: await missingAt(cluster, this.inventory, revision) };
+    const anySurvived = await unlessDry(cluster, () => this.subjects.anySurvived(), plan.approver === "on-survivor");
+    note(`revision ${this.revisions.beforeKill} to ${revision}${this.subjects.fate}`);
+    await unlessDry(cluster, () => proveRestored(cluster, this.effect, this.revisions), undefined);
+    evidence.observed.inventory = {
+      missingUids: await unlessDry(cluster, () => missingAt(cluster, this.inventory, revision), []),
+    };
 
     if (this.effect === "unbumped") this.gap.reopen();
     // With `--strict-watches` every client is under test, and where the procedure restarts caches, so are the nodes.
     const testsOthers = this.drill.config.strictWatches || this.procedure.restartCaches !== undefined;
-    if (this.subjects.length > 0 && !anySurvived && !testsOthers) this.gap.release();
+    if (this.subjects.all.length > 0 && !anySurvived && !testsOthers) this.gap.release();
     // Where the procedure leaves some caches alone, a write in the gap would fail every cluster that follows it.
     if (this.behaviour && this.procedure.restartCaches) {
       this.gap.expectInside("the probes were created", await this.behaviour.sendInGap());
     }
     // A dead controller has no watch to miss a write, and its admission webhook would refuse one.
-    if (this.pins.length > 0 && plan.approver === "off-survivor") return;
+    if (plan.pin && plan.approver === "off-survivor") return;
     await this.gap.touchAgain(!this.replacesMachines);
   }
 
@@ -206,7 +201,7 @@ export class Outage {
   /** Returns whether both joined. */
   async awaitReplacements(): Promise<boolean> {
     const joined = await this.comeback.awaitJoin();
-    await this.checkProcesses();
+    await this.subjects.anySurvived();
     return joined;
   }
 
@@ -233,12 +228,11 @@ export class Outage {
    */
   async awaitWatchers(): Promise<void> {
     const { cluster, evidence } = this.drill;
-    const { deadlines, signal } = cluster;
-    if (this.pins.length === 0)
-      return sleep(Math.max(this.restoredAtMs + deadlines.watchersReturn - Date.now(), 0), signal);
+    if (this.subjects.pins.length === 0)
+      return letTimePass(cluster, this.restoredAtMs + cluster.deadlines.watchersReturn - Date.now());
     const restoredAt = evidence.observed.restore?.at ?? "";
-    await Promise.all(this.pins.map((pin) => pin.awaitReturn(restoredAt)));
-    await this.checkProcesses();
+    await Promise.all(this.subjects.pins.map((pin) => pin.awaitReturn(restoredAt)));
+    await this.subjects.anySurvived();
   }
 
   private recordingExpiry(waiting: Promise<void>): Promise<boolean> {
@@ -246,34 +240,13 @@ export class Outage {
     return inTime(cluster, waiting, (message) => (evidence.observed.expiredWaits = [message]));
   }
 
-  /**
-   * A process may exit when it loses its Lease, as the approver's does from 4.10, so this is asked more than once.
-   * Returns whether any of them still runs.
-   */
-  private async checkProcesses(): Promise<boolean> {
-    const approverRuns = (await this.approver?.survived()) ?? false;
-    const pinsRun = await Promise.all(this.pins.map((pin) => pin.survived()));
-    this.facts.processSurvived = pinsRun.length > 0 ? pinsRun.every(Boolean) : approverRuns;
-    return approverRuns || pinsRun.includes(true);
-  }
-
-  /** What a pass is worth: for the pinned Deployments if there are any, else for the approver, else for the nodes. */
+  /** What a pass is worth. */
   exposure(): Exposure {
-    const { cluster, plan, evidence } = this.drill;
-    const outage = outageOf(cluster.journal);
-    const { after } = evidence.snapshots;
-    const judged: { user: string }[] = this.pins.length > 0 ? this.pins : this.subjects;
-    const nodes = judged.length === 0;
-    const watchers = nodes ? [{ user: NODE_USER_PREFIX + outage.survivor.name }] : judged;
-    const plurals = nodes ? ["pods"] : touchedResourcesOf(cluster).map((name) => name.replace(/\..*/, ""));
-    const afresh = watchers.map(({ user }) => after && listedAfresh(after, user, plurals));
-    return judgeExposure({ ...plan, touch: nodes ? ["pods", "services"] : touchedIn(outage) }, this.effect, {
+    const createdInGap = this.openedGap?.hasWriteInside ?? false;
+    return exposureOf(this.drill, this.subjects, this.effect, {
       ...this.facts,
-      ...(nodes && { subject: "the survivor's kubelet", processSurvived: plan.afterRestore === "nothing" }),
-      createdInGap: this.openedGap?.hasWriteInside ?? false,
-      approverWoke: this.approver?.woke ?? false,
+      createdInGap,
       noNewMachine: !this.replacesMachines,
-      listedAfresh: afresh.includes(true) || afresh[0],
     });
   }
 }

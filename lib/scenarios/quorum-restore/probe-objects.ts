@@ -3,7 +3,7 @@ import { isIPv6 } from "node:net";
 import type { SshHost } from "../../access/ssh.js";
 import { outageOf } from "../../cluster/outage.js";
 import { deleteForGood, ignore } from "../../engine/api-operations.js";
-import { runOn, type Access, type Cluster } from "../../engine/cluster.js";
+import { runOn, unlessDry, type Access, type Cluster } from "../../engine/cluster.js";
 import { defineChange, perform } from "../../engine/operation.js";
 import { MASTER_TOLERATIONS } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
@@ -28,7 +28,10 @@ const FIND_IMAGE = `grep -rhsE '^ *pause_image *=' /etc/crio/crio.conf /etc/crio
 crictl images | awk '$1 ~ /\\/pause(-[a-z0-9]+)?$/ && $2 != "<none>" { image = $1 ":" $2 } END { print image }'`;
 
 export async function sandboxImageOn(access: Access, host: SshHost): Promise<string> {
-  const image = (await runOn(access, host, asRoot(FIND_IMAGE))).trim().split("\n").at(-1);
+  const image = (await unlessDry(access, () => runOn(access, host, asRoot(FIND_IMAGE)), "pause"))
+    .trim()
+    .split("\n")
+    .at(-1);
   if (image) return image;
   throw new NoVerdictError(
     `${host.name} shows no sandbox image, which the drill's test pods run so that they pull nothing`,
@@ -42,6 +45,7 @@ export const probeObject = defineChange<{ runId: string }>({
   undone: "last",
   describe: ({ runId }) =>
     `CREATE pods, Services and Deployments in ${PROBE_NAMESPACE}, with the label ${PROBE_LABEL}=${runId}`,
+  describeUndo: ({ runId }) => `DELETE all in ${PROBE_NAMESPACE} with the label ${PROBE_LABEL}=${runId}`,
   // Owners first, and their dependants too: the garbage collector may be one of the components that failed.
   async undo(cluster, { runId }) {
     const { deployments, replicaSets, pods, services, endpoints, slices } = PROBE_PATHS;
@@ -69,7 +73,7 @@ function create<T extends KubeObject>(
     if (found) return found;
     throw new NoVerdictError(`${at(collection, metadata.name)} was deleted as soon as it was made`);
   };
-  return perform(cluster, { ...probeObject, apply }, { runId });
+  return perform(cluster, { ...probeObject, apply, assume: () => object as T }, { runId });
 }
 
 /** It meets the strictest Pod Security Standard. */

@@ -13,10 +13,10 @@ import { notYet } from "../../support/wait.js";
 /** One after the other, as etcd takes new members. Returns the Nodes in their places. */
 export async function bringBackAll(cluster: Cluster, lost: Master[]): Promise<string[]> {
   const { journal } = cluster;
-  const { replacement } = providerOf(outageOf(journal).plan);
-  if (!replacement) throw new Error("this kill leaves the replacement to the Machine API");
+  const provider = providerOf(outageOf(journal).plan);
+  if (!provider.bringBack) throw new Error("this kill leaves the replacement to the Machine API");
   for (const victim of lost.filter(({ name }) => journal.data.successors?.[name] === undefined)) {
-    const node = await replacement.bringBack(cluster, victim);
+    const node = await provider.bringBack(cluster, victim);
     journal.update({ successors: { ...journal.data.successors, [victim.name]: node } });
   }
   return Object.values(journal.data.successors ?? {});

@@ -78,6 +78,7 @@ export async function createMasters(cluster: Cluster, dead: Master[]): Promise<M
       await perform(cluster, createMachine, { machine: replacement });
     }
   }
+  if (cluster.dryRun) return [];
   return waitOn(cluster, "the new Machines' instances", cluster.deadlines.machines, async () => {
     const machines = await newMachines(cluster);
     const placed = machines.filter(({ status }) => status?.phase === "Failed" || (status?.addresses ?? []).length > 0);

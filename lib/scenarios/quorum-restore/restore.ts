@@ -32,6 +32,7 @@ const jobFolder = ({ journal }: Cluster, attempt: number): string =>
 export const startRestore = defineOperation<{ command: string; attempt: number }>({
   name: "restore",
   describe: ({ command }) => command,
+  planned: (_, { journal }) => ({ on: outageOf(journal).survivor.name }),
   apply: (cluster, { command, attempt }) =>
     startDetached(cluster.ssh, outageOf(cluster.journal).survivor, {
       folder: jobFolder(cluster, attempt),

@@ -20,6 +20,7 @@ const TOUCHED = "quorum-drill/touched";
 export const filler = defineOperation<{ revision: number | string }>({
   name: "filler",
   describe: ({ revision }) => `PATCH ${FILLERS}/quorum-drill-filler-* until revision ${revision}`,
+  describeUndo: () => `DELETE ${FILLERS}/quorum-drill-filler-*`,
   apply(cluster, { revision }) {
     const deadline = { what: `revision ${revision}`, timeoutMs: cluster.deadlines.filler, signal: cluster.signal };
     return withDeadline(deadline, async (signal) => {

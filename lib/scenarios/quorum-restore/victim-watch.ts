@@ -23,6 +23,7 @@ export class VictimWatch {
 
   /** `work` is given the first look, to await before a step that needs the victims down. */
   async during<T>(work: (firstLook: Promise<void>) => Promise<T>): Promise<T> {
+    if (this.cluster.dryRun) return work(Promise.resolve());
     const over = new AbortController();
     const watcher = under(this.guarded, over);
     const firstLook = this.look(watcher);

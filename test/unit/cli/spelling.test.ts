@@ -2,8 +2,7 @@ import { expect } from "chai";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { explainMisuse } from "../../../lib/cli/misuse.js";
-import { createProgram, type Choice } from "../../../lib/cli/program.js";
-import { respell } from "../../../lib/cli/spelling.js";
+import { parseCommandLine, type Choice } from "../../../lib/cli/program.js";
 import { readConfig } from "../../../lib/config/config.js";
 import { Settings } from "../../../lib/config/settings.js";
 import { RefusedError } from "../../../lib/support/errors.js";
@@ -13,15 +12,9 @@ import { APPROVER } from "../config/settings.js";
 
 /** A line is split at its spaces, and `~` stands for a space inside a word. */
 function parse(line: string): Choice {
-  const spelled = respell(line.split(" ").map((word) => word.replaceAll("~", " ")));
-  let chosen: Choice | undefined;
-  try {
-    const words = [...spelled.command.split(" ").filter(Boolean), ...spelled.rest];
-    createProgram((choice) => (chosen = choice)).parse(words, { from: "user" });
-  } catch (error) {
-    throw explainMisuse(spelled, (error as Error).message);
-  }
-  return chosen!;
+  const parsed = parseCommandLine(line.split(" ").map((word) => word.replaceAll("~", " ")))!;
+  if (!("spec" in parsed)) throw explainMisuse(parsed);
+  return parsed;
 }
 
 const configOf = (flags: string) => readConfig(new Settings(parse(`run --seed 1 ${flags}`).flags, {}));
@@ -94,6 +87,9 @@ describe("a mistake on the command line", () => {
     ["diagnose x --seed 1", "--seed is for run and doctor, not for diagnose"],
     ["gather x --lab-bgu y", "--lab-bug is for run, doctor and lab up, not for gather"],
     ["run --dry-run=false", "--dry-run takes no value"],
+    ["run --artifacts --dry-run", "--artifacts needs a value"],
+    ["rnu --help", "Did you mean run?"],
+    ["lab pu --help", "Did you mean lab up?"],
     ["run --seed~7", "--seed is quoted together with what follows it"],
     ["lab down faulty", "Use: quorum-drill lab down [--name <name>]"],
   ];

@@ -12,11 +12,16 @@ import { rejection } from "../../support/rejection.js";
 function journalIn(...copies: string[]) {
   const journal = new Journal({
     formatVersion: 1,
+    runId: "r",
+    owner: {},
+    hostKeys: {},
+    unsettledBefore: [],
+    deadlines: "lab",
     target: "cluster",
     facts: { name: "ci-7" },
     survivor: {},
     victims: [],
-    plan: {},
+    plan: { seed: 1 },
     entries: [],
     finished: false,
     copies,
@@ -123,7 +128,8 @@ describe("the journal", () => {
   for (const [content, message] of [
     ['{"formatVersion":1', "cannot be read"],
     ['{"formatVersion":2}', "format version 2"],
-    ["null", "not a quorum-drill journal"],
+    ['{"formatVersion":1,"runId":7}', "damaged at runId"],
+    ["null", "not written by quorum-drill"],
   ]) {
     it(`refuses ${content}`, () => {
       const folder = newFolder();

@@ -1,9 +1,6 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { messageOf, RefusedError } from "../support/errors.js";
-
-/** A run's own folder, as `result.json` names it. Any other path would lead out of the run folder. */
-export const runFolderName = z.string().regex(/^runs\/\d+$/);
+import { messageOf, RefusedError } from "./errors.js";
 
 /** Reads a file of ours that may have been cut short, edited, or written by another release. */
 export function readSavedFile<Shape>(file: string, shape: z.ZodType<Shape>, remedy: string): Shape {
@@ -18,8 +15,9 @@ export function readSavedFile<Shape>(file: string, shape: z.ZodType<Shape>, reme
     throw new RefusedError(`${file} has format version ${version}, and this release reads 1`, "Upgrade quorum-drill.");
   }
   if (version !== 1) throw new RefusedError(`${file} was not written by quorum-drill`, remedy);
-  const { data: valid, error } = shape.safeParse(data);
-  if (!error) return valid;
+  const { error } = shape.safeParse(data);
+  // As it is, so that fields of a later release pass through.
+  if (!error) return data as Shape;
   const [issue] = error.issues;
   throw new RefusedError(`${file} is damaged at ${issue?.path.join(".")}: ${issue?.message}`, remedy);
 }
