@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { paths } from "../../objects/paths.js";
-import { Api } from "../shared/api.js";
+import { Api, type Crd } from "../shared/api.js";
 import { ControlLoop } from "../shared/control-loop.js";
 import { Relay } from "../shared/relay.js";
 import { API_CERTS, API_PORT, API_READY_FLAG, GATEWAY, KUBE_CA, MANIFESTS, SERVICE_ADDRESS } from "../shared/spec.js";
@@ -8,10 +8,6 @@ import { Latch } from "./latch.js";
 
 const STARTING_POLL_MS = 100;
 const READY_POLL_MS = 1000;
-
-interface Crd {
-  spec: { group: string; names: { plural: string }; versions: { name: string; served: boolean }[] };
-}
 
 /**
  * The in-cluster API address of one host.

@@ -6,16 +6,12 @@ import { paths } from "../../objects/paths.js";
 import { isReady, nameOf } from "../../objects/read.js";
 import type { Node, Pod } from "../../objects/types.js";
 import { minutes } from "../../support/duration.js";
-import { DeadlineError, messageOf, RefusedError } from "../../support/errors.js";
-import { notYet, waitFor, type NotYet } from "../../support/wait.js";
+import { notYet, type NotYet } from "../../support/wait.js";
 import { RealHost } from "../real/host.js";
 import { BOOTED_FLAG } from "../real/paths.js";
-import { findBrokenRealPart, nodeLogTail } from "../real/post-mortem.js";
-import { log } from "../shared/control-loop.js";
 import { API_READY_FLAG } from "../shared/spec.js";
-import { ownBinariesSettle } from "../supervisor/bootstrap.js";
 import type { Instance } from "../supervisor/cloud.js";
-import { ZONES } from "../supervisor/flavors.js";
+import { bootFirstHosts, createFirstHosts, type Tell } from "../supervisor/first-hosts.js";
 import type { Host } from "../supervisor/host.js";
 import { installOwn } from "../supervisor/own-install.js";
 import { Authority } from "../supervisor/pki.js";
@@ -23,41 +19,19 @@ import type { World } from "../supervisor/world.js";
 import { fitAddOns } from "./add-ons.js";
 import { AUDIT_POLICY, ENDPOINT, initConfiguration, INSTALLER, joinConfiguration, PATCHES } from "./configuration.js";
 
-const STAGE_TIMEOUT_MS = minutes(4);
-const POLL_MS = 200;
+const PACE = { timeoutMs: minutes(4), intervalMs: 200 };
 const MASTERS = 3;
 const STATIC_PODS = 4;
 const DNS_REPLICAS = 2;
 
-type Tell = (type: "progress" | "warning", text: string) => void;
-
 /** Returns when the cluster is healthy. */
 export async function installKubeadm(world: World, bastion: Host, tell: Tell): Promise<void> {
-  const { cloud, api } = world;
-  const instances = await createInstances(world);
+  const instances = await createFirstHosts(world);
   const hosts = instances.map(({ host }) => host).filter((host) => host instanceof RealHost);
   const [first, ...others] = hosts as [RealHost, ...RealHost[]];
   await writeInstallerFiles(world, instances);
-  await Promise.all([
-    ...instances.map((instance) => cloud.boot(instance)),
-    bastion.install().then(() => bastion.powerOn()),
-  ]);
+  const stage = await bootFirstHosts(world, bastion, tell, PACE);
 
-  const stage = async (what: string, probe: () => Promise<unknown> | NotYet | undefined): Promise<void> => {
-    tell("progress", `waiting for ${what}`);
-    log(`waiting for ${what}`);
-    await waitFor({ what, timeoutMs: STAGE_TIMEOUT_MS, intervalMs: POLL_MS }, () => {
-      const broken = findBrokenRealPart([bastion, ...hosts]);
-      if (broken) throw new Error(broken);
-      return Promise.resolve(probe()).catch((error: unknown) => {
-        if (error instanceof RefusedError) throw error;
-        return notYet(messageOf(error));
-      });
-    }).catch((error: unknown) => {
-      const suspect = hosts.slice(0, MASTERS).find((host) => !host.has(API_READY_FLAG)) ?? first;
-      throw error instanceof DeadlineError ? new Error(`${error.message}. ${nodeLogTail(suspect)}`) : error;
-    });
-  };
   const kubeadm = async (verb: string, targets: RealHost[], ...flags: string[]): Promise<void> => {
     const command = ["kubeadm", verb, `--config=${INSTALLER}/kubeadm.yaml`, ...flags];
     let ended = false;
@@ -69,21 +43,11 @@ export async function installKubeadm(world: World, bastion: Host, tell: Tell): P
     hosts.every((host) => host.has(BOOTED_FLAG)) ? undefined : notYet("it is starting"),
   );
   await kubeadm("init", [first], "--skip-token-print");
-  await stage("kube-proxy and CoreDNS to be configured", () => fitAddOns(api));
+  await stage("kube-proxy and CoreDNS to be configured", () => fitAddOns(world.api));
   await kubeadm("join", others);
   await stage("the Nodes and their pods", () => becomesHealthy(world));
   for (const host of hosts) rmSync(host.path(INSTALLER), { recursive: true });
-  await installOwn(world, stage, (text) => tell("warning", text));
-  if (Object.keys(world.spec.options.binaries).length > 0) await stage("your binaries", () => ownBinariesSettle(world));
-}
-
-function createInstances({ cloud, spec: { options } }: World): Promise<Instance[]> {
-  const zones = ZONES[options.platform];
-  const some = (role: string, length: number): Promise<Instance>[] =>
-    Array.from({ length }, (_, index) =>
-      cloud.create({ machineName: `${role}-${index}`, role, zone: zones[index % zones.length] ?? "" }),
-    );
-  return Promise.all([...some("master", MASTERS), ...some("worker", options.workers ?? 0)]);
+  await installOwn(world, stage, tell);
 }
 
 /** The masters are handed their authorities, as in kubeadm's "manual certificate distribution". */

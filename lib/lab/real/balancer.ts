@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { paths } from "../../objects/paths.js";
-import { Api, type Endpoint } from "../shared/api.js";
+import { Api, type Crd, type Endpoint } from "../shared/api.js";
 import { ControlLoop, log } from "../shared/control-loop.js";
 import { API_PORT, API_READY_FLAG, GATEWAY } from "../shared/spec.js";
 import type { Host } from "../supervisor/host.js";
@@ -10,15 +10,6 @@ const CHECK_MS = 250;
 const CHECK_TIMEOUT_MS = 4000;
 /** What the kubelet and kube-proxy watch. */
 const NODE_WATCHES = [paths.allPods, paths.nodes, "/api/v1/services", "/apis/discovery.k8s.io/v1/endpointslices"];
-
-interface Crd {
-  spec: {
-    group: string;
-    names: { plural: string };
-    versions: { name: string; served: boolean }[];
-    conversion?: { strategy: string };
-  };
-}
 
 /**
  * The API's load balancer in a lab with real nodes. It also keeps `API_READY_FLAG` on each master.

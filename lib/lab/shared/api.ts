@@ -20,6 +20,15 @@ export interface WatchEvent<T> {
   object: T;
 }
 
+export interface Crd {
+  spec: {
+    group: string;
+    names: { kind: string; plural: string };
+    versions: { name: string; served: boolean }[];
+    conversion?: { strategy: string };
+  };
+}
+
 export class ApiError extends Error {
   constructor(
     readonly status: number,

@@ -1,30 +1,26 @@
-// Installs what `--lab-apply` names in a lab that is healthy. What the cluster rejects is the user's to mend: a refusal.
+// Installs what `--lab-apply` names in a lab that is healthy, and sees the user's binaries run.
+// What the cluster rejects is the user's to mend: a refusal.
+import { componentsOf } from "../../config/lab-options.js";
 import { isWorkload, namespaceOf, readManifests, type OwnManifest } from "../../config/manifests.js";
 import { collectionOf, groupOf, resourceOfKind, versionPath, type ResourceList } from "../../objects/discovery.js";
 import { at, paths } from "../../objects/paths.js";
-import { conditionOf, isReady } from "../../objects/read.js";
-import type { Pod, Workload } from "../../objects/types.js";
+import { conditionOf, containerStatusOf, isReady } from "../../objects/read.js";
+import type { Event, Pod, Workload } from "../../objects/types.js";
 import { RefusedError } from "../../support/errors.js";
 import { notYet, type NotYet } from "../../support/wait.js";
-import { ApiError, tolerate, type Api } from "../shared/api.js";
-import { imagesFor } from "../shared/images.js";
+import { ApiError, tolerate, type Api, type Crd } from "../shared/api.js";
+import { imagesFor, ownBinaryOf } from "../shared/images.js";
 import { WORKLOAD_ANNOTATION } from "../shared/spec.js";
+import type { Stage, Tell } from "./first-hosts.js";
 import { fitToLab, isWebhookConfiguration, titleOf } from "./own-manifests.js";
 import type { World } from "./world.js";
 
-/** Polls until the probe gives no `NotYet`. Of its errors, only a refusal ends the wait. */
-type Stage = (what: string, probe: () => Promise<NotYet | undefined>) => Promise<void>;
+/** Long enough for a binary that rejects its flags to have exited. */
+const OWN_BINARY_SETTLE_MS = 1000;
 
-interface Definition {
-  spec?: { group?: string; names?: { kind?: string }; versions?: { name?: string; served?: boolean }[] };
-}
-
-interface PodEvent {
-  involvedObject: { uid?: string };
-  message: string;
-}
-
-export async function installOwn({ api, spec }: World, stage: Stage, warn: (text: string) => void): Promise<void> {
+export async function installOwn(world: World, stage: Stage, tell: Tell): Promise<void> {
+  const { api, spec } = world;
+  const warn = (text: string): void => tell("warning", text);
   const { options, nodePrograms, bundles } = spec;
   const lab = { binaries: options.binaries, images: nodePrograms && imagesFor(options, bundles) };
   const manifests = fitToLab(readManifests(options.manifests ?? []), lab, warn);
@@ -36,11 +32,12 @@ export async function installOwn({ api, spec }: World, stage: Stage, warn: (text
   for (const workload of workloads) await stage(`the pods of ${titleOf(workload.object)}`, () => runs(api, workload));
   // Only now, since a webhook may be asked about the pods that are to serve it.
   for (const webhook of webhooks) await install(webhook);
+  if (Object.keys(options.binaries).length > 0) await stage("your binaries", () => ownBinariesSettle(world), "");
 }
 
 function isDefinedIn(manifests: OwnManifest[], { object: { apiVersion, kind } }: OwnManifest): boolean {
   return manifests.some(({ object }) => {
-    const { spec } = (object.kind === "CustomResourceDefinition" ? object : {}) as Definition;
+    const { spec } = (object.kind === "CustomResourceDefinition" ? object : {}) as { spec?: Partial<Crd["spec"]> };
     const serves = spec?.versions?.some(({ name, served }) => served && apiVersion === `${spec.group}/${name}`);
     return serves && spec?.names?.kind === kind;
   });
@@ -93,7 +90,7 @@ async function runs(api: Api, { file, object }: OwnManifest): Promise<NotYet | u
   const [workload, all, failedMounts] = await Promise.all([
     api.send<Workload>("GET", at(`/apis/apps/v1/namespaces/${namespace}/${object.kind.toLowerCase()}s`, name)),
     api.list<Pod>(paths.pods(namespace)),
-    api.list<PodEvent>(`${paths.core(namespace, "events")}?fieldSelector=reason=FailedMount`),
+    api.list<Event>(`${paths.core(namespace, "events")}?fieldSelector=reason=FailedMount`),
   ]);
   const pods = all.filter(({ metadata }) => metadata.annotations?.[WORKLOAD_ANNOTATION] === name);
   const obstacle = [
@@ -112,13 +109,30 @@ async function runs(api: Api, { file, object }: OwnManifest): Promise<NotYet | u
   return ready >= wanted ? undefined : notYet(`${ready} of ${wanted} pods are ready`);
 }
 
-function obstacleTo(pod: Pod, failedMounts: PodEvent[]): string | undefined {
+function obstacleTo(pod: Pod, failedMounts: Event[]): string | undefined {
   const scheduled = conditionOf(pod, "PodScheduled");
   if (scheduled?.reason === "Unschedulable") return scheduled.message;
   const states = [pod.status, ...(pod.status?.containerStatuses ?? []).map(({ state }) => state?.waiting)];
   // The ConfigMap with the cluster's CA comes by itself.
-  const lacksSource = ({ involvedObject, message }: PodEvent): boolean =>
-    involvedObject.uid === pod.metadata.uid && message.endsWith("not found") && !message.includes("kube-root-ca.crt");
+  const lacksSource = ({ involvedObject, message = "" }: Event): boolean =>
+    involvedObject?.uid === pod.metadata.uid && message.endsWith("not found") && !message.includes("kube-root-ca.crt");
   return (states.find((state) => state?.reason === "CreateContainerConfigError") ?? failedMounts.find(lacksSource))
     ?.message;
+}
+
+const firstSeenAt = new Map<string | undefined, number>();
+
+async function ownBinariesSettle({ api, spec: { options } }: World): Promise<NotYet | undefined> {
+  const pods = await api.list<Pod>(paths.allPods);
+  if (!pods.every(isReady)) return notYet("a binary has exited");
+  const processes = componentsOf(options)
+    .filter((component) => ownBinaryOf(component, options))
+    .flatMap(({ namespace, container }) =>
+      pods
+        .filter(({ metadata }) => metadata.namespace === namespace)
+        .flatMap((pod) => containerStatusOf(pod, container)?.containerID ?? []),
+    );
+  for (const id of processes) if (!firstSeenAt.has(id)) firstSeenAt.set(id, Date.now());
+  const settled = processes.every((id) => Date.now() - (firstSeenAt.get(id) ?? 0) >= OWN_BINARY_SETTLE_MS);
+  return settled ? undefined : notYet("a binary is starting");
 }
