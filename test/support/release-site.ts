@@ -4,15 +4,7 @@ import https from "node:https";
 import { buffer } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
-import {
-  CNI_VERSION,
-  CONTAINERD_VERSION,
-  COREDNS_VERSION,
-  JQ_VERSION,
-  KUBERNETES_NODE_PROGRAMS,
-  NODE_MIRROR_VARIABLES,
-  RUNC_VERSION,
-} from "../../lib/lab/install/node-releases.js";
+import { KUBERNETES_NODE_PROGRAMS, NODE_MIRROR_VARIABLES, VERSIONS } from "../../lib/lab/install/node-releases.js";
 import { ETCD_VERSION, KUBERNETES_PROGRAMS, KUBERNETES_VERSION } from "../../lib/lab/install/releases.js";
 import { listen } from "./loopback.js";
 
@@ -84,16 +76,16 @@ export class ReleaseSite {
         .set(`/github/${tag}/${name}`, content)
         .set(`/github/${tag}/${checksums}`, `${preamble}${sha256(content)}  ${name}\n`);
 
-    const containerd = `containerd-static-${CONTAINERD_VERSION}-linux-${ARCH}.tar.gz`;
+    const containerd = `containerd-static-${VERSIONS.CONTAINERD}-linux-${ARCH}.tar.gz`;
     const runtime = await archive("bin/", "containerd", "containerd-shim-runc-v2", "ctr");
-    publish(`v${CONTAINERD_VERSION}`, containerd, runtime, `${containerd}.sha256sum`);
-    const cni = `cni-plugins-linux-${ARCH}-v${CNI_VERSION}.tgz`;
-    publish(`v${CNI_VERSION}`, cni, await archive("./", "bridge", "ptp", "host-local", "loopback"), `${cni}.sha256`);
-    const coredns = `coredns_${COREDNS_VERSION}_linux_${ARCH}.tgz`;
-    publish(`v${COREDNS_VERSION}`, coredns, await archive("", "coredns"), `${coredns}.sha256`);
+    publish(`v${VERSIONS.CONTAINERD}`, containerd, runtime, `${containerd}.sha256sum`);
+    const cni = `cni-plugins-linux-${ARCH}-v${VERSIONS.CNI}.tgz`;
+    publish(`v${VERSIONS.CNI}`, cni, await archive("./", "bridge", "ptp", "host-local", "loopback"), `${cni}.sha256`);
+    const coredns = `coredns_${VERSIONS.COREDNS}_linux_${ARCH}.tgz`;
+    publish(`v${VERSIONS.COREDNS}`, coredns, await archive("", "coredns"), `${coredns}.sha256`);
     const signed = `-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n${"0".repeat(64)}  runc.s390x\n`;
-    publish(`v${RUNC_VERSION}`, `runc.${ARCH}`, contentOf("runc"), "runc.sha256sum", signed);
-    publish(`jq-${JQ_VERSION}`, `jq-linux-${ARCH}`, contentOf("jq"), "sha256sum.txt");
+    publish(`v${VERSIONS.RUNC}`, `runc.${ARCH}`, contentOf("runc"), "runc.sha256sum", signed);
+    publish(`jq-${VERSIONS.JQ}`, `jq-linux-${ARCH}`, contentOf("jq"), "sha256sum.txt");
   }
 
   /** All seven, for a test of real nodes. */

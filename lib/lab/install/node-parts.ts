@@ -4,14 +4,10 @@ import { procedureOf, readOsRelease, type Distribution } from "./distribution.js
 import { findExecutable, findSystemTool } from "./executables.js";
 import {
   CNI_PLUGINS,
-  CNI_VERSION,
   CONTAINERD_PROGRAMS,
-  CONTAINERD_VERSION,
-  COREDNS_VERSION,
-  JQ_VERSION,
   KUBERNETES_NODE_PROGRAMS,
   nodeReleaseFile,
-  RUNC_VERSION,
+  VERSIONS,
   type Maker,
 } from "./node-releases.js";
 import { aptSource, condaSource, releaseSource, type CondaPackage, type Source } from "./node-sources.js";
@@ -58,8 +54,15 @@ export function nodeParts(machine: Machine): Part[] {
     const request = distribution.packages[name];
     return request && machine.findSystemTool("apt-get") ? [aptSource(request, distribution.name, env)] : [];
   };
-  const release = (maker: Maker, version: string): Source =>
-    releaseSource([nodeReleaseFile(maker, env, process.arch)], version, env);
+  const release = (maker: Maker): Source =>
+    releaseSource([nodeReleaseFile(maker, env, process.arch)], VERSIONS[maker], env);
+  const pinned = (name: CondaPackage, maker: Maker): Part => ({
+    name,
+    programs: [name],
+    systemPackage: name,
+    isPinned: true,
+    sources: () => [conda(name), release(maker)],
+  });
 
   return [
     {
@@ -70,26 +73,10 @@ export function nodeParts(machine: Machine): Part[] {
         releaseSource(kubernetesFiles(KUBERNETES_NODE_PROGRAMS, env, process.arch), KUBERNETES_VERSION, env),
       ],
     },
-    {
-      name: "runc",
-      programs: ["runc"],
-      systemPackage: "runc",
-      isPinned: true,
-      sources: () => [conda("runc"), release("RUNC", RUNC_VERSION)],
-    },
-    {
-      name: "the CNI plugins",
-      programs: CNI_PLUGINS,
-      sources: () => [conda("cni-plugins"), release("CNI", CNI_VERSION)],
-    },
-    { name: "CoreDNS", programs: ["coredns"], sources: () => [conda("coredns"), release("COREDNS", COREDNS_VERSION)] },
-    {
-      name: "jq",
-      programs: ["jq"],
-      systemPackage: "jq",
-      isPinned: true,
-      sources: () => [conda("jq"), release("JQ", JQ_VERSION)],
-    },
+    pinned("runc", "RUNC"),
+    { name: "the CNI plugins", programs: CNI_PLUGINS, sources: () => [conda("cni-plugins"), release("CNI")] },
+    { name: "CoreDNS", programs: ["coredns"], sources: () => [conda("coredns"), release("COREDNS")] },
+    pinned("jq", "JQ"),
     {
       name: "containerd",
       programs: CONTAINERD_PROGRAMS,
@@ -100,7 +87,7 @@ export function nodeParts(machine: Machine): Part[] {
         ask: containerdVersionOf,
         fits: (found) => isAtLeast(found, 1, 6),
       },
-      sources: () => [...apt("containerd"), release("CONTAINERD", CONTAINERD_VERSION)],
+      sources: () => [...apt("containerd"), release("CONTAINERD")],
     },
     {
       name: "etcd",

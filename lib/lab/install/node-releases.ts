@@ -1,11 +1,7 @@
 // What the makers of a real node's programs publish, and where.
 import { goArchOf, kubernetesFiles, siteOf, type ReleaseFile } from "./releases.js";
 
-export const RUNC_VERSION = "1.4.0";
-export const CNI_VERSION = "1.3.0";
-export const COREDNS_VERSION = "1.12.1";
-export const JQ_VERSION = "1.8.1";
-export const CONTAINERD_VERSION = "1.7.27";
+export const VERSIONS = { CONTAINERD: "1.7.27", RUNC: "1.4.0", CNI: "1.3.0", COREDNS: "1.12.1", JQ: "1.8.1" };
 
 export const KUBERNETES_NODE_PROGRAMS = ["kubeadm", "kubelet", "kube-proxy"] as const;
 export const CONTAINERD_PROGRAMS = ["containerd", "containerd-shim-runc-v2", "ctr"] as const;
@@ -45,19 +41,19 @@ export const nodeReleaseFiles = (env: NodeJS.ProcessEnv, arch: string = process.
 
 function assetsFor(arch: string): Record<Maker, Asset> {
   // The static build, since the other needs a recent C library.
-  const containerd = `containerd-static-${CONTAINERD_VERSION}-linux-${arch}.tar.gz`;
-  const cni = `cni-plugins-linux-${arch}-v${CNI_VERSION}.tgz`;
-  const coredns = `coredns_${COREDNS_VERSION}_linux_${arch}.tgz`;
+  const containerd = `containerd-static-${VERSIONS.CONTAINERD}-linux-${arch}.tar.gz`;
+  const cni = `cni-plugins-linux-${arch}-v${VERSIONS.CNI}.tgz`;
+  const coredns = `coredns_${VERSIONS.COREDNS}_linux_${arch}.tgz`;
   return {
     CONTAINERD: {
-      tag: `v${CONTAINERD_VERSION}`,
+      tag: `v${VERSIONS.CONTAINERD}`,
       name: containerd,
       checksums: `${containerd}.sha256sum`,
       members: CONTAINERD_PROGRAMS.map((name) => `bin/${name}`),
     },
-    RUNC: { tag: `v${RUNC_VERSION}`, name: `runc.${arch}`, checksums: "runc.sha256sum", program: "runc" },
-    CNI: { tag: `v${CNI_VERSION}`, name: cni, checksums: `${cni}.sha256`, members: [...CNI_PLUGINS] },
-    COREDNS: { tag: `v${COREDNS_VERSION}`, name: coredns, checksums: `${coredns}.sha256`, members: ["coredns"] },
-    JQ: { tag: `jq-${JQ_VERSION}`, name: `jq-linux-${arch}`, checksums: "sha256sum.txt", program: "jq" },
+    RUNC: { tag: `v${VERSIONS.RUNC}`, name: `runc.${arch}`, checksums: "runc.sha256sum", program: "runc" },
+    CNI: { tag: `v${VERSIONS.CNI}`, name: cni, checksums: `${cni}.sha256`, members: [...CNI_PLUGINS] },
+    COREDNS: { tag: `v${VERSIONS.COREDNS}`, name: coredns, checksums: `${coredns}.sha256`, members: ["coredns"] },
+    JQ: { tag: `jq-${VERSIONS.JQ}`, name: `jq-linux-${arch}`, checksums: "sha256sum.txt", program: "jq" },
   };
 }

@@ -6,8 +6,8 @@ import type { Machine } from "../../../lib/lab/install/node-parts.js";
 import {
   CNI_PLUGINS,
   CONTAINERD_PROGRAMS,
-  COREDNS_VERSION,
   KUBERNETES_NODE_PROGRAMS,
+  VERSIONS,
 } from "../../../lib/lab/install/node-releases.js";
 import { KUBERNETES_PROGRAMS, KUBERNETES_VERSION } from "../../../lib/lab/install/releases.js";
 import { ensureNodePrograms } from "../../../lib/lab/node-programs.js";
@@ -62,7 +62,7 @@ describe("the programs of real nodes", () => {
     const umask = process.umask(0o077);
     const programs = await install(system).finally(() => process.umask(umask));
     const { paths, cniFolder, roots, versions } = programs;
-    expect(versions).to.eql({ kubernetes: KUBERNETES_VERSION, etcd: "3.5.16", coredns: COREDNS_VERSION });
+    expect(versions).to.eql({ kubernetes: KUBERNETES_VERSION, etcd: "3.5.16", coredns: VERSIONS.COREDNS });
     const files = [...Object.values(paths), ...CNI_PLUGINS.map((name) => join(cniFolder, name))];
     expect(files.map((file) => basename(file))).to.have.members(ALL);
     for (const file of files.filter((path) => path !== paths.nft)) {
