@@ -14,6 +14,8 @@ export type NodeProgramName =
   | (typeof KUBERNETES_NODE_PROGRAMS | typeof CONTAINERD_PROGRAMS)[number]
   | ("runc" | "coredns" | "etcd" | "etcdctl" | "etcdutl" | "nft" | "jq");
 
+type AllPaths = Record<NodeProgramName | (typeof CNI_PLUGINS)[number], string>;
+
 export interface NodePrograms {
   /** Real paths. etcd is 3.5 or later. */
   paths: Record<NodeProgramName, string>;
@@ -46,13 +48,8 @@ export async function ensureNodePrograms(
   const located: Located[] = [];
   for (const { part, found, sources } of steps) located.push(found ?? (await installPart(part, sources, options)));
 
-  const all = Object.fromEntries(located.flatMap(({ paths }) => Object.entries(paths)));
-  const {
-    ptp,
-    "host-local": hostLocal,
-    loopback,
-    ...paths
-  } = all as Record<NodeProgramName | (typeof CNI_PLUGINS)[number], string>;
+  const all = Object.fromEntries(located.flatMap(({ paths }) => Object.entries(paths))) as AllPaths;
+  const { ptp, "host-local": hostLocal, loopback, ...paths } = all;
   if (new Set([ptp, hostLocal, loopback].map(dirname)).size > 1) {
     throw new RefusedError(
       `${ptp}, ${hostLocal} and ${loopback} are in different folders`,

@@ -8,6 +8,7 @@ import { codeOf } from "../support/errors.js";
 import { isAlive, type ProcessIdentity } from "../support/process-identity.js";
 import { notYet, waitFor } from "../support/wait.js";
 import { cacheFolder } from "./install/cache.js";
+import { readIfAllowed } from "./install/kernel.js";
 import { run } from "./shared/ip.js";
 import { clusterNameOf, type Door } from "./shared/spec.js";
 import { FLAVORS } from "./supervisor/flavors.js";
@@ -64,13 +65,7 @@ export function labEnvironment({ name, ports, options }: LabRecord): Record<stri
 }
 
 /** Empty for a process that has ended. */
-function readProc(file: string): string {
-  try {
-    return readFileSync(`/proc/${file}`, "utf8");
-  } catch {
-    return "";
-  }
-}
+const readProc = (file: string): string => readIfAllowed(`/proc/${file}`)?.toString() ?? "";
 
 const childrenOf = (pid: number): number[] =>
   readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean).map(Number);

@@ -30,10 +30,6 @@ export class Kubelet {
     this.staticPods = new StaticPods(host, () => this.podLoop?.wake());
   }
 
-  get active(): boolean {
-    return this.running !== undefined;
-  }
-
   get pods(): RunningPod[] {
     return [...this.staticPods.pods, ...(this.apiPods?.pods ?? [])];
   }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { paths } from "../../objects/paths.js";
-import type { KubeObject } from "../../objects/types.js";
+import type { KubeObject, Service } from "../../objects/types.js";
 import { Api } from "../shared/api.js";
 import { ControlLoop } from "../shared/control-loop.js";
 import { Informer } from "../shared/informer.js";
@@ -11,18 +11,8 @@ import { RETRY_MS } from "./kubelet.js";
 
 const ENDPOINT_SLICES = "/apis/discovery.k8s.io/v1/endpointslices";
 
-interface Port {
-  name?: string;
-  port: number;
-  protocol?: string;
-}
-
-interface Service extends KubeObject {
-  spec?: { clusterIP?: string; ports?: Port[] };
-}
-
 interface EndpointSlice extends KubeObject {
-  ports?: Port[];
+  ports?: { name?: string; port: number }[];
   endpoints?: { addresses: string[]; conditions?: { ready?: boolean } }[];
 }
 

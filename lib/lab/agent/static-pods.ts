@@ -1,20 +1,22 @@
 import { load } from "js-yaml";
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, watch } from "node:fs";
+import { existsSync, readdirSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
 import type { Pod } from "../../objects/types.js";
 import { messageOf } from "../../support/errors.js";
 import { ControlLoop, log } from "../shared/control-loop.js";
-import { imageKey, MANIFESTS, type HostConfig } from "../shared/spec.js";
+import { accepts } from "../shared/relay.js";
+import { API_READY_FLAG, imageKey, KUBELET_STOPPED_FLAG, MANIFESTS, type HostConfig } from "../shared/spec.js";
 import { ApiGate } from "./api-gate.js";
 import type { Container } from "./container.js";
 import { Latch } from "./latch.js";
-import { keepAlive } from "./liveness.js";
 import { RunningPod } from "./running-pod.js";
 
 const API_SERVER = "kube-apiserver";
 /** These would spend their first seconds in back-off if they started before the API server. */
 const API_CLIENTS = ["kube-controller-manager", "kube-scheduler"];
+/** By now an API server's etcd client retries so seldom that a new process is quicker. */
+const UNREADY_MS = 8000;
 
 /** Runs what the manifest folder holds, with or without an API. */
 export class StaticPods {
@@ -99,3 +101,16 @@ export class StaticPods {
 }
 
 const hashOf = (manifest: string): string => createHash("md5").update(manifest).digest("hex");
+
+/** The liveness probe of an API server: one that was ready, and has long been without its etcd, restarts when that is back. */
+function keepAlive(etcdPorts: number[], apiServer: () => Container | undefined): void {
+  let readyAtMs: number | undefined;
+  new ControlLoop("liveness", 500, async () => {
+    if (existsSync(API_READY_FLAG)) readyAtMs = Date.now();
+    if (existsSync(KUBELET_STOPPED_FLAG)) return;
+    if (readyAtMs === undefined || Date.now() - readyAtMs < UNREADY_MS) return;
+    if ((await Promise.all(etcdPorts.map((port) => accepts({ host: "127.0.0.1", port })))).includes(false)) return;
+    readyAtMs = undefined;
+    await apiServer()?.interrupt(0);
+  }).start();
+}

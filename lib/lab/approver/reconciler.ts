@@ -8,6 +8,7 @@ import type { Api } from "../shared/api.js";
 import { klog } from "../shared/klog.js";
 import { isRenewalOf, servedCertificate } from "./renewal.js";
 import * as rules from "./rules.js";
+import type { Refusal, Request } from "./rules.js";
 
 const log = klog("reconciler.ts");
 const PENDING_MARGIN = 100;
@@ -51,7 +52,7 @@ export class Reconciler {
     return false;
   }
 
-  private async decide(csr: Csr, request: rules.Request, machines: Machine[]): Promise<boolean> {
+  private async decide(csr: Csr, request: Request, machines: Machine[]): Promise<boolean> {
     const { name } = csr.metadata;
     const refusal = rules.isClientRequest(csr, request)
       ? await this.refuseClient(csr, request, machines)
@@ -69,11 +70,7 @@ export class Reconciler {
     return false;
   }
 
-  private async refuseClient(
-    csr: Csr,
-    request: rules.Request,
-    machines: Machine[],
-  ): Promise<rules.Refusal | undefined> {
+  private async refuseClient(csr: Csr, request: Request, machines: Machine[]): Promise<Refusal | undefined> {
     const name = rules.nodeNameOf(request);
     try {
       return (
@@ -84,11 +81,7 @@ export class Reconciler {
     }
   }
 
-  private async refuseServing(
-    csr: Csr,
-    request: rules.Request,
-    machines: Machine[],
-  ): Promise<rules.Refusal | undefined> {
+  private async refuseServing(csr: Csr, request: Request, machines: Machine[]): Promise<Refusal | undefined> {
     log.info(`${csr.metadata.name}: CSR does not appear to be client csr`);
     const refusal = rules.refuseServingShape(csr, request);
     if (refusal || (await this.isRenewal(request))) return refusal;
@@ -96,7 +89,7 @@ export class Reconciler {
     return rules.refuseServingNames(request, machines);
   }
 
-  private async isRenewal(request: rules.Request): Promise<boolean> {
+  private async isRenewal(request: Request): Promise<boolean> {
     const name = rules.nodeNameOf(request);
     try {
       const bundle = at(paths.core("openshift-config-managed", "configmaps"), "csr-controller-ca");

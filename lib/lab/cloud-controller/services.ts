@@ -62,17 +62,11 @@ export class ServiceController {
       const ingress = await this.ensure(service, hosts, nodes.map(nameOf));
       await this.api.patch(pathOf(service, "status"), { status: { loadBalancer: { ingress: [ingress] } } });
       Object.assign(progress, { synced: String(hosts), retryMs: FIRST_RETRY_MS });
-      await this.record(
-        service,
-        "Normal",
-        isNew ? "EnsuredLoadBalancer" : "UpdatedLoadBalancer",
-        "Synced load balancer",
-      );
+      const reason = isNew ? "EnsuredLoadBalancer" : "UpdatedLoadBalancer";
+      await this.record(service, "Normal", reason, "Synced load balancer");
     } catch (error) {
-      Object.assign(progress, {
-        retryAtMs: Date.now() + progress.retryMs,
-        retryMs: Math.min(2 * progress.retryMs, MAX_RETRY_MS),
-      });
+      progress.retryAtMs = Date.now() + progress.retryMs;
+      progress.retryMs = Math.min(2 * progress.retryMs, MAX_RETRY_MS);
       const reason = isNew ? "SyncLoadBalancerFailed" : "UpdateLoadBalancerFailed";
       await this.record(service, "Warning", reason, `Error syncing load balancer: ${messageOf(error)}`);
     }

@@ -36,13 +36,8 @@ export async function enforceApprover(api: Api, shipped: Deployment): Promise<vo
   const deployment = await api.get<Deployment>(path);
   if (holds(deployment?.spec?.template?.spec?.containers, containers)) return;
   const overrides = (await api.get<ClusterVersion>(at(paths.clusterVersions, "version")))?.spec?.overrides ?? [];
-  const wanted = {
-    kind: "Deployment",
-    group: "apps",
-    namespace: APPROVER.namespace,
-    name: APPROVER.deployment,
-    unmanaged: true,
-  };
+  const { namespace, deployment: name } = APPROVER;
+  const wanted = { kind: "Deployment", group: "apps", namespace, name, unmanaged: true };
   if (!overrides.some((override) => holds(override, wanted))) {
     await api.patch(path, { spec: { template: { spec: { containers } } } });
   }

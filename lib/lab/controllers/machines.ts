@@ -30,23 +30,19 @@ async function update({ api }: World, machine: Machine, changes: object, subreso
   if (!holds(machine, changes)) await api.patch(at(paths.machines, nameOf(machine), subresource), changes);
 }
 
+const updateStatus = (world: World, machine: Machine, status: Machine["status"]): Promise<void> =>
+  update(world, machine, { status }, "status");
+
 async function provide(world: World, machine: Machine, nodes: Node[]): Promise<void> {
   if (machine.status?.phase === "Failed") return;
   if (!machine.spec?.providerID && !replacesHosts(world.spec.options)) {
     // It waits for a spare host, and there is none.
-    return update(world, machine, { status: { phase: "Provisioning" } }, "status");
+    return updateStatus(world, machine, { phase: "Provisioning" });
   }
   const instance = machine.spec?.providerID
     ? world.cloud.byProviderId(machine.spec.providerID)
     : await launch(world, machine);
-  if (!instance) {
-    return update(
-      world,
-      machine,
-      { status: { phase: "Failed", errorMessage: "Can't find created instance." } },
-      "status",
-    );
-  }
+  if (!instance) return updateStatus(world, machine, { phase: "Failed", errorMessage: "Can't find created instance." });
   // The hook goes in with the first write: a later one, past the revision gap, would heal a stale cache by accident.
   const hooks =
     world.flavor.guardsQuorum && isMasterMachine(machine) ? { lifecycleHooks: { preDrain: [ETCD_HOOK] } } : {};
@@ -63,12 +59,7 @@ async function provide(world: World, machine: Machine, nodes: Node[]): Promise<v
     ...instance.dnsNames.map((address) => ({ type: "InternalDNS", address })),
   ];
   const nodeRef = node ? { kind: "Node", name: nameOf(node), uid: node.metadata.uid } : machine.status?.nodeRef;
-  await update(
-    world,
-    machine,
-    { status: { addresses, nodeRef, phase: nodeRef ? "Running" : "Provisioned" } },
-    "status",
-  );
+  await updateStatus(world, machine, { addresses, nodeRef, phase: nodeRef ? "Running" : "Provisioned" });
 }
 
 async function launch({ cloud }: World, machine: Machine): Promise<Instance> {
@@ -93,7 +84,7 @@ async function remove(world: World, machine: Machine, nodes: Node[]): Promise<vo
   const { api, cloud } = world;
   const node = nodes.find((candidate) => nameOf(candidate) === machine.status?.nodeRef?.name);
   if (machine.metadata.annotations?.[SKIP_DRAIN_ANNOTATION] === undefined) {
-    await update(world, machine, { status: { phase: "Deleting" } }, "status");
+    await updateStatus(world, machine, { phase: "Deleting" });
     if (machine.spec?.lifecycleHooks?.preDrain?.length) return;
     if (node && !(await drain(world, node))) return;
   }

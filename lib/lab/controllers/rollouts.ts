@@ -47,11 +47,8 @@ export async function reconcileRollout(
     : voters.length >= 2;
   if (operand === "etcd" && restored && enoughVoters && !frozen && !aftermath.awaitingRedeploy.has("etcd")) {
     await membership.takeLeadershipFrom(restored, members);
-    installEtcd(
-      restored,
-      voters.map(({ name, peerURLs }) => `${name}=${peerURLs[0]}`),
-      "existing",
-    );
+    const initialCluster = voters.map(({ name, peerURLs }) => `${name}=${peerURLs[0]}`);
+    installEtcd(restored, initialCluster, "existing");
   }
 
   const isCurrent = (host: Host): boolean =>
@@ -61,13 +58,9 @@ export async function reconcileRollout(
         aftermath.hasLeftRestorePod(host)
       : host.has(API_READY_FLAG) && host.has(manifestOf(operand));
   const current = view.masters.filter(isCurrent).map(({ name }) => name);
-  const nodeStatuses = view.nodes
-    .filter(isMasterNode)
-    .map(nameOf)
-    .map((nodeName) => ({
-      nodeName,
-      currentRevision: current.includes(nodeName) ? latestAvailableRevision : 0,
-    }));
+  const revisionOn = (nodeName: string): number => (current.includes(nodeName) ? latestAvailableRevision : 0);
+  const masterNames = view.nodes.filter(isMasterNode).map(nameOf);
+  const nodeStatuses = masterNames.map((nodeName) => ({ nodeName, currentRevision: revisionOn(nodeName) }));
   const complete = current.length >= 3 && current.length === nodeStatuses.length;
   const progressing = complete
     ? { status: "False", reason: "AllNodesAtLatestRevision" }

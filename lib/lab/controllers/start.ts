@@ -55,14 +55,9 @@ export function startControllers(world: World): void {
     const withheld = flavor.guardsQuorum && healthy.length < 3 && !guardOff;
 
     const states: Record<string, OperatorState> = { network: { degraded: networkProblem }, "machine-api": {} };
+    const rollout = { view, members, membership, aftermath, withheld };
     for (const [index, operand] of OPERAND_NAMES.entries()) {
-      const complete = await reconcileRollout(world, operand, objects[index] as Operator, {
-        view,
-        members,
-        membership,
-        aftermath,
-        withheld,
-      });
+      const complete = await reconcileRollout(world, operand, objects[index] as Operator, rollout);
       const stale = aftermath.awaitingRedeploy.has(operand) ? "not redeployed since the restore" : undefined;
       const fragile =
         operand === "etcd" && withheld

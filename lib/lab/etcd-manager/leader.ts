@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../support/errors.js";
+import type { Member as Listed } from "../controllers/etcd-membership.js";
 import { Api } from "../shared/api.js";
 import { callJson } from "../shared/json-http.js";
 import { klog } from "../shared/klog.js";
@@ -13,17 +14,7 @@ const CALL_MS = 1500;
 const BACKUPS = "/var/lib/etcd-manager-backups";
 
 const log = klog("controller.ts");
-const [CA, CERT, KEY] = ["ca.crt", "etcd.crt", "etcd.key"].map((file) => join(ETCD_CERTS, file)) as [
-  string,
-  string,
-  string,
-];
-
-interface Listed {
-  ID: string;
-  name?: string;
-  peerURLs: string[];
-}
+const [CA, CERT, KEY] = [`${ETCD_CERTS}/ca.crt`, `${ETCD_CERTS}/etcd.crt`, `${ETCD_CERTS}/etcd.key`];
 
 /** The cycle of the manager with the lowest name, which alone changes the membership. */
 export class Leader {
@@ -74,10 +65,8 @@ export class Leader {
   private async listThrough(address: string): Promise<{ address: string; listed: Listed[] }> {
     // A read that needs quorum first, so that a member which was cut off gives no old list.
     await this.probe(address);
-    return {
-      address,
-      listed: (await this.etcd(address).create<{ members: Listed[] }>("/v3/cluster/member/list", {})).members,
-    };
+    const { members } = await this.etcd(address).create<{ members: Listed[] }>("/v3/cluster/member/list", {});
+    return { address, listed: members };
   }
 
   private async examine({ ID: id, name = "", peerURLs }: Listed): Promise<Member> {
@@ -123,12 +112,10 @@ export class Leader {
   }
 
   private etcd(address: string): Api {
-    const [ca = "", cert, key] = this.clients.has(address)
-      ? []
-      : [CA, CERT, KEY].map((file) => readFileSync(file, "utf8"));
-    const client =
-      this.clients.get(address) ??
-      new Api({ host: address, port: this.config.ports.client, ca, cert, key }, 2 * CALL_MS);
+    const known = this.clients.get(address);
+    if (known) return known;
+    const [ca = "", cert, key] = [CA, CERT, KEY].map((file) => readFileSync(file, "utf8"));
+    const client = new Api({ host: address, port: this.config.ports.client, ca, cert, key }, 2 * CALL_MS);
     this.clients.set(address, client);
     return client;
   }

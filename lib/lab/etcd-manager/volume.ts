@@ -58,15 +58,8 @@ export class Volume {
     const lines = Object.entries(peers).map(([peer, ip]) => `${ip} ${peer}.${KOPS_DOMAIN}\n`);
     const hosts = `/run/hosts-${token}`;
     writeFileSync(hosts, ["127.0.0.1 localhost\n", ...lines].join(""));
-    const withHosts = [
-      "--user",
-      "--map-root-user",
-      "--mount",
-      "sh",
-      "-c",
-      'mount -n --bind "$0" /etc/hosts && exec "$1"',
-      hosts,
-    ];
+    const script = 'mount -n --bind "$0" /etc/hosts && exec "$1"';
+    const withHosts = ["--user", "--map-root-user", "--mount", "sh", "-c", script, hosts];
     spawn("unshare", [...withHosts, join(KOPS_ETCD_FOLDER, "etcd")], {
       env: { ...env, PATH: process.env.PATH },
       stdio: "inherit",

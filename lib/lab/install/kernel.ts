@@ -69,7 +69,7 @@ function sysctl(root: string, name: string): number | undefined {
   return text && Number(text.toString());
 }
 
-function readIfAllowed(path: string): Buffer | undefined {
+export function readIfAllowed(path: string): Buffer | undefined {
   try {
     return readFileSync(path);
   } catch {

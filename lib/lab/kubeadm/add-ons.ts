@@ -1,25 +1,19 @@
 // Fits the kube-proxy and CoreDNS that kubeadm has just made to the lab.
 import { at, paths } from "../../objects/paths.js";
+import type { PodSpec, Workload } from "../../objects/types.js";
 import type { Api } from "../shared/api.js";
 
 const NAMESPACE = "kube-system";
 
-interface Named {
-  name: string;
-}
-
-interface Workload {
-  spec: { template: { spec: { volumes: Named[]; containers: { readinessProbe?: object; volumeMounts: Named[] }[] } } };
-}
-
 /** A host has no kernel modules to offer, and cannot make their folder. */
-const withoutModules = (list: Named[]): Named[] => list.filter(({ name }) => name !== "lib-modules");
+const withoutModules = <T extends { name: string }>(list: T[] = []): T[] =>
+  list.filter(({ name }) => name !== "lib-modules");
 
 export async function fitAddOns(api: Api): Promise<void> {
   await Promise.all([
     editPods(api, "daemonsets", "kube-proxy", ({ volumes, containers }) => ({
       volumes: withoutModules(volumes),
-      containers: containers.map((one) => ({ ...one, volumeMounts: withoutModules(one.volumeMounts) })),
+      containers: containers?.map((one) => ({ ...one, volumeMounts: withoutModules(one.volumeMounts) })),
     })),
     fitCoreDns(api),
   ]);
@@ -32,17 +26,12 @@ async function fitCoreDns(api: Api): Promise<void> {
   await api.patch(path, { data: { Corefile: data.Corefile.replace(/(cache \d+) \{[^}]*\}/, "$1") } });
   // This also replaces any pod that has read the first Corefile.
   await editPods(api, "deployments", "coredns", ({ containers }) => ({
-    containers: containers.map((one) => ({ ...one, readinessProbe: { ...one.readinessProbe, periodSeconds: 1 } })),
+    containers: containers?.map((one) => ({ ...one, readinessProbe: { ...one.readinessProbe, periodSeconds: 1 } })),
   }));
 }
 
-async function editPods(
-  api: Api,
-  resource: string,
-  name: string,
-  edit: (pod: Workload["spec"]["template"]["spec"]) => object,
-): Promise<void> {
+async function editPods(api: Api, resource: string, name: string, edit: (pod: PodSpec) => object): Promise<void> {
   const path = at(`/apis/apps/v1/namespaces/${NAMESPACE}/${resource}`, name);
   const { spec } = await api.send<Workload>("GET", path);
-  await api.patch(path, { spec: { template: { spec: edit(spec.template.spec) } } });
+  await api.patch(path, { spec: { template: { spec: edit(spec?.template?.spec ?? {}) } } });
 }

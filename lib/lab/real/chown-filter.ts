@@ -14,9 +14,9 @@ const [ALLOW, SUCCEED] = [0x7fff0000, 0x00050000];
 
 type Instruction = [code: number, skipIfTrue: number, skipIfFalse: number, value: number];
 
-export function chownFilter(arch = process.arch): Buffer {
-  const { audit, calls } = PROCESSORS[arch] ?? {};
-  if (!audit || !calls) throw new Error(`Real nodes do not run on ${arch}.`);
+export function chownFilter(): Buffer {
+  const { audit, calls } = PROCESSORS[process.arch] ?? {};
+  if (!audit || !calls) throw new Error(`Real nodes do not run on ${process.arch}.`);
   const instructions: Instruction[] = [
     [LOAD, 0, 0, PROCESSOR_OFFSET],
     [JUMP_IF_EQUAL, 0, calls.length + 1, audit],

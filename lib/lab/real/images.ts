@@ -31,8 +31,6 @@ export function imageOf(
   return `${IMAGE_REPOSITORY}/${name}:${tags[name] ?? tags.kubernetes}`;
 }
 
-export const pauseImageOf = (spec: LabSpec): string => imageOf(spec, "pause");
-
 /** The image of a reference component or of a `--lab-bin`, by its `imageKey`. */
 export const componentImageOf = (key: string): string => `lab.invalid/${key}:lab`;
 
@@ -42,7 +40,7 @@ export function standardImages(spec: LabSpec): ThinImage[] {
     env: { LD_LIBRARY_PATH: nodeProgramsOf(spec).libraryFolders.join(":") },
   };
   return [
-    { name: pauseImageOf(spec), shell: true, entrypoint: IDLE },
+    { name: imageOf(spec, "pause"), shell: true, entrypoint: IDLE },
     { name: IDLE_IMAGE, shell: true, entrypoint: IDLE },
     { name: imageOf(spec, "etcd"), programs: ["etcd", "etcdctl", "etcdutl"] },
     { name: imageOf(spec, "coredns"), programs: ["coredns"], entrypoint: ["coredns"] },

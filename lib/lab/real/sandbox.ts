@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { LabSpec } from "../shared/spec.js";
-import { devices, hostFiles, labFiles, readOnly, SYSTEM_FOLDERS } from "../supervisor/sandbox.js";
+import { device, devices, hostFiles, labFiles, readOnly, SYSTEM_FOLDERS } from "../supervisor/sandbox.js";
 import { MACHINE, nodeProgramsOf, PROGRAMS, REAL_HOST_PATH } from "./paths.js";
 
 /** bubblewrap's arguments for a host that runs a kubelet. Its init makes the mounts that bubblewrap cannot. */
@@ -13,7 +13,7 @@ export function realSandboxArguments(spec: LabSpec, hostFolder: string, hostname
     ...hostFiles(spec, hostFolder),
     ...["--proc", "/proc", ...readOnly("/sys")],
     ...readOnly(join(hostFolder, "boot_id"), "/proc/sys/kernel/random/boot_id"),
-    ...[...devices(), "--dev-bind", "/dev/full", "/dev/full", "--tmpfs", "/dev/shm"],
+    ...[...devices(), ...device("full"), "--tmpfs", "/dev/shm"],
     ...programs(spec),
     ...["--remount-ro", "/", "--chdir", "/", "--clearenv", "--setenv", "PATH", REAL_HOST_PATH],
   ];

@@ -1,6 +1,6 @@
 // What containerd, the kubelet and kube-proxy must be told to run with one id and no cgroup, on any flavor.
 import type { LabSpec } from "../shared/spec.js";
-import { pauseImageOf } from "./images.js";
+import { imageOf } from "./images.js";
 import { DNS_ADDRESS, nodeProgramsOf, podSubnetOf, RUNTIME_SOCKET } from "./paths.js";
 
 /** The usual one is under /usr, which is read-only. */
@@ -43,7 +43,7 @@ export const containerdConfig = (spec: LabSpec): string => `version = 2
 disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.nri.v1.nri"]
 
 [plugins."io.containerd.grpc.v1.cri"]
-  sandbox_image = "${pauseImageOf(spec)}"
+  sandbox_image = "${imageOf(spec, "pause")}"
   disable_cgroup = true
   disable_apparmor = true
   disable_hugetlb_controller = true

@@ -8,22 +8,12 @@ export function withLabImage(container: Container, key: string, images: HostConf
   const image = images[key];
   if (!image) {
     const probes = { startupProbe: undefined, livenessProbe: undefined, readinessProbe: undefined };
-    const idle = {
-      image: IDLE_IMAGE,
-      imagePullPolicy: "Never",
-      command: undefined,
-      args: undefined,
-      lifecycle: undefined,
-    };
-    return { ...container, ...probes, ...idle };
+    const commands = { command: undefined, args: undefined, lifecycle: undefined };
+    return { ...container, ...probes, image: IDLE_IMAGE, imagePullPolicy: "Never", ...commands };
   }
   // The kubelet fills in the variables, so each `$$` must outlast `commandOf`.
   const escaped = (words?: string[]): string[] | undefined => words?.map((word) => word.replaceAll("$$", () => "$$$$"));
-  const command = commandOf(
-    { ...container, command: escaped(container.command), args: escaped(container.args) },
-    image,
-    {},
-  );
-  const own = { image: componentImageOf(key), imagePullPolicy: "Never", command, args: undefined };
-  return { ...container, ...own };
+  const words = { command: escaped(container.command), args: escaped(container.args) };
+  const command = commandOf({ ...container, ...words }, image, {});
+  return { ...container, image: componentImageOf(key), imagePullPolicy: "Never", command, args: undefined };
 }

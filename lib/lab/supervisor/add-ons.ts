@@ -46,16 +46,11 @@ const ADD_ONS: Partial<Record<string, AddOn>> = {
     manifest: "remediation.yaml",
     workers: 2,
     podNetwork: true,
-    finish: (api, instances) =>
-      Promise.all(
-        instances
-          .filter(({ role }) => role !== "windows")
-          .map(({ host }) =>
-            api.patch(at(paths.nodes, host.name), {
-              metadata: { annotations: { [REMEDIATION.rebootCapable]: "true" } },
-            }),
-          ),
-      ),
+    finish(api, instances) {
+      const hosts = instances.filter(({ role }) => role !== "windows");
+      const metadata = { annotations: { [REMEDIATION.rebootCapable]: "true" } };
+      return Promise.all(hosts.map(({ host }) => api.patch(at(paths.nodes, host.name), { metadata })));
+    },
   },
 };
 

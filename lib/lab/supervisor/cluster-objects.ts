@@ -71,6 +71,7 @@ function crdOf(
   alsoServed: string[] = [],
 ): Manifest {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  const printed = Object.entries(columns).map(([name, jsonPath]) => ({ name, jsonPath, type: "string" }));
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
@@ -85,11 +86,7 @@ function crdOf(
         storage: name === version,
         schema,
         subresources: { status: {} },
-        additionalPrinterColumns: Object.entries(columns).map(([name, jsonPath]) => ({
-          name,
-          jsonPath,
-          type: "string",
-        })),
+        additionalPrinterColumns: printed,
       })),
     },
   };
@@ -139,11 +136,8 @@ function workerSet(world: World, worker: InstanceRequest, replicas: number): Man
   const matchLabels = {
     [world.flavor.workersFromClusterApi ? "cluster.x-k8s.io/deployment-name" : MACHINE_SET_LABEL]: name,
   };
-  const { metadata, spec } = machineObject(
-    world,
-    { machineName: name, role: worker.role, zone: worker.zone },
-    matchLabels,
-  );
+  const request = { machineName: name, role: worker.role, zone: worker.zone };
+  const { metadata, spec } = machineObject(world, request, matchLabels);
   return {
     ...type,
     metadata: { name, namespace: MACHINE_NAMESPACE },

@@ -40,19 +40,10 @@ interface StaticPod {
   resources?: string;
 }
 
-export function staticPod({
-  name,
-  namespace,
-  container = name,
-  command,
-  env = {},
-  folders = [],
-  resources,
-}: StaticPod): string {
-  const mounts = [...folders, ...(resources ? [resources] : [])].map((path, index) => ({
-    name: `host-${index}`,
-    path,
-  }));
+export function staticPod(wanted: StaticPod): string {
+  const { name, namespace, container = name, command, env = {}, folders = [], resources } = wanted;
+  const hostPaths = resources ? [...folders, resources] : folders;
+  const mounts = hostPaths.map((path, index) => ({ name: `host-${index}`, path }));
   const variables = Object.entries(env).map(([name, value]) => ({ name, value }));
   const pod = {
     apiVersion: "v1",
@@ -126,11 +117,8 @@ export function installEtcd(
   state: "new" | "existing",
   extra: Record<string, string> = {},
 ): void {
-  install(
-    host,
-    "etcd",
-    etcdPod(host, [], { "initial-cluster": members.join(","), "initial-cluster-state": state, ...extra }),
-  );
+  const initial = { "initial-cluster": members.join(","), "initial-cluster-state": state };
+  install(host, "etcd", etcdPod(host, [], { ...initial, ...extra }));
   for (const [file, mode] of Object.entries({ "restore-pod": "snapshot", "quorum-restore-pod": "quorum" })) {
     host.write(`${ETCD_CERTS}/${file}.yaml`, etcdPod(host, [RESTORE_COMMAND, mode, host.name, peerUrlOf(host)], {}));
   }
@@ -165,14 +153,15 @@ function apiServerFlags(host: Host, etcd: Record<string, string>): string[] {
   });
 }
 
-function controllerFlags(name: string): string[] {
-  return flags({
+function controllerCommand(name: string): string[] {
+  const own = flags({
     kubeconfig: `${RESOURCES}/${name}-certs/kubeconfig`,
     "secure-port": 0,
     "leader-elect-lease-duration": `${LEADER_LEASE_MS}ms`,
     "leader-elect-renew-deadline": "3500ms",
     "leader-elect-retry-period": "500ms",
   });
+  return [name, ...own];
 }
 
 /** The API server, the controller manager and the scheduler. `etcd` holds the flags that lead to etcd. */
@@ -188,12 +177,8 @@ export function kubernetesCommands(host: Host, etcd: Record<string, string>): Re
   });
   return {
     "kube-apiserver": ["kube-apiserver", ...apiServerFlags(host, etcd)],
-    "kube-controller-manager": [
-      "kube-controller-manager",
-      ...controllerFlags("kube-controller-manager"),
-      ...managerFlags,
-    ],
-    "kube-scheduler": ["kube-scheduler", ...controllerFlags("kube-scheduler")],
+    "kube-controller-manager": [...controllerCommand("kube-controller-manager"), ...managerFlags],
+    "kube-scheduler": controllerCommand("kube-scheduler"),
   };
 }
 

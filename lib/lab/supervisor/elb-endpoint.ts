@@ -35,13 +35,9 @@ export function elbApis(cloud: Cloud): Map<string, QueryApi> {
 }
 
 function classicActions(balancers: () => Balancer[]): Actions {
+  const describeInstance = (id: string): string => field("InstanceId", id);
   const describe = ({ name, address, backends }: Balancer): string =>
-    field("LoadBalancerName", name) +
-    field("DNSName", address) +
-    list(
-      "Instances",
-      backends.map((id) => field("InstanceId", id)),
-    );
+    field("LoadBalancerName", name) + field("DNSName", address) + list("Instances", backends.map(describeInstance));
   return {
     DescribeLoadBalancers(form) {
       const found = select(balancers(), valuesOf(form, /^LoadBalancerNames\.member\./), ({ name }) => name);
@@ -71,11 +67,8 @@ function v2Actions(balancers: () => Balancer[]): Actions {
   return {
     DescribeLoadBalancers(form) {
       const named = select(balancers(), valuesOf(form, /^Names\.member\./), ({ name }) => name);
-      return page(
-        form,
-        "LoadBalancers",
-        select(named, valuesOf(form, /^LoadBalancerArns\.member\./), arnOf).map(describe),
-      );
+      const found = select(named, valuesOf(form, /^LoadBalancerArns\.member\./), arnOf);
+      return page(form, "LoadBalancers", found.map(describe));
     },
     DescribeTargetGroups(form) {
       return page(form, "TargetGroups", select(balancers(), form.getAll("LoadBalancerArn"), arnOf).map(describeGroup));
@@ -116,11 +109,8 @@ function serve(version: string, actions: Actions): QueryApi {
     },
     failure(code, message, status) {
       const blamed = field("Type", status < 500 ? "Sender" : "Receiver");
-      return document(
-        "ErrorResponse",
-        tag("Error", blamed, field("Code", code), field("Message", message)),
-        requestId(),
-      );
+      const error = tag("Error", blamed, field("Code", code), field("Message", message));
+      return document("ErrorResponse", error, requestId());
     },
   };
 }

@@ -24,6 +24,22 @@ export interface Flavor {
 
 const CORE_OS = { user: "core", osImage: "Red Hat Enterprise Linux CoreOS (simulated)" };
 const OPENSHIFT = ["machine-api.yaml", "approver.yaml"];
+const SINCE_4_14 = {
+  ...CORE_OS,
+  networkType: "OVNKubernetes" as const,
+  manifests: [...OPENSHIFT, "etcd-guard.yaml", "ovn.yaml"],
+  guardsQuorum: true,
+  hasControlPlaneMachineSet: true,
+};
+const WITHOUT_OPENSHIFT = {
+  user: "ubuntu",
+  osImage: "Ubuntu (simulated)",
+  manifests: [],
+  guardsQuorum: false,
+  hasControlPlaneMachineSet: false,
+  ovnBreaksOnRestore: false,
+  redeployAfterRestore: [],
+};
 
 export const FLAVORS: Record<LabOptions["flavor"], Flavor> = {
   "openshift-4.8": {
@@ -38,46 +54,20 @@ export const FLAVORS: Record<LabOptions["flavor"], Flavor> = {
     redeployAfterRestore: OPERAND_NAMES,
   },
   "openshift-4.14": {
-    ...CORE_OS,
+    ...SINCE_4_14,
     version: "4.14.0-lab",
-    networkType: "OVNKubernetes",
-    manifests: [...OPENSHIFT, "etcd-guard.yaml", "ovn.yaml"],
-    guardsQuorum: true,
-    hasControlPlaneMachineSet: true,
     ovnBreaksOnRestore: true,
     redeployAfterRestore: OPERAND_NAMES,
   },
   "openshift-4.20": {
-    ...CORE_OS,
+    ...SINCE_4_14,
     version: "4.20.0-lab",
-    networkType: "OVNKubernetes",
-    manifests: [...OPENSHIFT, "etcd-guard.yaml", "ovn.yaml"],
-    guardsQuorum: true,
-    hasControlPlaneMachineSet: true,
     ovnBreaksOnRestore: false,
     workersFromClusterApi: true,
     redeployAfterRestore: [],
   },
-  kops: {
-    version: "kops-lab",
-    user: "ubuntu",
-    osImage: "Ubuntu (simulated)",
-    manifests: [],
-    guardsQuorum: false,
-    hasControlPlaneMachineSet: false,
-    ovnBreaksOnRestore: false,
-    redeployAfterRestore: [],
-  },
-  kubeadm: {
-    version: "kubeadm-lab",
-    user: "ubuntu",
-    osImage: "Ubuntu (simulated)",
-    manifests: [],
-    guardsQuorum: false,
-    hasControlPlaneMachineSet: false,
-    ovnBreaksOnRestore: false,
-    redeployAfterRestore: [],
-  },
+  kops: { ...WITHOUT_OPENSHIFT, version: "kops-lab" },
+  kubeadm: { ...WITHOUT_OPENSHIFT, version: "kubeadm-lab" },
 };
 
 export const ZONES = {

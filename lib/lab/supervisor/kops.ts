@@ -43,25 +43,13 @@ function installEtcdCluster(cluster: (typeof ETCD_CLUSTERS)[number], masters: In
 
   for (const master of masters) {
     const { host } = master;
+    const { address } = host;
     const volume = `/mnt/master-vol-${randomBytes(8).toString("hex")}`;
-    const config: EtcdManagerConfig = {
-      name: memberOf(master),
-      address: host.address,
-      ports: ports[cluster],
-      volume,
-      token,
-      peers,
-    };
+    const config: EtcdManagerConfig = { name: memberOf(master), address, ports: ports[cluster], volume, token, peers };
+    const env = { ETCD_MANAGER_CONFIG: JSON.stringify(config) };
+    const pod = staticPod({ name: `etcd-manager-${cluster}`, namespace, container, env });
     host.write(`${volume}/state`, JSON.stringify({ token, members, isNew: true } satisfies EtcdState));
-    host.write(
-      `${MANIFESTS}/etcd-${cluster}-${groupOf(master)}.manifest`,
-      staticPod({
-        name: `etcd-manager-${cluster}`,
-        namespace,
-        container,
-        env: { ETCD_MANAGER_CONFIG: JSON.stringify(config) },
-      }),
-    );
+    host.write(`${MANIFESTS}/etcd-${cluster}-${groupOf(master)}.manifest`, pod);
   }
 }
 

@@ -15,8 +15,7 @@ import type { Door, FromSupervisor, LabSpec, ToSupervisor } from "../shared/spec
 import { ApiBalancer } from "./api-balancer.js";
 import { createAwsEndpoint } from "./aws-endpoint.js";
 import { bootstrap } from "./bootstrap.js";
-import { Cloud } from "./cloud.js";
-import { serveCloud } from "./cloud-service.js";
+import { Cloud, serveCloud } from "./cloud.js";
 import { FLAVORS } from "./flavors.js";
 import { generateSshKey, Host } from "./host.js";
 import { ignite } from "./ignition.js";

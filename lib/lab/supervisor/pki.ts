@@ -80,13 +80,12 @@ export async function createPki(): Promise<Pki> {
 }
 
 export function kubeconfigFor(cluster: string, server: string, pki: Pki, user: KeyPair | { token: string }): string {
-  const encode = (pem: string): string => Buffer.from(pem).toString("base64");
   const credentials =
-    "token" in user ? user : { "client-certificate-data": encode(user.cert), "client-key-data": encode(user.key) };
+    "token" in user ? user : { "client-certificate-data": btoa(user.cert), "client-key-data": btoa(user.key) };
   const config = {
     apiVersion: "v1",
     kind: "Config",
-    clusters: [{ name: cluster, cluster: { server, "certificate-authority-data": encode(pki.kube.pair.cert) } }],
+    clusters: [{ name: cluster, cluster: { server, "certificate-authority-data": btoa(pki.kube.pair.cert) } }],
     users: [{ name: cluster, user: credentials }],
     contexts: [{ name: cluster, context: { cluster, user: cluster } }],
     "current-context": cluster,

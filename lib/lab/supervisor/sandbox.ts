@@ -34,14 +34,12 @@ function kernelSettings(): string[] {
     .flatMap((path) => readOnly(path));
 }
 
+export const device = (name: string): string[] => ["--dev-bind", `/dev/${name}`, `/dev/${name}`];
+
 /** bubblewrap's own --dev would nest another user namespace, and lose the network capabilities. */
 export function devices(): string[] {
   return [
-    ...["null", "zero", "random", "urandom", "tty", "pts"].flatMap((name) => [
-      "--dev-bind",
-      `/dev/${name}`,
-      `/dev/${name}`,
-    ]),
+    ...["null", "zero", "random", "urandom", "tty", "pts"].flatMap(device),
     ...["--symlink", "pts/ptmx", "/dev/ptmx", "--symlink", "/proc/self/fd", "/dev/fd"],
     ...["stdin", "stdout", "stderr"].flatMap((name, fd) => ["--symlink", `/proc/self/fd/${fd}`, `/dev/${name}`]),
   ];
