@@ -1,4 +1,5 @@
 import type { PodLog } from "./layout.js";
+import { forgetOlderHalf, MAX_TEXT } from "./sign-log.js";
 import { CSR_ATTEMPT } from "./signs.js";
 import type { ApproverLog, CsrHistory, LogLine, RefusalReason } from "./snapshot.js";
 import { timeOfLine, withYear } from "./times.js";
@@ -21,7 +22,6 @@ const ABOUT_CSR = new RegExp(
   "y",
 );
 const MAX_CSRS = 100_000;
-const MAX_TEXT = 2000;
 
 interface Followed {
   history: CsrHistory;
@@ -34,8 +34,6 @@ interface Followed {
 
 /** Keeps the latest word on each CSR, so that memory goes by the number of CSRs and not by the size of the log. */
 export class ApproverLogReader {
-  readonly #file: string;
-  readonly #origin: PodLog;
   readonly #csrs = new Map<string, Followed>();
   /** From 4.10 to 4.15 the node ref message lacks the CSR's name, which only the next line gives. */
   #nameless: LogLine | undefined;
@@ -45,13 +43,13 @@ export class ApproverLogReader {
   #last: LogLine | undefined;
   #whole = true;
 
-  constructor(file: string, origin: PodLog) {
-    this.#file = file;
-    this.#origin = origin;
-  }
+  constructor(
+    private readonly file: string,
+    private readonly origin: PodLog,
+  ) {}
 
   add(text: string, number: number): void {
-    const line: LogLine = { file: this.#file, line: number, text };
+    const line: LogLine = { file: this.file, line: number, text };
     const header = text.indexOf("] ");
     if (header === -1) {
       this.#banner ??= line;
@@ -71,7 +69,7 @@ export class ApproverLogReader {
   finish(whole: boolean): ApproverLog | undefined {
     const [first, last] = [this.#first ?? this.#banner, this.#last ?? this.#banner];
     if (!first || !last) return undefined;
-    const { pod, instance } = this.#origin;
+    const { pod, instance } = this.origin;
     const csrs = new Map([...this.#csrs].map(([name, { history }]) => [name, history]));
     return { pod, instance, first, last, csrs, whole: whole && this.#whole };
   }
@@ -104,14 +102,12 @@ export class ApproverLogReader {
   #follow(name: string, mention: LogLine): Followed {
     let followed = this.#csrs.get(name);
     if (followed) return followed;
-    if (this.#csrs.size >= MAX_CSRS) this.#forgetOlderHalf();
+    if (this.#csrs.size >= MAX_CSRS) {
+      this.#whole = false;
+      forgetOlderHalf(this.#csrs);
+    }
     this.#csrs.set(name, (followed = { history: { mention }, explained: false, message: "", reason: undefined }));
     return followed;
-  }
-
-  #forgetOlderHalf(): void {
-    this.#whole = false;
-    for (const name of [...this.#csrs.keys()].slice(0, MAX_CSRS / 2)) this.#csrs.delete(name);
   }
 }
 

@@ -6,12 +6,10 @@ import { CHUNK_BYTES } from "./bytes.js";
 import { WHAT_TO_GIVE, type Entry } from "./entry.js";
 import { checkEntries, type Limits } from "./limits.js";
 
+type Unreadable = (folder: string, why: string) => void;
+
 /** Nothing is ever unpacked to disk, so no name or link in an archive can lead a write astray. */
-export async function entriesOf(
-  path: string,
-  limits: Limits,
-  unreadable: (folder: string, why: string) => void,
-): Promise<AsyncIterable<Entry>> {
+export async function entriesOf(path: string, limits: Limits, unreadable: Unreadable): Promise<AsyncIterable<Entry>> {
   const stats = await stat(path).catch((error: unknown) => {
     const why = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be read: ${messageOf(error)}`;
     throw new RefusedError(`${path} ${why}`, WHAT_TO_GIVE);
@@ -22,11 +20,7 @@ export async function entriesOf(
   return archiveEntries(path, limits);
 }
 
-async function* folderEntries(
-  root: string,
-  limits: Limits,
-  unreadable: (folder: string, why: string) => void,
-): AsyncGenerator<Entry> {
+async function* folderEntries(root: string, limits: Limits, unreadable: Unreadable): AsyncGenerator<Entry> {
   const folders = [""];
   let count = 0;
   for (let folder = folders.pop(); folder !== undefined; folder = folders.pop()) {

@@ -1,6 +1,7 @@
 // What is written down of the resources that a drill was told of. Only a suite knows what its own checks read.
 
 import type { KubeObject } from "../objects/types.js";
+import { METADATA } from "./kinds.js";
 import { isRecord } from "./shape.js";
 
 export interface Wanted {
@@ -12,20 +13,7 @@ export interface Wanted {
 
 export const IDENTITY_ONLY: Wanted = { whole: false, fields: [] };
 
-const IDENTITY = [
-  "apiVersion",
-  "kind",
-  ...[
-    "name",
-    "namespace",
-    "uid",
-    "resourceVersion",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "ownerReferences",
-    "labels",
-  ].map((field) => `metadata.${field}`),
-];
+const IDENTITY = ["apiVersion", "kind", ...Object.keys(METADATA).map((field) => `metadata.${field}`)];
 const SETTING =
   /\.((init|ephemeral)?containers\.(.+\.)?(args|command|env\.value|httpHeaders\.value)|annotations\..*\/last-applied-configuration)$/i;
 /** In place of nothing, so that a check that reads it says why it fails. */

@@ -133,10 +133,8 @@ export class Gatherer {
   private collect(collection: Collection): Promise<void> {
     const { plural, namespace, fieldSelector, keep, asList } = collection;
     return this.attempt(plural, async () => {
-      const listing = await this.kube.listIfServed<KubeObject>(
-        pathOf(collection),
-        fieldSelector ? { fieldSelector } : {},
-      );
+      const query: Query = fieldSelector ? { fieldSelector } : {};
+      const listing = await this.kube.listIfServed<KubeObject>(pathOf(collection), query);
       if (!listing) return collection === MACHINES ? this.recordNotServed(collection) : undefined;
       const items = keep ? listing.items.map(keep) : listing.items;
       if (plural === PODS.plural && namespace) return this.writePodsOf(namespace, items);
@@ -221,16 +219,8 @@ export class Gatherer {
     choice: LogChoice,
   ): Promise<void> {
     const { namespace = "", name } = pod.metadata;
-    const folder = join(
-      this.root,
-      "namespaces",
-      namespace,
-      "pods",
-      fileName(name),
-      fileName(container),
-      fileName(container),
-      "logs",
-    );
+    const podFolder = join(this.root, "namespaces", namespace, "pods", fileName(name));
+    const folder = join(podFolder, fileName(container), fileName(container), "logs");
     const query = { ...choice.query, container, timestamps: "true", previous: String(instance === "previous") };
     const kube = this.kube.with({ retryForMs: LOG_RETRY_MS });
     const save = async (file: string, extra: Record<string, string>): Promise<void> => {
@@ -256,11 +246,8 @@ export class Gatherer {
   /** A list from the API server's cache between two from etcd, to tell a stale server from a stale controller. */
   private async compareWatchCache(path: string): Promise<void> {
     const lists: Record<string, object> = {};
-    for (const [name, query] of Object.entries<Record<string, string>>({
-      consistent: {},
-      cached: { resourceVersion: "0" },
-      consistentAfter: {},
-    })) {
+    const queries = { consistent: {}, cached: { resourceVersion: "0" }, consistentAfter: {} };
+    for (const [name, query] of Object.entries<Query>(queries)) {
       const listing = await this.kube.listIfServed<KubeObject>(path, query);
       if (!listing) return;
       lists[name] = { metadata: { resourceVersion: listing.resourceVersion }, items: listing.items.map(identityOf) };

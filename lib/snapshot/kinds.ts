@@ -1,3 +1,4 @@
+import { groupOf } from "../objects/discovery.js";
 import { APPROVER, REMEDIATION } from "../objects/names.js";
 import type { Shape } from "./shape.js";
 import type { KindName } from "./snapshot.js";
@@ -60,21 +61,19 @@ const podFields = {
 const CONFIG = "config.openshift.io";
 const MACHINE = "machine.openshift.io";
 
+function kindOf(group: string, kind: string, more: Partial<Kind> = {}): Kind {
+  return { kind, group, plural: `${kind.toLowerCase()}s`, ...more };
+}
+
 export const KINDS: Record<KindName, Kind> = {
-  nodes: {
-    kind: "Node",
-    group: "",
-    plural: "nodes",
+  nodes: kindOf("", "Node", {
     fields: {
       metadata: { ...METADATA, annotations: { [MACHINE_ANNOTATION]: "string" } },
       spec: { providerID: "string", unschedulable: "boolean" },
       status: { conditions, addresses, nodeInfo: { bootID: "string" } },
     },
-  },
-  machines: {
-    kind: "Machine",
-    group: MACHINE,
-    plural: "machines",
+  }),
+  machines: kindOf(MACHINE, "Machine", {
     fields: {
       spec: { providerID: "string" },
       status: {
@@ -85,71 +84,38 @@ export const KINDS: Record<KindName, Kind> = {
         lastUpdated: "string",
       },
     },
-  },
-  csrs: {
-    kind: "CertificateSigningRequest",
-    group: "certificates.k8s.io",
-    plural: "certificatesigningrequests",
+  }),
+  csrs: kindOf("certificates.k8s.io", "CertificateSigningRequest", {
     fields: {
       spec: { request: "string", signerName: "string", username: "string", usages: ["string"] },
       status: { conditions, certificate: "string" },
     },
-  },
-  pods: {
-    kind: "Pod",
-    group: "",
-    plural: "pods",
-    namespace: APPROVER.namespace,
-    fields: podFields,
-  },
-  leases: {
-    kind: "Lease",
-    group: "coordination.k8s.io",
-    plural: "leases",
+  }),
+  pods: kindOf("", "Pod", { namespace: APPROVER.namespace, fields: podFields }),
+  leases: kindOf("coordination.k8s.io", "Lease", {
     namespace: "kube-node-lease",
     fields: { spec: { holderIdentity: "string", renewTime: "string" } },
-  },
-  endpoints: {
-    kind: "Endpoints",
-    group: "",
+  }),
+  endpoints: kindOf("", "Endpoints", {
     plural: "endpoints",
     namespace: "default",
     fields: { subsets: [{ addresses: [{ ip: "string" }] }] },
-  },
-  clusterOperators: {
-    kind: "ClusterOperator",
-    group: CONFIG,
-    plural: "clusteroperators",
-    fields: { status: { conditions } },
-  },
-  clusterVersions: {
-    kind: "ClusterVersion",
-    group: CONFIG,
-    plural: "clusterversions",
-    fields: { status: { desired: { version: "string" } } },
-  },
-  infrastructures: {
-    kind: "Infrastructure",
-    group: CONFIG,
-    plural: "infrastructures",
+  }),
+  clusterOperators: kindOf(CONFIG, "ClusterOperator", { fields: { status: { conditions } } }),
+  clusterVersions: kindOf(CONFIG, "ClusterVersion", { fields: { status: { desired: { version: "string" } } } }),
+  infrastructures: kindOf(CONFIG, "Infrastructure", {
     fields: { status: { infrastructureName: "string", platform: "string", platformStatus: { type: "string" } } },
-  },
-  machineSets: { kind: "MachineSet", group: MACHINE, plural: "machinesets" },
-  controlPlaneMachineSets: { kind: "ControlPlaneMachineSet", group: MACHINE, plural: "controlplanemachinesets" },
-  namespaces: { kind: "Namespace", group: "", plural: "namespaces" },
-  deployments: { kind: "Deployment", group: "apps", plural: "deployments" },
-  statefulSets: { kind: "StatefulSet", group: "apps", plural: "statefulsets" },
-  daemonSets: { kind: "DaemonSet", group: "apps", plural: "daemonsets" },
-  services: {
-    kind: "Service",
-    group: "",
-    plural: "services",
+  }),
+  machineSets: kindOf(MACHINE, "MachineSet"),
+  controlPlaneMachineSets: kindOf(MACHINE, "ControlPlaneMachineSet"),
+  namespaces: kindOf("", "Namespace"),
+  deployments: kindOf("apps", "Deployment"),
+  statefulSets: kindOf("apps", "StatefulSet"),
+  daemonSets: kindOf("apps", "DaemonSet"),
+  services: kindOf("", "Service", {
     fields: { spec: { type: "string" }, status: { loadBalancer: { ingress: [{ hostname: "string", ip: "string" }] } } },
-  },
-  events: {
-    kind: "Event",
-    group: "",
-    plural: "events",
+  }),
+  events: kindOf("", "Event", {
     mark: "LoadBalancer",
     sampled: true,
     fields: {
@@ -161,17 +127,14 @@ export const KINDS: Record<KindName, Kind> = {
       eventTime: "string",
       series: { lastObservedTime: "string" },
     },
-  },
-  remediations: {
-    kind: "SelfNodeRemediation",
-    group: REMEDIATION.apiVersion.replace(/\/.*/, ""),
-    plural: "selfnoderemediations",
+  }),
+  remediations: kindOf(groupOf(REMEDIATION.apiVersion), "SelfNodeRemediation", {
     fields: {
       metadata: { ...METADATA, annotations: { [REMEDIATION.nodeAnnotation]: "string" } },
       status: { phase: "string", timeAssumedRebooted: "string" },
     },
-  },
-  agentPods: { kind: "Pod", group: "", plural: "pods", sampled: true, fields: podFields },
+  }),
+  agentPods: kindOf("", "Pod", { sampled: true, fields: podFields }),
 };
 
 export const KIND_NAMES = Object.keys(KINDS) as KindName[];

@@ -56,25 +56,12 @@ const RULES: Rule[] = [
   ),
   rule("namespaces/(*)/\\1\\.ya?ml", (name) => inspected(undefined, "core", "namespaces", name)),
   rule("namespaces/(*)/(*)/(*?)(?:/(*))?\\.(?:ya?ml|json)", inspected),
-  rule(
-    "namespaces/(*)/pods/(*)/(*)/\\3/logs/(current|previous|rotated)(?:(?:\\.insecure)?\\.log|/*)",
-    (namespace, pod, container, instance) => podLog(namespace, pod, container, instance),
-  ),
+  rule("namespaces/(*)/pods/(*)/(*)/\\3/logs/(current|previous|rotated)(?:(?:\\.insecure)?\\.log|/*)", podLog),
   rule("pods/([^/_]+)_([^/_]+)_([^/_]+?)(?:_(previous))?\\.log", podLog),
-  rule("followed-logs/([^/_]+)_([^/_]+)_([^/_]+)\\.log", (namespace, pod, container) => ({
-    type: "component-log",
-    namespace,
-    pod,
-    container,
-    instance: "followed",
-  })),
-  rule("(etcd|etcd-events)\\.log", (container) => ({
-    type: "component-log",
-    namespace: "",
-    pod: "",
-    container,
-    instance: "current",
-  })),
+  rule("followed-logs/([^/_]+)_([^/_]+)_([^/_]+)\\.log", (namespace, pod, container) =>
+    componentLog(namespace, pod, container, "followed"),
+  ),
+  rule("(etcd|etcd-events)\\.log", (container) => componentLog("", "", container, "current")),
   rule("audit_logs/(?:kube-apiserver/)?(*\\.log)", (name) =>
     name.includes("termination") ? undefined : { type: "audit-log" },
   ),
@@ -132,4 +119,8 @@ function gatherExtra(name: string): Content | undefined {
 
 function podLog(namespace: string, pod: string, container: string, instance = "current"): Content {
   return { type: "pod-log", namespace, pod, container, instance: instance as PodLog["instance"] };
+}
+
+function componentLog(namespace: string, pod: string, container: string, instance: LogOrigin["instance"]): Content {
+  return { type: "component-log", namespace, pod, container, instance };
 }

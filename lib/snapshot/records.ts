@@ -55,14 +55,11 @@ function parseHashes(json: unknown): EtcdInfo["hashes"] {
     compact_revision: "number",
     hash_revision: "number",
   } as const;
-  return required(prune(json, [{ Endpoint: "string", HashKV: answer }]), "endpoints").flatMap(
-    ({ Endpoint = "", HashKV = {} }) => {
-      const { header, hash, compact_revision: from = 0, hash_revision: to = "" } = HashKV;
-      return hash === undefined
-        ? []
-        : { endpoint: Endpoint, memberId: header?.member_id, hash, range: `${from}..${to}` };
-    },
-  );
+  const rows = required(prune(json, [{ Endpoint: "string", HashKV: answer }]), "endpoints");
+  return rows.flatMap(({ Endpoint = "", HashKV = {} }) => {
+    const { header, hash, compact_revision: from = 0, hash_revision: to = "" } = HashKV;
+    return hash === undefined ? [] : { endpoint: Endpoint, memberId: header?.member_id, hash, range: `${from}..${to}` };
+  });
 }
 
 export function parseNotServed(text: string): KindName[] {
@@ -77,13 +74,8 @@ export function parseCacheSample(resource: string, file: string, text: string): 
     const { metadata: listed, items = [] } = required(sample?.[name], name);
     return {
       revision: Number(listed?.resourceVersion) || undefined,
-      items: items.map(({ metadata }) => ({
-        metadata: {
-          name: required(metadata?.name, "name on an item"),
-          namespace: metadata?.namespace,
-          uid: metadata?.uid,
-          resourceVersion: metadata?.resourceVersion,
-        },
+      items: items.map(({ metadata: { name, namespace, uid, resourceVersion } = {} }) => ({
+        metadata: { name: required(name, "name on an item"), namespace, uid, resourceVersion },
       })),
     };
   };

@@ -31,15 +31,12 @@ const CLIENT_STATUS = /\] (?:Response Status: |"Response" status=")(\d*)/;
 export class RequestCollector {
   readonly requests: ApiRequest[] = [];
   readonly nodeDeletions: Traffic["nodeDeletions"] = [];
-  readonly #limits: Limits;
   readonly #streams = new Map<string, Stream>();
   /** A watch is logged when it starts and when it ends, perhaps in two files that are read in either order. */
   readonly #halfLogged = new Map<string, ApiRequest>();
   #awaitingStatus: { uri: string; source: Source; text: string } | undefined;
 
-  constructor(limits: Limits) {
-    this.#limits = limits;
-  }
+  constructor(private readonly limits: Limits) {}
 
   /** False if the line is not an audit event. */
   addAuditLine(text: string, source: Source): boolean {
@@ -102,8 +99,8 @@ export class RequestCollector {
   }
 
   #add(request: ApiRequest): void {
-    if (this.requests.push(request) > this.#limits.requests) {
-      throw pastLimit(`the logs hold more than ${this.#limits.requests} lists and watches, at ${request.file}`);
+    if (this.requests.push(request) > this.limits.requests) {
+      throw pastLimit(`the logs hold more than ${this.limits.requests} lists and watches, at ${request.file}`);
     }
   }
 

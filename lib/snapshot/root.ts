@@ -22,7 +22,6 @@ const VERBOSE_MARK = "_trippers.go";
 
 /** What was read under one folder that is the top of a must-gather, an inspect, a gather-extra or an Insights tree. */
 export class Root {
-  readonly path: string;
   readonly objectFiles: (ObjectFile & { kind: KindName; layout: Layout; name?: string })[] = [];
   readonly approverLogs: ApproverLog[] = [];
   readonly signLogs: SignLog[] = [];
@@ -39,11 +38,11 @@ export class Root {
   notServed: KindName[] = [];
   drill: DrillRecord | undefined;
   timestampMs: number | undefined;
-  readonly #limits: Limits;
 
-  constructor(path: string, limits: Limits) {
-    this.path = path;
-    this.#limits = limits;
+  constructor(
+    readonly path: string,
+    private readonly limits: Limits,
+  ) {
     this.audit = new RequestCollector(limits);
     this.clients = new RequestCollector(limits);
   }
@@ -70,9 +69,9 @@ export class Root {
         ? this.#readApproverLog(file, content, bytes)
         : this.#readPodLog(file, content, bytes);
     }
-    const text = await textOf(file, bytes, this.#limits);
+    const text = await textOf(file, bytes, this.limits);
     if (content.type === "objects") {
-      const read = readObjects(file, text, content.kind, this.#limits);
+      const read = readObjects(file, text, content.kind, this.limits);
       this.objectFiles.push({ ...content, ...read });
       return read.problem;
     }

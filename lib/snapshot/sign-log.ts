@@ -4,7 +4,7 @@ import type { LogLine, LogOrigin, SignLog, Tally } from "./snapshot.js";
 import { timeOfLine, withYear } from "./times.js";
 
 const MAX_TALLIES = 10_000;
-const MAX_TEXT = 2000;
+export const MAX_TEXT = 2000;
 /** etcd-manager repeats itself every 10 seconds, or a few times slower while a member times out. */
 export const RUN_BREAKS_AFTER_MS = minutes(2);
 
@@ -62,7 +62,7 @@ export class SignLogReader {
   }
 }
 
-function forgetOlderHalf(kept: Map<string, unknown>): void {
+export function forgetOlderHalf(kept: Map<string, unknown>): void {
   for (const key of [...kept.keys()].slice(0, kept.size / 2)) kept.delete(key);
 }
 

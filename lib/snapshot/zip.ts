@@ -7,21 +7,19 @@ import { checkDeflateRatio, checkEntries, checkUnpacked, type Limits } from "./l
 
 /** yauzl's own file reader throws an uncaught error when an entry is closed early, as most logs are. */
 class FileReader extends yauzl.RandomAccessReader {
-  readonly #path: string;
-  readonly #fd: number;
-
-  constructor(path: string, fd: number) {
+  constructor(
+    private readonly path: string,
+    private readonly fd: number,
+  ) {
     super();
-    this.#path = path;
-    this.#fd = fd;
   }
 
   override _readStreamForRange(start: number, end: number): Readable {
-    return createReadStream(this.#path, { start, end: end - 1 });
+    return createReadStream(this.path, { start, end: end - 1 });
   }
 
   override read(into: Buffer, offset: number, length: number, at: number, done: (error: Error | null) => void): void {
-    read(this.#fd, into, offset, length, at, done);
+    read(this.fd, into, offset, length, at, done);
   }
 }
 
