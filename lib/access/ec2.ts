@@ -3,8 +3,6 @@ import { ExplainedError, RefusedError } from "../support/errors.js";
 import { AwsError, AwsLink, type AwsOptions, type AwsService } from "./aws.js";
 import { allowManyListeners } from "./retry.js";
 
-export type Ec2Options = AwsOptions;
-
 export interface Instance {
   id: string;
   /** `pending`, `running`, `stopping`, `stopped`, `shutting-down` or `terminated`. */
@@ -45,21 +43,21 @@ export class Ec2 {
 
   private constructor(
     connection: Connection,
-    readonly options: Ec2Options,
+    readonly options: AwsOptions,
   ) {
     this.#connection = connection;
     allowManyListeners(options.signal);
   }
 
   /** Contacts nothing yet. */
-  static async connect(region: string, env: NodeJS.ProcessEnv, options: Ec2Options): Promise<Ec2> {
+  static async connect(region: string, env: NodeJS.ProcessEnv, options: AwsOptions): Promise<Ec2> {
     const { link, settings } = await AwsLink.open(EC2, region, env);
     const sdk = await import("@aws-sdk/client-ec2");
     return new Ec2({ sdk, client: new sdk.EC2Client(settings), link }, options);
   }
 
   /** The same connections under other options. */
-  with(overrides: Partial<Ec2Options>): Ec2 {
+  with(overrides: Partial<AwsOptions>): Ec2 {
     return new Ec2(this.#connection, { ...this.options, ...overrides });
   }
 

@@ -60,12 +60,8 @@ export async function connectV2(region: string, env: NodeJS.ProcessEnv): Promise
       const Names = name ? [name] : undefined;
       for await (const page of pages((Marker) => unlessNotFound(describeBalancers(options, { Names, Marker })))) {
         for (const { LoadBalancerName = "", DNSName = "", LoadBalancerArn = "" } of page.LoadBalancers ?? []) {
-          yield {
-            type: "v2",
-            name: LoadBalancerName,
-            dnsName: DNSName,
-            backends: () => backendsOf(options, LoadBalancerArn),
-          };
+          const backends = (): Promise<string[] | undefined> => backendsOf(options, LoadBalancerArn);
+          yield { type: "v2", name: LoadBalancerName, dnsName: DNSName, backends };
         }
       }
     },

@@ -6,7 +6,6 @@ import { connectV2 } from "./elb-v2.js";
 import { allowManyListeners } from "./retry.js";
 
 export { ElbError };
-export type ElbOptions = AwsOptions;
 
 export interface FoundBalancer {
   type: "classic" | "v2";
@@ -28,19 +27,19 @@ export class Elb {
 
   private constructor(
     apis: readonly ElbApi[],
-    readonly options: ElbOptions,
+    readonly options: AwsOptions,
   ) {
     this.#apis = apis;
     allowManyListeners(options.signal);
   }
 
   /** Contacts nothing yet. */
-  static async connect(region: string, env: NodeJS.ProcessEnv, options: ElbOptions): Promise<Elb> {
+  static async connect(region: string, env: NodeJS.ProcessEnv, options: AwsOptions): Promise<Elb> {
     return new Elb([await connectClassic(region, env), await connectV2(region, env)], options);
   }
 
   /** The same connections under other options. */
-  with(overrides: Partial<ElbOptions>): Elb {
+  with(overrides: Partial<AwsOptions>): Elb {
     return new Elb(this.#apis, { ...this.options, ...overrides });
   }
 

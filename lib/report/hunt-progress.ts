@@ -34,12 +34,12 @@ export class HuntProgress {
 
   note(text: string): void {
     if (this.heldNotes) this.heldNotes.push(text);
-    else this.print(this.prose(text));
+    else this.print(prose(text, this.screen.style));
   }
 
   /** An event of the run with this number. */
   handle(number: number, event: ProgressEvent): void {
-    const { progress } = this.screen;
+    const { progress, style } = this.screen;
     if (event.type === "target") {
       // Each fresh lab has another name, and is the same target.
       if (this.isNew(["target", event.target.version, event.target.approver])) progress.handle(event);
@@ -47,7 +47,7 @@ export class HuntProgress {
     } else if (this.pace.jobs === 1) progress.handle(event);
     else if (event.type === "run") {
       this.steps.set(number, "starting");
-      this.print(this.prose(`run ${number} starts: ${titleOf(event)}, seed ${event.plan.seed}`));
+      this.print(prose(`run ${number} starts: ${titleOf(event)}, seed ${event.plan.seed}`, style));
     } else if (event.type === "step-started") {
       this.steps.set(number, event.name);
       this.showSteps();
@@ -56,7 +56,7 @@ export class HuntProgress {
 
   skipped(number: number, suite: string, reason: string): void {
     this.steps.delete(number);
-    this.print(this.isNew(["skipped", suite]) ? `\n${this.prose(`SKIPPED ${suite}: ${reason}`)}` : "");
+    this.print(this.isNew(["skipped", suite]) ? `\n${prose(`SKIPPED ${suite}: ${reason}`, this.screen.style)}` : "");
   }
 
   /** `left` counts the runs that are under way or waiting. */
@@ -80,10 +80,6 @@ export class HuntProgress {
     const leftMs = Math.ceil(left / jobs) * (this.spentMs / done);
     const time = formatDuration(Math.ceil(leftMs / 1000) * 1000);
     return `${done} of ${done + left} runs done: ${verdicts}; ${ending === "planned" ? "about" : "at most"} ${time} left`;
-  }
-
-  private prose(text: string): string {
-    return prose(text, this.screen.style);
   }
 
   private isNew(kind: unknown[]): boolean {

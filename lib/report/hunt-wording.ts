@@ -59,13 +59,10 @@ function remarksOnSeparation({ conclusion, deciding, confounded, variables }: Se
   if (conclusion === "no-failures") return [["decided by", `${prefix}nothing: no run failed`]];
   if (conclusion === "no-passes") return [["decided by", `${prefix}nothing: no run passed`]];
 
-  const account = (test: VariableTest): string[] => [
-    `${nameOf(test.variable)}: ${firstFew(
-      test.values.map((rate) => `${rate.value} ${fractionOf(rate)}`),
-      5,
-    ).join(", ")}`,
-    describeTest(test, variables.length),
-  ];
+  const account = (test: VariableTest): string[] => {
+    const rates = test.values.map((rate) => `${rate.value} ${fractionOf(rate)}`);
+    return [`${nameOf(test.variable)}: ${firstFew(rates, 5).join(", ")}`, describeTest(test, variables.length)];
+  };
   const tangles = confounded.map(
     ([one, other]) => `${nameOf(one)} and ${nameOf(other)} changed together, so these runs cannot tell them apart`,
   );

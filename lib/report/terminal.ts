@@ -58,13 +58,9 @@ export function renderRun(run: RunResult, style: Style): string {
     unknownChecksRow(run),
     ["took", formatDuration(run.durationMs)],
   ];
+  const hasFindings = run.findings.length + run.staleWatches.length > 0;
   const next: Row[] = [
-    [
-      "snapshot",
-      run.findings.length + run.staleWatches.length === 0 || !run.snapshots.after
-        ? undefined
-        : `${run.snapshots.after} in the run folder`,
-    ],
+    ["snapshot", hasFindings && run.snapshots.after ? `${run.snapshots.after} in the run folder` : undefined],
     ["healing", run.healing && say.describeHealing(run.healing)],
     ["cluster now", passed && !run.recover ? undefined : run.clusterState],
     ["reach", command(run.reach)],

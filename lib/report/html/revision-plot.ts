@@ -1,3 +1,4 @@
+import { groupBy } from "../../support/group-by.js";
 import { count, describeWatch, firstFew } from "../wording.js";
 import { chart, clamp, extent, percent, positionOf, widthOfText, type TimeAxis } from "./axis.js";
 import { markup, type Content, type Markup } from "./markup.js";
@@ -120,14 +121,10 @@ function restoreArrow({ rewind, bump }: RevisionHistory, frame: Frame): Content 
 
 function watchMarks({ watches }: RevisionHistory, frame: Frame): Content {
   if (watches.length === 0) return undefined;
-  const marks = watches.map(
-    ({
-      ms,
-      revision,
-      watch,
-    }) => markup`<svg x="${percent(clamp(frame.x(ms)))}" y="${frame.y(revision)}" overflow="visible">
-      <path class="watch" d="M0 -7l7 7l-7 7l-7 -7z"><title>${describeWatch(watch)}</title></path></svg>`,
-  );
+  const marks = watches.map(({ ms, revision, watch }) => {
+    return markup`<svg x="${percent(clamp(frame.x(ms)))}" y="${frame.y(revision)}" overflow="visible">
+      <path class="watch" d="M0 -7l7 7l-7 7l-7 -7z"><title>${describeWatch(watch)}</title></path></svg>`;
+  });
   const { low, high } = extent(watches.map(({ revision }) => revision));
   const resources = [...new Set(watches.map(({ watch }) => watch.resource))];
   const which = count(watches.length, "stale watch", "stale watches");
@@ -140,17 +137,14 @@ function watchMarks({ watches }: RevisionHistory, frame: Frame): Content {
 function missedMarks({ missed }: RevisionHistory, frame: Frame): Content {
   if (missed.length === 0) return undefined;
   // Objects that fall on the same spot share a dot.
-  const spots = new Map<string, { at: Point; names: string[] }>();
-  for (const object of missed) {
-    const key = `${Math.round(frame.x(object.ms) * 2)} ${Math.round(frame.y(object.revision) / 4)}`;
-    const spot = spots.get(key) ?? { at: object, names: [] };
-    spot.names.push(`${object.subject} at revision ${object.revision}`);
-    spots.set(key, spot);
-  }
-  const marks = [...spots.values()].map(
-    ({ at, names }) => markup`<circle class="missed" cx="${percent(clamp(frame.x(at.ms)))}" cy="${frame.y(at.revision)}"
-      r="4.5"><title>${firstFew(names, 8).join("\n")}</title></circle>`,
-  );
+  const spotOf = ({ ms, revision }: Point): string =>
+    `${Math.round(frame.x(ms) * 2)} ${Math.round(frame.y(revision) / 4)}`;
+  const marks = [...groupBy(missed, spotOf).values()].map((objects) => {
+    const [at] = objects;
+    const names = objects.map(({ subject, revision }) => `${subject} at revision ${revision}`);
+    return markup`<circle class="missed" cx="${percent(clamp(frame.x(at.ms)))}" cy="${frame.y(at.revision)}"
+      r="4.5"><title>${firstFew(names, 8).join("\n")}</title></circle>`;
+  });
   const last = missed.reduce((a, b) => (b.ms > a.ms ? b : a));
   const text = `${count(missed.length, "object")} missed in the gap`;
   return markup`<g class="misses">${marks}${note(text, clamp(frame.x(last.ms)), frame.y(last.revision) + LINE_HEIGHT, "start", 12)}</g>`;

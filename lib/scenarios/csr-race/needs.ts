@@ -71,7 +71,7 @@ async function findContestant({ access, plan: { csrApprover = "wmco" } }: Prefli
   const known = Object.entries(KNOWN).find(
     ([alias, one]) => alias === csrApprover || (one.namespace === namespace && one.deployment === deployment),
   )?.[1];
-  const workload = known ?? { namespace, deployment };
+  const workload = { namespace: known?.namespace ?? namespace, deployment: known?.deployment ?? deployment };
   const pods = await podsOf(access, workload);
   if (!pods) {
     throw new UnmetNeedError(
@@ -82,12 +82,7 @@ async function findContestant({ access, plan: { csrApprover = "wmco" } }: Prefli
   const containers = (pods[0]?.spec?.containers ?? []).map(({ name }) => name);
   const container = named ?? known?.container ?? (containers.length > 1 ? undefined : (containers[0] ?? ""));
   if (container !== undefined && (pods.length === 0 || containers.includes(container))) {
-    return {
-      namespace: workload.namespace,
-      deployment: workload.deployment,
-      container,
-      approvalReason: known?.approvalReason,
-    };
+    return { ...workload, container, approvalReason: known?.approvalReason };
   }
   throw new RefusedError(
     `--csr-approver ${csrApprover} does not name one of its pod's containers: ${containers.join(", ")}`,

@@ -25,6 +25,7 @@ import type { Isolation } from "./remediation.js";
 import { scenario } from "./scenario.js";
 
 const EXCLUDED = "remediation.medik8s.io/exclude-from-remediation";
+const NAME_MISSING_TOOLS = 'for tool; do command -v "$tool" >/dev/null || echo "lacks $tool"; done';
 
 interface Installation {
   namespace: string;
@@ -65,17 +66,7 @@ export const isolatedMaster = builtInNeeds<Isolation>(scenario, {
       );
     });
     await preflight.check("it has crictl, nsenter and ip", async () => {
-      const stdout = await runOn(
-        access,
-        host,
-        asRoot(
-          'for tool; do command -v "$tool" >/dev/null || echo "lacks $tool"; done',
-          "crictl",
-          "nsenter",
-          "ip",
-          "timeout",
-        ),
-      );
+      const stdout = await runOn(access, host, asRoot(NAME_MISSING_TOOLS, "crictl", "nsenter", "ip", "timeout"));
       const lack = /^lacks .*/m.exec(stdout)?.[0];
       if (lack) throw new UnmetNeedError(`${host.name} ${lack}`, "Install it on the masters.");
     });

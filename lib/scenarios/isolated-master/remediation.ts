@@ -1,5 +1,6 @@
 // A master's self-node-remediation agent is isolated, and its node is called unhealthy.
 import { SshError } from "../../access/ssh.js";
+import { rfc3339 } from "../../checks/facts.js";
 import { pauseHealthChecks } from "../../cluster/health-checks.js";
 import { ignore } from "../../engine/api-operations.js";
 import { inTime, tryOn, unlessDry, waitOn, withoutRetries, type Access, type Cluster } from "../../engine/cluster.js";
@@ -105,11 +106,8 @@ async function readBoot(access: Access, host: KnownMaster): Promise<Boot | NotYe
       : { id, seenAtMs: Number(time) };
   } catch (error) {
     access.signal.throwIfAborted();
-    if (
-      error instanceof DeadlineError ||
-      (error instanceof SshError && error.hop === "host" && error.problem === "unreachable")
-    )
-      return undefined;
+    const isUnreachable = error instanceof SshError && error.hop === "host" && error.problem === "unreachable";
+    if (error instanceof DeadlineError || isUnreachable) return undefined;
     throw error;
   }
 }
@@ -119,25 +117,21 @@ export async function holdIsolation(cluster: Cluster, isolation: Isolation, log:
   const { agent, errorThreshold, cut, kept } = isolation;
   const { deadlines } = cluster;
   const startedMs = Date.now();
-  const failedChecks = await waitOn(
-    cluster,
-    "the agent to miss the API",
-    deadlines.isolation + deadlines.reboot,
-    async () => {
-      const boot = await readBoot(cluster, agent.host);
-      if (boot instanceof NotYet) return boot;
-      if (boot && boot.id !== agent.host.bootId) {
-        throw new NoVerdictError(
-          `${agent.host.name} rebooted before it was marked unhealthy, so a later reboot would prove nothing`,
-          "Read the agent's log for why: it should stay up while the other masters answer.",
-        );
-      }
-      await log.tryRead();
-      const count = log.lines.filter((line) => signIn(line)?.kind === "api-check-failed").length;
-      const isOver = boot && count > errorThreshold && Date.now() - startedMs >= deadlines.isolation;
-      return isOver ? count : notYet(boot ? `still up, after ${count} failed API checks` : "the host does not answer");
-    },
-  );
+  const timeoutMs = deadlines.isolation + deadlines.reboot;
+  const failedChecks = await waitOn(cluster, "the agent to miss the API", timeoutMs, async () => {
+    const boot = await readBoot(cluster, agent.host);
+    if (boot instanceof NotYet) return boot;
+    if (boot && boot.id !== agent.host.bootId) {
+      throw new NoVerdictError(
+        `${agent.host.name} rebooted before it was marked unhealthy, so a later reboot would prove nothing`,
+        "Read the agent's log for why: it should stay up while the other masters answer.",
+      );
+    }
+    await log.tryRead();
+    const count = log.lines.filter((line) => signIn(line)?.kind === "api-check-failed").length;
+    const isOver = boot && count > errorThreshold && Date.now() - startedMs >= deadlines.isolation;
+    return isOver ? count : notYet(boot ? `still up, after ${count} failed API checks` : "the host does not answer");
+  });
   // A new pod would have none of the routes.
   await proveCut(cluster, agent, cut, kept);
   return failedChecks;
@@ -191,15 +185,14 @@ export async function awaitFencing(cluster: Cluster, { agent }: Isolation, log: 
       "Check that the operator's manager runs, and read its log.",
     );
   }
-  const iso = (ms: number): string => new Date(ms).toISOString();
   return {
     node: host.name,
     agent: { namespace, pod: agent.name },
     bootIdBefore: old.id,
-    markedAt: iso(markedAtMs),
+    markedAt: rfc3339(markedAtMs),
     assumedRebootedAt: status.timeAssumedRebooted,
-    lastSeenOnOldBootAt: iso(old.seenAtMs),
-    silentSince: silentSinceMs === undefined ? undefined : iso(silentSinceMs),
-    newBoot: fresh && { id: fresh.id, seenAt: iso(fresh.seenAtMs) },
+    lastSeenOnOldBootAt: rfc3339(old.seenAtMs),
+    silentSince: silentSinceMs === undefined ? undefined : rfc3339(silentSinceMs),
+    newBoot: fresh && { id: fresh.id, seenAt: rfc3339(fresh.seenAtMs) },
   };
 }

@@ -17,17 +17,8 @@ export const scenario = declareScenario({
       remedy: (names) => {
         const [node] = names("node");
         if (!node) return kubectl("get", "selfnoderemediations", "-A");
-        return kubectl(
-          "debug",
-          `node/${node}`,
-          "--profile=sysadmin",
-          "--image=busybox",
-          "--",
-          "chroot",
-          "/host",
-          "systemctl",
-          "reboot",
-        );
+        const reboot = ["chroot", "/host", "systemctl", "reboot"];
+        return kubectl("debug", `node/${node}`, "--profile=sysadmin", "--image=busybox", "--", ...reboot);
       },
     },
   },

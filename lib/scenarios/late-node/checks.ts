@@ -113,13 +113,8 @@ function staleCacheParts(input: LateNode): FindingPart[] {
   const evidence = stated.length > 0 ? stated : silentOmissions(input);
   if (evidence.length === 0) return [];
   const services = servicesOf(record).map((service) => `service/${keyOf(service)}`);
-  return [
-    {
-      cause: "stale-vm-cache",
-      subjects: [`node/${record.node}`, ...services, podSubject(record.controller)],
-      evidence,
-    },
-  ];
+  const subjects = [`node/${record.node}`, ...services, podSubject(record.controller)];
+  return [{ cause: "stale-vm-cache", subjects, evidence }];
 }
 
 function statedFaults({ after, record }: LateNode): Citation[] {
