@@ -63,7 +63,7 @@ export async function perform<Args extends object, Result>(
   return result;
 }
 
-/** Undoes every use of an operation that is still in effect, newest first. With `onFailure`, it goes on after one. */
+/** Takes back one entry of the journal, and marks it so. A dry run only lists the undo. */
 export async function undoEntry(cluster: Cluster, entry: JournalEntry): Promise<void> {
   const operation = operationNamed(entry.op);
   if (!operation) throw new NoVerdictError("this release has no undo for it, so use the one that made the run");
