@@ -25,11 +25,6 @@ export const setAside = hostOperation<{ node: string; command: string }>({
     runOn(cluster, victimNamed(cluster.journal, node), removeSpareCommand(outageOf(cluster.journal))),
 });
 
-function setAsideArgs(situation: Situation, victim: Master): { node: string; command: string } {
-  const command = procedureOf(situation).setAsideCommand(situation, victim, spareFolderOf(situation.runId));
-  return { node: victim.name, command };
-}
-
 export const isSetAside = ({ journal }: Cluster, { name }: Master): boolean =>
   journal.isDone(setAside, ({ node }) => node === name);
 
@@ -37,7 +32,9 @@ export const isSetAside = ({ journal }: Cluster, { name }: Master): boolean =>
 export async function retireControlPlane(cluster: Cluster, victim: Master): Promise<void> {
   if (isSetAside(cluster, victim)) return;
   await stopServicesIfRunning(cluster, victim);
-  await perform(cluster, setAside, setAsideArgs(outageOf(cluster.journal), victim));
+  const outage = outageOf(cluster.journal);
+  const command = procedureOf(outage).setAsideCommand(outage, victim, spareFolderOf(outage.runId));
+  await perform(cluster, setAside, { node: victim.name, command });
 }
 
 export async function rejoinSameHost(cluster: Cluster, victim: Master): Promise<string> {

@@ -13,7 +13,6 @@ import { hostOperation } from "../../engine/host-operation.js";
 import { defineOperation, perform } from "../../engine/operation.js";
 import { NoVerdictError } from "../../support/errors.js";
 import { asRoot } from "../../support/shell.js";
-import type { Situation } from "../restore-procedure.js";
 import { MANIFESTS } from "./files.js";
 import { layoutOf } from "./inspect.js";
 import { hostFolder } from "./snapshot.js";
@@ -61,7 +60,7 @@ for kept in "$spare"/kubelet/*; do
 done
 [ -z "$changed" ] || systemctl restart kubelet.service`;
 
-export function rejoinCommand({ runId }: Situation, victim: Master): string {
+function rejoinCommand(runId: string, victim: Master): string {
   const { dataDir, apiAddress, apiPort } = layoutOf(victim);
   return asRoot(
     REJOIN,
@@ -102,7 +101,7 @@ export async function rejoin(cluster: Cluster, victim: Master): Promise<void> {
   if (failed || job.state === "absent") {
     await stopServicesIfRunning(cluster, victim);
     await perform(cluster, markNodeLost, { node });
-    await perform(cluster, startRejoin, { node, command: rejoinCommand(outageOf(journal), victim), attempt });
+    await perform(cluster, startRejoin, { node, command: rejoinCommand(journal.data.runId, victim), attempt });
   }
   const what = `kubeadm join on ${node}`;
   const folder = jobFolder(cluster, attempt);

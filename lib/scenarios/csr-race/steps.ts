@@ -70,25 +70,15 @@ export const renewalCsr = defineOperation<{ name: string; node: string; names: s
   undo: (cluster, { name }) => deleteForGood(cluster, at(paths.csrs, name)),
 });
 
-export const renewalOf = (
-  { node, names, rival }: Race,
-  runId: string,
-  round: number,
-): Parameters<typeof renewalCsr.apply>[1] => ({
-  name: `quorum-drill-${runId}-renewal-${round}`,
-  node,
-  names,
-  approve: rival.name === "harness",
-});
-
 /** Submits one renewal as the node, and sees who approves it. */
 export async function raceOnce(cluster: Cluster, race: Race, round: number): Promise<Round> {
-  const renewal = renewalOf(race, cluster.journal.data.runId, round);
-  await perform(cluster, renewalCsr, renewal);
+  const name = `quorum-drill-${cluster.journal.data.runId}-renewal-${round}`;
+  const { node, names, rival } = race;
+  await perform(cluster, renewalCsr, { name, node, names, approve: rival.name === "harness" });
   let csr: Csr | undefined;
-  const issuing = waitOn(cluster, `${renewal.name} to be issued`, cluster.deadlines.issue, async () => {
-    csr = await cluster.kube.get<Csr>(at(paths.csrs, renewal.name));
-    if (!csr) throw new NoVerdictError(`somebody else has deleted ${renewal.name}`);
+  const issuing = waitOn(cluster, `${name} to be issued`, cluster.deadlines.issue, async () => {
+    csr = await cluster.kube.get<Csr>(at(paths.csrs, name));
+    if (!csr) throw new NoVerdictError(`somebody else has deleted ${name}`);
     const isDecided = isIssued(csr) || isTrue(csr, "Denied") || isTrue(csr, "Failed");
     return isDecided ? undefined : notYet(isTrue(csr, "Approved") ? "approved, and not signed yet" : "pending");
   });
@@ -97,9 +87,8 @@ export async function raceOnce(cluster: Cluster, race: Race, round: number): Pro
   const approvedBy = csr && conditionOf(csr, "Approved")?.reason;
   const own = race.approver.approvalReason;
   // Of a stranger's approver only the rival's own reason proves that it lost.
-  const lost =
-    approvedBy !== undefined && (own ? !approvedBy.startsWith(own) : approvedBy === race.rival.approvalReason);
-  return { csr: renewal.name, approvedBy, issued: csr !== undefined && isIssued(csr), lost };
+  const lost = approvedBy !== undefined && (own ? !approvedBy.startsWith(own) : approvedBy === rival.approvalReason);
+  return { csr: name, approvedBy, issued: csr !== undefined && isIssued(csr), lost };
 }
 
 /** The log of the pod that took the CSR up. An approver that never did was not in the race. */

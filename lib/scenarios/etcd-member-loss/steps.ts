@@ -169,9 +169,6 @@ export const addMember = defineOperation<MemberLoss>({
     }),
 });
 
-const collectionOf = ({ etcd }: KnownMaster): "events" | "configmaps" =>
-  etcd.cluster === "events" ? "events" : "configmaps";
-
 /** An object that is stored in the etcd cluster under test. */
 export const earlierData = defineOperation<{ resource: "events" | "configmaps"; name: string }>({
   name: "earlier-data",
@@ -189,11 +186,6 @@ export const earlierData = defineOperation<{ resource: "events" | "configmaps"; 
   undo: (cluster, { resource, name }) => deleteForGood(cluster, at(paths.core("default", resource), name)),
 });
 
-export const earlierDataOf = (loss: MemberLoss, runId: string): Parameters<typeof earlierData.apply>[1] => ({
-  resource: collectionOf(loss.witness),
-  name: `quorum-drill-${runId}-earlier`,
-});
-
 /** From that member's own store, and with no value: the key's presence is the proof. Undefined if it cannot be asked. */
 export async function holdsKey(access: Access, host: KnownMaster, key: string): Promise<boolean | undefined> {
   const { code, stdout } = await etcdctl(access, host, "get", key, "--keys-only", "--consistency=s");
@@ -202,10 +194,11 @@ export async function holdsKey(access: Access, host: KnownMaster, key: string): 
 
 /** Writes through the API, and returns the key under which that is found in this etcd cluster. */
 export async function writeEarlierData(cluster: Cluster, loss: MemberLoss): Promise<string> {
-  const data = earlierDataOf(loss, cluster.journal.data.runId);
-  await perform(cluster, earlierData, data);
-  const keys = KEY_PREFIXES.map((prefix) => `${prefix}/${data.resource}/default/${data.name}`);
-  return waitOn(cluster, `${data.name} to be found in etcd`, cluster.deadlines.request, async () => {
+  const resource = loss.witness.etcd.cluster === "events" ? "events" : "configmaps";
+  const name = `quorum-drill-${cluster.journal.data.runId}-earlier`;
+  await perform(cluster, earlierData, { resource, name });
+  const keys = KEY_PREFIXES.map((prefix) => `${prefix}/${resource}/default/${name}`);
+  return waitOn(cluster, `${name} to be found in etcd`, cluster.deadlines.request, async () => {
     for (const key of keys) if (await holdsKey(cluster, loss.witness, key)) return key;
     return notYet(`none of ${keys.join(", ")}`);
   });

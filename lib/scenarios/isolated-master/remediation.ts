@@ -32,8 +32,6 @@ export interface Isolation {
   errorThreshold: number;
 }
 
-export const addressesToCut = ({ cut }: Isolation): string[] => [...new Set(cut.map(({ address }) => address))];
-
 /** It must have its Node's name, so only this tells the drill's from one that a real fault has caused. */
 const RUN_LABEL = "quorum-drill/run";
 
@@ -76,8 +74,7 @@ export const markUnhealthy = defineOperation<{ namespace: string; node: string; 
 });
 
 /** Cuts the routes, having shown that they worked: a peer that was never reachable proves no cut. */
-export async function isolateAgent(cluster: Cluster, isolation: Isolation): Promise<void> {
-  const { agent, cut, kept } = isolation;
+export async function isolateAgent(cluster: Cluster, { agent, cut, kept }: Isolation): Promise<void> {
   const needed = [...kept, ...cut.slice(0, 1)];
   await waitOn(cluster, "the agent to reach its peers and the API", cluster.deadlines.wake, async () => {
     const open = await reachableFrom(cluster, agent, needed);
@@ -86,7 +83,7 @@ export async function isolateAgent(cluster: Cluster, isolation: Isolation): Prom
       ? undefined
       : notYet(`no answer from ${closed.map(({ address }) => address).join(", ")}`);
   });
-  await perform(cluster, cutRoutes, { pod: agent, addresses: addressesToCut(isolation) });
+  await perform(cluster, cutRoutes, { pod: agent, addresses: [...new Set(cut.map(({ address }) => address))] });
   await proveCut(cluster, agent, cut, kept);
 }
 

@@ -84,8 +84,6 @@ export const awsBalancer = defineOperation<{ region: string; name: string }>({
     ),
 });
 
-export const serviceNameOf = (runId: string, purpose: string): string => `quorum-drill-${runId}-${purpose}`;
-
 /** One LoadBalancer Service of a drill, and what has been seen of it. */
 export class Balancer {
   readonly record: BalancerRecord;
@@ -103,10 +101,8 @@ export class Balancer {
   static async create(cluster: Cluster, purpose: string, region: string | undefined): Promise<Balancer> {
     const { runId, plan } = cluster.journal.data;
     const createdAtMs = Date.now();
-    const service = await perform(cluster, balancerService, {
-      name: serviceNameOf(runId, purpose),
-      type: plan.balancer,
-    });
+    const name = `quorum-drill-${runId}-${purpose}`;
+    const service = await perform(cluster, balancerService, { name, type: plan.balancer });
     if (!service) throw new NoVerdictError("somebody else has deleted the drill's Service");
     if (region) await perform(cluster, awsBalancer, { region, name: balancerNameOf(service.metadata.uid ?? "") });
     return new Balancer(cluster, service, region, createdAtMs);

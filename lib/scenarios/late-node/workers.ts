@@ -68,10 +68,11 @@ async function machinesOf({ kube }: Access, set: WorkerSet): Promise<Machine[]> 
 const scaleToNone = ({ kube }: Access, set: WorkerSet): Promise<unknown> =>
   kube.patch(pathOf(set), { spec: { replicas: 0 } }).catch(ignore(404));
 
-type SetName = Pick<WorkerSet, "apiVersion" | "kind" | "metadata">;
-
 /** The journal names the original and does not hold it, since a provider's spec can hold user data. */
-export const workerSet = defineOperation<{ original: SetName; runId: string }>({
+export const workerSet = defineOperation<{
+  original: Pick<WorkerSet, "apiVersion" | "kind" | "metadata">;
+  runId: string;
+}>({
   name: "worker-set",
   describe: ({ original, runId }) =>
     `CREATE ${pathOf(copyOfSet(original, runId))}, a copy of ${nameOf(original)} with one Machine`,
@@ -97,16 +98,12 @@ export const workerSet = defineOperation<{ original: SetName; runId: string }>({
   },
 });
 
-export const identityOf = ({ apiVersion, kind, metadata: { name, namespace } }: WorkerSet): SetName => ({
-  apiVersion,
-  kind,
-  metadata: { name, namespace },
-});
-
 /** Adds one new instance, and returns its Node once that is Ready. */
 export async function addWorker(cluster: Cluster, original: WorkerSet): Promise<Node> {
   const { runId } = cluster.journal.data;
-  await perform(cluster, workerSet, { original: identityOf(original), runId });
+  const { apiVersion, kind, metadata } = original;
+  const identity = { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
+  await perform(cluster, workerSet, { original: identity, runId });
   if (cluster.dryRun) return { metadata: { name: "" } };
   const node = await waitOn(cluster, "the new worker", cluster.deadlines.join, async () => {
     const [machine] = await machinesOf(cluster, copyOfSet(original, runId));

@@ -1,5 +1,5 @@
 import { outageOf, touchedIn } from "../../cluster/outage.js";
-import { isTouchKind, MAX_REWIND, type OutagePlan, type TouchKind } from "../../cluster/outage-plan.js";
+import { MAX_REWIND, type OutagePlan, type TouchKind } from "../../cluster/outage-plan.js";
 import { effectOf } from "../../cluster/scripts.js";
 import type { Deadlines } from "../../config/deadlines.js";
 import { currentRevision } from "../../engine/api.js";
@@ -24,18 +24,6 @@ export function autoRewind(
   { gapHorizon, churn, leastRewind }: Pick<Deadlines, "gapHorizon" | "churn" | "leastRewind">,
 ): number {
   return Math.min(Math.max(Math.ceil((writesPerSecond * churn * gapHorizon) / 1000), leastRewind), MAX_REWIND);
-}
-
-/** The survivor's own objects of the kinds in `--touch`. */
-export function touchedObjectsOf(outage: Parameters<typeof touchedIn>[0]): string[] {
-  const { machineName, name } = outage.survivor;
-  const objects: Partial<Record<string, string>> = {
-    machines: at(paths.machines, machineName),
-    nodes: at(paths.nodes, name),
-  };
-  return touchedIn(outage)
-    .filter(isTouchKind)
-    .flatMap((kind) => objects[kind] ?? []);
 }
 
 /** Writes until every watch that outlived an unbumped restore gets events again. It needs only the journal. */
@@ -111,8 +99,14 @@ export class RevisionGap {
 
   private async touchObjects(mark: string, withKinds: boolean): Promise<{ path: string; revision: number }[]> {
     const outage = outageOf(this.cluster.journal);
+    const { machineName, name } = outage.survivor;
+    const ofSurvivor = new Map([
+      ["machines", at(paths.machines, machineName)],
+      ["nodes", at(paths.nodes, name)],
+    ]);
+    const ofKinds = withKinds ? touchedIn(outage).flatMap((kind) => ofSurvivor.get(kind) ?? []) : [];
     const written = [];
-    for (const path of [...(withKinds ? touchedObjectsOf(outage) : []), ...(outage.touches ?? []).map(pathOfRef)]) {
+    for (const path of [...ofKinds, ...(outage.touches ?? []).map(pathOfRef)]) {
       const object = await perform(this.cluster, touch, { path, runId: mark });
       if (!object) throw new NoVerdictError(`${path} is gone`, "Give --touch an object that stays, by its name.");
       written.push({ path, revision: revisionOf(object) });
