@@ -1,4 +1,4 @@
-import { Kube } from "../access/kube.js";
+import { Kube, type KubeOptions } from "../access/kube.js";
 import { loadKubeTarget } from "../access/kubeconfig.js";
 import { Ssh } from "../access/ssh.js";
 import { loadSshSettings } from "../access/ssh-settings.js";
@@ -11,12 +11,13 @@ export interface Connection {
   signal: AbortSignal;
 }
 
-export async function openKube({ env, deadlines, signal }: Connection): Promise<Kube> {
-  return new Kube(await loadKubeTarget(env), {
-    signal,
-    requestTimeoutMs: deadlines.request,
-    retryForMs: deadlines.retry,
-  });
+/** For the Kubernetes API and for AWS. */
+export function callLimitsOf({ deadlines, signal }: Connection): KubeOptions {
+  return { signal, requestTimeoutMs: deadlines.request, retryForMs: deadlines.retry };
+}
+
+export async function openKube(connection: Connection): Promise<Kube> {
+  return new Kube(await loadKubeTarget(connection.env), callLimitsOf(connection));
 }
 
 export async function openSsh(

@@ -1,11 +1,12 @@
 import { Ec2, parseProviderId } from "../access/ec2.js";
 import type { Master } from "../cluster/masters.js";
 import type { Access } from "../engine/cluster.js";
+import { callLimitsOf } from "../engine/connect.js";
 import { RefusedError } from "../support/errors.js";
 
 /** Lends an EC2 client for the region of a master's instance. */
 export async function withInstance<T>(
-  { env, signal, deadlines }: Access,
+  access: Access,
   master: Master,
   use: (ec2: Ec2, instanceId: string) => Promise<T>,
 ): Promise<T> {
@@ -16,11 +17,7 @@ export async function withInstance<T>(
       "Use --kill poweroff or --kill machine-delete.",
     );
   }
-  const ec2 = await Ec2.connect(instance.region, env, {
-    signal,
-    requestTimeoutMs: deadlines.request,
-    retryForMs: deadlines.retry,
-  });
+  const ec2 = await Ec2.connect(instance.region, access.env, callLimitsOf(access));
   try {
     return await use(ec2, instance.instanceId);
   } finally {

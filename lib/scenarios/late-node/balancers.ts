@@ -2,6 +2,7 @@ import { balancerNameOf, Elb } from "../../access/elb.js";
 import type { Plan } from "../../config/plan.js";
 import { ignore } from "../../engine/api-operations.js";
 import { inTime, waitOn, type Access, type Cluster } from "../../engine/cluster.js";
+import { callLimitsOf } from "../../engine/connect.js";
 import { defineOperation, perform } from "../../engine/operation.js";
 import { CLOUD_CONTROLLER } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
@@ -23,16 +24,8 @@ const PRIVATE = {
   "networking.gke.io/load-balancer-type": "Internal",
 };
 
-export async function withElb<T>(
-  { env, signal, deadlines }: Access,
-  region: string,
-  use: (elb: Elb) => Promise<T>,
-): Promise<T> {
-  const elb = await Elb.connect(region, env, {
-    signal,
-    requestTimeoutMs: deadlines.request,
-    retryForMs: deadlines.retry,
-  });
+export async function withElb<T>(access: Access, region: string, use: (elb: Elb) => Promise<T>): Promise<T> {
+  const elb = await Elb.connect(region, access.env, callLimitsOf(access));
   try {
     return await use(elb);
   } finally {
