@@ -15,6 +15,7 @@ import { nameOf, revisionOf } from "../../objects/read.js";
 import { replacesMachines } from "../../providers/index.js";
 import type { Exposure } from "../../report/result.js";
 import type { Revisions } from "../../snapshot/drill-record.js";
+import { installApproverBuild } from "../../subjects/approver/build.js";
 import { subjectsOf, type Subjects } from "../../subjects/subjects.js";
 import { formatDuration } from "../../support/duration.js";
 import { sleep } from "../../support/wait.js";
@@ -78,7 +79,7 @@ export class Outage {
   async placeSubjects(): Promise<void> {
     const { cluster, plan, note } = this.drill;
     const { survivor, victims } = outageOf(cluster.journal);
-    await this.subjects.approver?.installBuild();
+    if (this.subjects.approver) await installApproverBuild(this.drill);
     await prepareKill(cluster, plan.kill);
     note(await this.subjects.place(plan.approver === "on-survivor" ? [survivor] : victims));
   }

@@ -1,5 +1,6 @@
 import { awaitOnlyPod } from "../../cluster/placement.js";
 import type { Cluster } from "../../engine/cluster.js";
+import type { Drill } from "../../engine/drill.js";
 import { defineOperation, perform } from "../../engine/operation.js";
 import { APPROVER } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
@@ -61,7 +62,9 @@ export const swapApprover = defineOperation<{ build: Build; previous: Build }>({
 });
 
 /** Puts another image or log level under test until the run ends. */
-export async function installApproverBuild(cluster: Cluster, image?: string, verbosity?: number): Promise<void> {
+export async function installApproverBuild({ cluster, config }: Drill): Promise<void> {
+  const { approverImage: image, approverVerbosity: verbosity } = config;
+  if (image === undefined && verbosity === undefined) return;
   const current = (await readContainers(cluster)).find(isController);
   const previous = { image: current?.image, args: current?.args ?? [] };
   const args =

@@ -1,14 +1,6 @@
 import type { Master } from "../../cluster/masters.js";
 import { outageOf } from "../../cluster/outage.js";
-import {
-  awaitOnlyPod,
-  describePods,
-  place,
-  podsOf,
-  removePod,
-  runningOnSurvivor,
-  runsOn,
-} from "../../cluster/placement.js";
+import { awaitOnlyPod, describePods, podsOf, removePod, runsOn } from "../../cluster/placement.js";
 import { deleteForGood, deleteOperation, ignore } from "../../engine/api-operations.js";
 import { inTime, waitOn, type Cluster } from "../../engine/cluster.js";
 import { defineOperation, perform, revert } from "../../engine/operation.js";
@@ -29,7 +21,7 @@ export interface ApproverProcess {
   startedAt?: string;
 }
 
-function processOf(pod: Pod): ApproverProcess {
+export function processOf(pod: Pod): ApproverProcess {
   const status = containerStatusOf(pod, APPROVER.container);
   return {
     pod: nameOf(pod),
@@ -88,10 +80,6 @@ export async function wakeApprover(
   return { revision, seen };
 }
 
-export async function placeApprover(cluster: Cluster, hosts: Master[]): Promise<ApproverProcess> {
-  return processOf(await place(cluster, APPROVER, hosts));
-}
-
 /** A process that started since the approver was placed has not seen the gap, and might be on the other side. */
 export async function requireUnmoved(cluster: Cluster, placed: ApproverProcess): Promise<void> {
   const pods = (await podsOf(cluster, APPROVER)) ?? [];
@@ -101,12 +89,6 @@ export async function requireUnmoved(cluster: Cluster, placed: ApproverProcess):
   throw new NoVerdictError(
     `the approver's process is no longer where it was placed, in ${placed.pod} on ${placed.node}: ${describePods(pods)}`,
     "Nothing was killed.",
-  );
-}
-
-export async function stillRuns(cluster: Cluster, { node, containerId }: ApproverProcess): Promise<boolean> {
-  return (
-    node === outageOf(cluster.journal).survivor.name && (await runningOnSurvivor(cluster, [containerId])).length > 0
   );
 }
 

@@ -1,9 +1,10 @@
 import type { Master } from "../../cluster/masters.js";
+import { outageOf } from "../../cluster/outage.js";
+import { place, runningOnSurvivor } from "../../cluster/placement.js";
 import type { Drill } from "../../engine/drill.js";
 import { APPROVER } from "../../objects/names.js";
 import type { Subject } from "../subject.js";
-import { installApproverBuild } from "./build.js";
-import { placeApprover, requireUnmoved, stillRuns, wakeApprover, type ApproverProcess } from "./process.js";
+import { processOf, requireUnmoved, wakeApprover, type ApproverProcess } from "./process.js";
 
 /** OpenShift's machine approver, followed through an outage. */
 export class Approver implements Subject {
@@ -14,14 +15,8 @@ export class Approver implements Subject {
 
   constructor(private readonly drill: Drill) {}
 
-  async installBuild(): Promise<void> {
-    const { cluster, config } = this.drill;
-    if (config.approverImage === undefined && config.approverVerbosity === undefined) return;
-    await installApproverBuild(cluster, config.approverImage, config.approverVerbosity);
-  }
-
   async place(hosts: Master[]): Promise<string> {
-    const { pod, node, startedAt } = (this.process = await placeApprover(this.drill.cluster, hosts));
+    const { pod, node, startedAt } = (this.process = processOf(await place(this.drill.cluster, APPROVER, hosts)));
     this.drill.monitor.enter("approver", pod, "Running", "Info", startedAt);
     return `on ${node}`;
   }
@@ -42,8 +37,11 @@ export class Approver implements Subject {
 
   async survived(): Promise<boolean> {
     if (!this.process) return false;
-    const runs = await stillRuns(this.drill.cluster, this.process);
-    if (!runs) this.drill.monitor.leave("approver", this.process.pod);
+    const { cluster, monitor } = this.drill;
+    const { pod, node, containerId } = this.process;
+    const isOnSurvivor = node === outageOf(cluster.journal).survivor.name;
+    const runs = isOnSurvivor && (await runningOnSurvivor(cluster, [containerId])).length > 0;
+    if (!runs) monitor.leave("approver", pod);
     return runs;
   }
 }
