@@ -8,7 +8,7 @@ import { findAuditLog } from "../engine/audit-log.js";
 import { clusterTime } from "../engine/clock.js";
 import type { Access } from "../engine/cluster.js";
 import { openKube, openSsh, type Connection } from "../engine/connect.js";
-import { etcdHealth } from "../engine/etcd.js";
+import { viewEtcd } from "../engine/etcd.js";
 import type { Facts } from "../engine/facts.js";
 import { gatherAuditLog, gatherEtcdInfo } from "../engine/host-evidence.js";
 import { sshHostOf, type EtcdHost } from "../engine/hosts.js";
@@ -74,9 +74,9 @@ async function findWitness(access: Access, hosts: SshHost[], distribution: strin
   for (const cluster of profileNamed(distribution).etcdClusters) {
     for (const host of hosts) {
       const candidate = { ...host, etcd: { distribution, cluster } };
-      const { healthy = [], members = 0 } = (await etcdHealth(access, candidate).catch(() => undefined)) ?? {};
-      if (members === 0) continue;
-      if (healthy.length < members) return candidate;
+      const { healthy = [], members = [] } = (await viewEtcd(access, candidate).catch(() => undefined)) ?? {};
+      if (members.length === 0) continue;
+      if (healthy.length < members.length) return candidate;
       witness = candidate;
       break;
     }

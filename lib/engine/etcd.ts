@@ -115,18 +115,14 @@ export function awaitEtcdView(access: Access, host: EtcdHost): Promise<EtcdView>
   });
 }
 
-/** The names of the voting members that pass a health check, and how many members there are of any kind. */
-export async function etcdHealth(access: Access, host: EtcdHost): Promise<{ healthy: string[]; members: number }> {
-  const { healthy, members } = await viewEtcd(access, host);
-  return { healthy: healthy.map(({ name }) => name), members: members.length };
-}
-
 export const isOn = ({ address }: Member, { internalAddresses }: KnownHost): boolean =>
   internalAddresses.includes(address);
 
 export function awaitThreeMembers(access: Access, host: EtcdHost, timeoutMs: number): Promise<void> {
   return waitOn(access, "three voting etcd members", timeoutMs, async () => {
-    const { healthy, members } = await etcdHealth(briefly(access), host);
-    return healthy.length === 3 && members === 3 ? undefined : notYet(`${healthy.length} of 3 etcd members vote`);
+    const { healthy, members } = await viewEtcd(briefly(access), host);
+    return healthy.length === 3 && members.length === 3
+      ? undefined
+      : notYet(`${healthy.length} of 3 etcd members vote`);
   });
 }

@@ -10,8 +10,8 @@ import {
   briefly,
   etcdctl,
   etcdctlCommand,
-  etcdHealth,
   listMembers,
+  viewEtcd,
   type Member,
 } from "../../engine/etcd.js";
 import { hostOperation } from "../../engine/host-operation.js";
@@ -21,7 +21,7 @@ import { at, paths } from "../../objects/paths.js";
 import type { Node } from "../../objects/types.js";
 import { NoVerdictError } from "../../support/errors.js";
 import { asRoot, quote } from "../../support/shell.js";
-import { notYet } from "../../support/wait.js";
+import { notYet, type NotYet } from "../../support/wait.js";
 
 /** All that is needed to empty a member's volume and to put the cluster right again. */
 export interface MemberLoss {
@@ -106,6 +106,11 @@ export const emptyVolume = hostOperation<Args>({
   },
 });
 
+async function changeMembers(access: Access, { witness }: MemberLoss, ...args: string[]): Promise<NotYet | undefined> {
+  const { code, stderr } = await etcdctl(access, witness, "member", ...args);
+  return code === 0 ? undefined : notYet(stderr.trim().split("\n").at(-1) ?? "");
+}
+
 /** By ID, so that a repeat cannot remove the member that took its place. */
 export const removeOldMember = defineOperation<MemberLoss>({
   name: "remove-old-etcd-member",
@@ -115,14 +120,13 @@ export const removeOldMember = defineOperation<MemberLoss>({
     waitOn(cluster, "etcd to drop the old member", cluster.deadlines.rejoin, async () => {
       const [members, { healthy }] = await Promise.all([
         listMembers(cluster, loss.witness),
-        etcdHealth(briefly(cluster), loss.witness),
+        viewEtcd(briefly(cluster), loss.witness),
       ]);
       if (members && !members.some(({ id }) => id === oldIdOf(loss))) return;
       // A member that has its data after all is left in peace.
-      if (healthy.includes(loss.home.member)) return;
+      if (healthy.some(({ name }) => name === loss.home.member)) return;
       if (healthy.length < 2) return notYet("the other two are not both healthy");
-      const { code, stderr } = await etcdctl(cluster, loss.witness, "member", "remove", oldIdOf(loss));
-      return code === 0 ? undefined : notYet(stderr.trim().split("\n").at(-1) ?? "");
+      return changeMembers(cluster, loss, "remove", oldIdOf(loss));
     }),
 });
 
@@ -150,22 +154,16 @@ export const expectCluster = hostOperation<Args>({
 
 const peerUrlOf = ({ membersBefore, home }: MemberLoss): string =>
   membersBefore.find(({ name }) => name === home.member)?.peerUrl ?? "";
-const addArguments = (loss: MemberLoss): string[] => [
-  "member",
-  "add",
-  loss.home.member,
-  `--peer-urls=${peerUrlOf(loss)}`,
-];
+const addArguments = (loss: MemberLoss): string[] => ["add", loss.home.member, `--peer-urls=${peerUrlOf(loss)}`];
 
 export const addMember = defineOperation<MemberLoss>({
   name: "add-etcd-member",
-  describe: (loss) => etcdctlCommand(loss.witness, ...addArguments(loss)),
+  describe: (loss) => etcdctlCommand(loss.witness, "member", ...addArguments(loss)),
   planned: ({ witness }) => ({ on: witness.name }),
   apply: (cluster, loss) =>
     waitOn(cluster, "etcd to take a new member", cluster.deadlines.rejoin, async () => {
       if ((await listMembers(cluster, loss.witness))?.some(({ peerUrl }) => peerUrl === peerUrlOf(loss))) return;
-      const { code, stderr } = await etcdctl(cluster, loss.witness, ...addArguments(loss));
-      return code === 0 ? undefined : notYet(stderr.trim().split("\n").at(-1) ?? "");
+      return changeMembers(cluster, loss, ...addArguments(loss));
     }),
 });
 
@@ -206,17 +204,12 @@ export async function writeEarlierData(cluster: Cluster, loss: MemberLoss): Prom
 
 /** Stops the member, sets its data aside, and proves from the witness that it is down. */
 export async function loseVolume(cluster: Cluster, loss: MemberLoss): Promise<void> {
-  const { healthy: before } = await unlessDry(cluster, () => awaitEtcdView(cluster, loss.witness), {
-    members: [],
-    healthy: loss.membersBefore,
-  });
+  const readHealthy = async (access: Access): Promise<Member[]> => (await awaitEtcdView(access, loss.witness)).healthy;
+  const before = await unlessDry(cluster, () => readHealthy(cluster), loss.membersBefore);
   if (before.length < 3)
     throw new NoVerdictError(`only ${before.length} etcd members are healthy now`, "Nothing was stopped.");
   await perform(cluster, stopMember, argsOf(cluster, loss));
-  const { healthy } = await unlessDry(cluster, () => awaitEtcdView(briefly(cluster), loss.witness), {
-    members: [],
-    healthy: [],
-  });
+  const healthy = await unlessDry(cluster, () => readHealthy(briefly(cluster)), []);
   if (healthy.some(({ name }) => name === loss.home.member)) {
     throw new NoVerdictError(
       `${loss.home.member} is still healthy, although etcd has stopped on ${loss.victim.name}`,
