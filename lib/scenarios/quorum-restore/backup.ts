@@ -8,25 +8,20 @@ import { defineOperation, perform } from "../../engine/operation.js";
 import { NoVerdictError } from "../../support/errors.js";
 import { quote } from "../../support/shell.js";
 import { notYet, type NotYet } from "../../support/wait.js";
+const backupCommand = (situation: Situation): string => procedureOf(situation).backup(situation).command;
 const removeHostFolderCommand = (situation: Situation): string => `sudo -n rm -rf ${quote(hostFolderOf(situation))}`;
 
 export const backup = defineOperation<{ attempt: number }, { code: number; output: string }>({
   name: "backup",
   undone: "last",
   describe: ({ attempt }) => `attempt ${attempt} at a backup`,
-  planned: (_, { journal }) => ({
-    on: outageOf(journal).survivor.name,
-    command: procedureOf(outageOf(journal)).backup(outageOf(journal)).command,
-  }),
+  planned: (_, { journal }) => ({ on: outageOf(journal).survivor.name, command: backupCommand(outageOf(journal)) }),
   assume: () => ({ code: 0, output: '"revision":0' }),
   describeUndo: (_, { journal }) => removeHostFolderCommand(outageOf(journal)),
   async apply(cluster, { attempt }) {
     const outage = outageOf(cluster.journal);
     const folder = `${hostFolderOf(outage)}/backup-${attempt}`;
-    await startDetached(cluster.ssh, outage.survivor, {
-      folder,
-      command: procedureOf(outage).backup(outage).command,
-    });
+    await startDetached(cluster.ssh, outage.survivor, { folder, command: backupCommand(outage) });
     return awaitJob(cluster, outage.survivor, { folder, what: "the backup", timeoutMs: cluster.deadlines.backup });
   },
   undo: (cluster) =>

@@ -1,4 +1,4 @@
-import { SshError, type SshHost } from "../../access/ssh.js";
+import { SshError } from "../../access/ssh.js";
 import { restartContainers, restartKubelet, survivingHosts } from "../../cluster/components.js";
 import { outageOf } from "../../cluster/outage.js";
 import { procedureOf } from "../../distributions/index.js";
@@ -12,17 +12,8 @@ import type { Node } from "../../objects/types.js";
 import { NoVerdictError } from "../../support/errors.js";
 import { notYet } from "../../support/wait.js";
 import { nameOfComponent } from "./checks/behaviour.js";
-import { sandboxImageOn } from "./probe-objects.js";
-import {
-  isActedOn,
-  onEach,
-  podRuns,
-  sendPods,
-  sendProbes,
-  sendService,
-  standingService,
-  type ProbedHost,
-} from "./probes.js";
+import { withSandboxImage, type ProbedHost } from "./probe-objects.js";
+import { isActedOn, onEach, podRuns, sendPods, sendProbes, sendService, standingService } from "./probes.js";
 import type { BehaviourRecord, Probe } from "./record.js";
 
 declare module "../../engine/journal.js" {
@@ -69,7 +60,7 @@ export class Behaviour {
    */
   async plant(): Promise<number> {
     const { cluster } = this;
-    this.hosts = await onEach(survivingHosts(outageOf(cluster.journal)), (host) => this.withImage(cluster, host));
+    this.hosts = await onEach(survivingHosts(outageOf(cluster.journal)), (host) => withSandboxImage(cluster, host));
     // A proxy that the procedure does not restart is not made stale for nothing.
     const services = procedureOf(outageOf(cluster.journal)).restartCaches
       ? await sendService(cluster, "removed", this.hosts)
@@ -112,17 +103,13 @@ export class Behaviour {
     return failed;
   }
 
-  private async withImage(cluster: Cluster, host: SshHost): Promise<ProbedHost> {
-    return { ...host, image: await sandboxImageOn(cluster, host) };
-  }
-
   private async newMasters(): Promise<ProbedHost[]> {
     const { cluster } = this;
     const masters = (await cluster.kube.list<Node>(paths.nodes)).items.filter(isMasterNode).map(sshHostOf);
     const found = await onEach(
       masters.filter(({ name }) => !this.hosts.some((host) => host.name === name)),
       (host) =>
-        this.withImage(withoutRetries(cluster), host).catch((error: unknown) => {
+        withSandboxImage(withoutRetries(cluster), host).catch((error: unknown) => {
           // A known_hosts file cannot list a host that did not exist when the run began.
           if (!(error instanceof SshError) || error.problem !== "host-key") throw error;
           (this.record.untried ??= []).push(host.name);

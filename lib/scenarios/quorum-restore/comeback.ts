@@ -90,12 +90,8 @@ export class NewMachines implements Comeback {
       const csrs = joiners.flatMap(({ csrs }) => csrs);
       evidence.keepCsrs(csrs);
       if (joiners.length >= 2 && joiners.every(({ joined }) => joined)) return;
-      if (
-        joiners.some(({ machine }) => machine.status?.phase === "Failed") ||
-        csrs.some((csr) => isTrue(csr, "Denied"))
-      ) {
-        return;
-      }
+      if (joiners.some(({ machine }) => machine.status?.phase === "Failed")) return;
+      if (csrs.some((csr) => isTrue(csr, "Denied"))) return;
 
       // Only when every Machine has asked, so that the verdict does not blame a slower one for having no CSR.
       const asking = joiners.every(({ joined, csrs }) => joined || csrs.some(isPending));

@@ -23,6 +23,7 @@ export function judgeExposure(
   const { processSurvived, revisionWentBack, createdInGap, listedAfresh } = facts;
   const subject = plan.pin?.join(" or ") ?? facts.subject ?? "the approver";
   const isApprover = !plan.pin && !facts.subject;
+  const couldGoStale = processSurvived && revisionWentBack;
   const reasons = [
     isApprover && noNewMachine && "no new Machine was tested, so the approver had no host to admit",
     !processSurvived && facts.subject && `${subject} was restarted, as the procedure says`,
@@ -35,11 +36,10 @@ export function judgeExposure(
       (effect === "unbumped" ? "the revision did not go back" : "this restore moves the revision forwards"),
     !approverWoke && isApprover && "nothing shows that the approver had started its caches",
     plan.touch.length === 0 && "no kind was touched in the gap",
-    processSurvived && revisionWentBack && plan.touch.length > 0 && !createdInGap && "nothing was created in the gap",
-    processSurvived && revisionWentBack && listedAfresh === true && `the audit log shows that ${subject} listed afresh`,
+    couldGoStale && plan.touch.length > 0 && !createdInGap && "nothing was created in the gap",
+    couldGoStale && listedAfresh === true && `the audit log shows that ${subject} listed afresh`,
     // The probes show what a kubelet did. Of any other subject only the audit log does.
-    processSurvived &&
-      revisionWentBack &&
+    couldGoStale &&
       listedAfresh === undefined &&
       !facts.subject &&
       `no audit log shows whether ${subject} kept its watches after the restore`,

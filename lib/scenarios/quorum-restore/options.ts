@@ -54,17 +54,10 @@ export const OPTIONS: Option[] = [
     help: "how the other two are stopped. Default: poweroff where a new Machine can replace a master, else stop-services",
     default: "poweroff",
     usual: ({ killIsNamed }: Partial<Config>) => (killIsNamed ? undefined : "poweroff"),
-    simpler: (part = "poweroff") =>
-      part === "poweroff"
-        ? []
-        : [
-            {
-              part,
-              rest: "poweroff",
-              plan: { killCommand: undefined, replaceCommand: undefined },
-              config: { killIsNamed: undefined },
-            },
-          ],
+    simpler(part = "poweroff") {
+      const plan = { killCommand: undefined, replaceCommand: undefined };
+      return part === "poweroff" ? [] : [{ part, rest: "poweroff", plan, config: { killIsNamed: undefined } }];
+    },
     weight: 3,
   }),
   command("kill-command", "for --kill command: stops the host in DRILL_NODE, DRILL_ADDRESS and DRILL_PROVIDER_ID"),

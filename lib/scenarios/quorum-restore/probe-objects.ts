@@ -27,12 +27,14 @@ export const PROBE_PATHS = {
 const FIND_IMAGE = `grep -rhsE '^ *pause_image *=' /etc/crio/crio.conf /etc/crio/crio.conf.d | tail -n 1 | cut -d '"' -f 2 | grep . ||
 crictl images | awk '$1 ~ /\\/pause(-[a-z0-9]+)?$/ && $2 != "<none>" { image = $1 ":" $2 } END { print image }'`;
 
-export async function sandboxImageOn(access: Access, host: SshHost): Promise<string> {
-  const image = (await unlessDry(access, () => runOn(access, host, asRoot(FIND_IMAGE)), "pause"))
-    .trim()
-    .split("\n")
-    .at(-1);
-  if (image) return image;
+export interface ProbedHost extends SshHost {
+  image: string;
+}
+
+export async function withSandboxImage(access: Access, host: SshHost): Promise<ProbedHost> {
+  const output = await unlessDry(access, () => runOn(access, host, asRoot(FIND_IMAGE)), "pause");
+  const image = output.trim().split("\n").at(-1);
+  if (image) return { ...host, image };
   throw new NoVerdictError(
     `${host.name} shows no sandbox image, which the drill's test pods run so that they pull nothing`,
     "Check that `crictl images` lists a pause image there.",

@@ -9,17 +9,13 @@ import { revisionOf } from "../../objects/read.js";
 import type { Lease, Pod, Service } from "../../objects/types.js";
 import { NoVerdictError } from "../../support/errors.js";
 import { commandLine } from "../../support/shell.js";
-import { createDeployment, createPod, createService, PROBE_PATHS } from "./probe-objects.js";
+import { createDeployment, createPod, createService, PROBE_PATHS, type ProbedHost } from "./probe-objects.js";
 import type { Probe } from "./record.js";
 
 /** A Service of a later round may get the address of one that the restore removed, and whose rules still stand. */
 const PORTS: Record<Probe["round"], number> = { removed: 7001, gap: 7002, later: 7003 };
 /** A bastion's sshd drops connections when more than ten are logging in. */
 const HOSTS_AT_ONCE = 8;
-
-export interface ProbedHost extends SshHost {
-  image: string;
-}
 
 export function onEach<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
   return pMap(items, work, { concurrency: HOSTS_AT_ONCE });
@@ -49,16 +45,8 @@ function serviceProbes(
   const component = procedureOf(outage).serviceProxy(outage.facts).name;
   const target = `${service.spec?.clusterIP}/${service.spec?.ports?.[0]?.port}`;
   const { name } = service.metadata;
-  return hosts.map(({ name: node, address }) => ({
-    kind: "service",
-    round,
-    name,
-    revision,
-    target,
-    component,
-    node,
-    address,
-  }));
+  const shared = { kind: "service", round, name, revision, target, component } as const;
+  return hosts.map(({ name: node, address }) => ({ ...shared, node, address }));
 }
 
 /** One Service, to be asked from each host. */

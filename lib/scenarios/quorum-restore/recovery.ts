@@ -81,9 +81,7 @@ export function leftCachesStale({ journal }: Pick<Cluster, "journal">): boolean 
 
 /** After this a victim's name may already belong to its replacement, and no new restore may be made. */
 const replacementHasBegun = ({ journal }: Cluster): boolean =>
-  [deleteMachine.name, markNodeLost.name, startKubelet.name].some((name) =>
-    journal.data.entries.some(({ op }) => op === name),
-  );
+  journal.data.entries.some(({ op }) => [deleteMachine.name, markNodeLost.name, startKubelet.name].includes(op));
 
 async function replaceLost(
   cluster: Cluster,

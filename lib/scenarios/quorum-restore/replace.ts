@@ -26,10 +26,9 @@ import { parseCertificateRequest } from "../../snapshot/pkcs10.js";
 import { notYet } from "../../support/wait.js";
 
 async function removeMachines(cluster: Cluster, uids: string[]): Promise<void> {
+  const isListed = ({ metadata }: Machine): boolean => uids.includes(metadata.uid ?? "");
   const remaining = async (): Promise<Machine[]> =>
-    (await cluster.kube.list<Machine>(paths.machines)).items.filter(({ metadata }) =>
-      uids.includes(metadata.uid ?? ""),
-    );
+    (await cluster.kube.list<Machine>(paths.machines)).items.filter(isListed);
   for (const { metadata } of await remaining()) {
     await perform(cluster, skipDrain, { name: metadata.name });
     await perform(cluster, deleteMachine, { name: metadata.name, uid: metadata.uid ?? "" });
@@ -43,10 +42,8 @@ async function removeMachines(cluster: Cluster, uids: string[]): Promise<void> {
 /** Deletes the Machines of dead masters, then any Node that is left. The other order would stall a machine set. */
 export async function deleteMasters(cluster: Cluster, dead: Master[]): Promise<void> {
   await revert(cluster, suspendMachineSet);
-  await removeMachines(
-    cluster,
-    dead.map(({ machineUid }) => machineUid),
-  );
+  const uids = dead.map(({ machineUid }) => machineUid);
+  await removeMachines(cluster, uids);
   for (const { name, nodeUid } of dead) await perform(cluster, deleteNode, { name, uid: nodeUid });
 }
 
@@ -101,13 +98,8 @@ export function isOwnCsr(csr: Csr, machine: Machine): boolean {
   const request = parseCertificateRequest(csr.spec?.request ?? "");
   const plain = (name: string): string => name.toLowerCase().replace(/\.$/, "");
   const nodeUsers = addressesOf(machine, "InternalDNS").map((name) => NODE_USER_PREFIX + plain(name));
-  if (
-    !request?.commonName ||
-    !nodeUsers.includes(request.commonName) ||
-    String(request.organizations) !== "system:nodes"
-  ) {
-    return false;
-  }
+  if (!request?.commonName || !nodeUsers.includes(request.commonName)) return false;
+  if (String(request.organizations) !== "system:nodes") return false;
 
   const asked = [...request.dnsNames, ...request.ipAddresses, ...request.emails];
   const { signerName, username } = csr.spec ?? {};

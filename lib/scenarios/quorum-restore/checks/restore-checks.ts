@@ -7,7 +7,6 @@ import { describeUnready, unsettledIn } from "../../../checks/health.js";
 import { APPROVER } from "../../../objects/names.js";
 import { conditionOf, isDeleting, isReady, nameOf } from "../../../objects/read.js";
 import type { Machine, Node } from "../../../objects/types.js";
-import type { DrillRecord } from "../../../snapshot/drill-record.js";
 import type { Snapshot, Stored } from "../../../snapshot/snapshot.js";
 import { parseTime } from "../../../snapshot/times.js";
 import { describeCsr } from "../../../subjects/approver/causes.js";
@@ -136,9 +135,6 @@ export const operatorsSettled: Check<AfterRestore> = {
   },
 };
 
-function machineOf(
-  { machineUid }: NonNullable<DrillRecord["replacements"]>[number],
-  { machines }: Snapshot,
-): Stored<Machine> | undefined {
+function machineOf({ machineUid }: { machineUid: string }, { machines }: Snapshot): Stored<Machine> | undefined {
   return machines?.find(({ metadata }) => metadata.uid === machineUid);
 }
