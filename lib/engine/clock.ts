@@ -1,13 +1,11 @@
 // Times in a snapshot are compared with the cluster's own, so they must not come from this machine's clock.
 import type { Kube } from "../access/kube.js";
 import { formatDuration, seconds } from "../support/duration.js";
+import type { Facts } from "./facts.js";
 
 const NOTICEABLE_MS = seconds(30);
 
-interface Clocked {
-  /** How far the cluster's clock is ahead of this machine's. Absent in the journals of the first release. */
-  clockOffsetMs?: number;
-}
+type Clocked = Pick<Facts, "clockOffsetMs">;
 
 /** The server gives whole seconds, so this is the least offset that its answer allows: 0 where the clocks agree. */
 export async function readClockOffset(kube: Kube): Promise<number> {

@@ -121,8 +121,7 @@ export const isOn = ({ address }: Member, { internalAddresses }: KnownHost): boo
 export function awaitThreeMembers(access: Access, host: EtcdHost, timeoutMs: number): Promise<void> {
   return waitOn(access, "three voting etcd members", timeoutMs, async () => {
     const { healthy, members } = await viewEtcd(briefly(access), host);
-    return healthy.length === 3 && members.length === 3
-      ? undefined
-      : notYet(`${healthy.length} of 3 etcd members vote`);
+    if (healthy.length === 3 && members.length === 3) return;
+    return notYet(`${healthy.length} of 3 etcd members vote`);
   });
 }

@@ -15,6 +15,6 @@ export interface Facts {
   /** The login that the distribution gives the masters, where `KUBE_SSH_USER` does not say. */
   sshUser?: string;
 
-  /** How far the cluster's clock is ahead of this machine's. */
+  /** How far the cluster's clock is ahead of this machine's. Absent in the journals of the first release. */
   clockOffsetMs?: number;
 }

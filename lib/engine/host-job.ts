@@ -8,13 +8,12 @@ const SHOWN_CHARACTERS = 120;
 export function awaitJob(
   access: Access,
   host: SshHost,
-  job: { folder: string; what: string; timeoutMs: number },
+  { folder, ...deadline }: { folder: string; what: string; timeoutMs: number },
 ): Promise<{ code: number; output: string }> {
   const { ssh, deadlines, report } = access;
   if (access.dryRun) return Promise.resolve({ code: 0, output: "" });
-  return awaitDetached(ssh, host, job.folder, {
-    what: job.what,
-    timeoutMs: job.timeoutMs,
+  return awaitDetached(ssh, host, folder, {
+    ...deadline,
     intervalMs: deadlines.poll,
     onOutput: (text) => report(text.trim().split("\n").at(-1)?.slice(0, SHOWN_CHARACTERS) ?? ""),
   });

@@ -6,6 +6,9 @@ import type { GeneralJournal, JournalEntry } from "./journal-record.js";
 /** `journal.json`. It holds no secret. A scenario may add what its recovery needs. */
 export interface JournalData extends GeneralJournal {}
 
+/** As much of an operation as gives its name and the type of its arguments. */
+type ChangeOf<Args> = { name: string; describe(args: Args): string };
+
 export class UnwritableJournalError extends NoVerdictError {}
 
 /** Write down, then act: a change is on disk, in every copy, before it is made. */
@@ -20,12 +23,7 @@ export class Journal {
   }
 
   /** The entries of one operation, oldest first. */
-  entriesOf<Args extends object>({
-    name,
-  }: {
-    name: string;
-    describe(args: Args): string;
-  }): (JournalEntry & { args: Args })[] {
+  entriesOf<Args extends object>({ name }: ChangeOf<Args>): (JournalEntry & { args: Args })[] {
     return this.data.entries.filter(({ op }) => op === name) as (JournalEntry & { args: Args })[];
   }
 
@@ -36,10 +34,7 @@ export class Journal {
   }
 
   /** Whether a change of which `holds` is true was made to its end. */
-  isDone<Args extends object>(
-    change: { name: string; describe(args: Args): string },
-    holds: (args: Args) => boolean,
-  ): boolean {
+  isDone<Args extends object>(change: ChangeOf<Args>, holds: (args: Args) => boolean): boolean {
     return this.entriesOf(change).some(({ state, args }) => state !== "planned" && holds(args));
   }
 

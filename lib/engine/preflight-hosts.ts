@@ -106,12 +106,8 @@ export async function findBastionHosts(access: Access, masters: KnownHost[], rep
   const pods = service
     ? (await access.kube.list<Pod>(paths.pods(service.namespace), { labelSelector: "run=ssh-bastion" })).items
     : [];
-  return masters
-    .filter(({ name, address, internalAddresses }) => {
-      return (
-        [address, ...internalAddresses].some((own) => addresses.includes(own)) ||
-        pods.some(({ spec }) => spec?.nodeName === name)
-      );
-    })
-    .map(({ name }) => name);
+  const runsBastion = ({ name, address, internalAddresses }: KnownHost): boolean =>
+    [address, ...internalAddresses].some((own) => addresses.includes(own)) ||
+    pods.some(({ spec }) => spec?.nodeName === name);
+  return masters.filter(runsBastion).map(({ name }) => name);
 }

@@ -48,12 +48,8 @@ export async function logInToMasters(
   await preflight.useSsh();
   const reports = await logInToEach(preflight, masters);
   const [first] = masters as [KnownMaster];
-  await preflight.need("etcd has three healthy members", () =>
-    requireSoundEtcd(
-      preflight,
-      etcdClusters.map((name) => ({ ...first, etcd: { distribution, cluster: name } })),
-    ),
-  );
+  const members = etcdClusters.map((name) => ({ ...first, etcd: { distribution, cluster: name } }));
+  await preflight.need("etcd has three healthy members", () => requireSoundEtcd(preflight, members));
   return { masters, reports };
 }
 
@@ -75,11 +71,6 @@ export function chooseVictim<T extends { name: string }>({ victim, seed }: Plan,
       : candidates.find(({ name }) => name === victim);
   if (chosen) return chosen;
   if (candidates.length === 0) throw new UnmetNeedError(`no Node of this cluster is ${kind}`);
-  throw new RefusedError(
-    `--victim ${victim} is not ${kind}`,
-    `Use one of: ${candidates
-      .map(({ name }) => name)
-      .sort()
-      .join(", ")}.`,
-  );
+  const names = candidates.map(({ name }) => name).sort();
+  throw new RefusedError(`--victim ${victim} is not ${kind}`, `Use one of: ${names.join(", ")}.`);
 }

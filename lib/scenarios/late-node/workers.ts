@@ -68,11 +68,10 @@ async function machinesOf({ kube }: Access, set: WorkerSet): Promise<Machine[]> 
 const scaleToNone = ({ kube }: Access, set: WorkerSet): Promise<unknown> =>
   kube.patch(pathOf(set), { spec: { replicas: 0 } }).catch(ignore(404));
 
+type SetName = Pick<WorkerSet, "apiVersion" | "kind" | "metadata">;
+
 /** The journal names the original and does not hold it, since a provider's spec can hold user data. */
-export const workerSet = defineOperation<{
-  original: Pick<WorkerSet, "apiVersion" | "kind" | "metadata">;
-  runId: string;
-}>({
+export const workerSet = defineOperation<{ original: SetName; runId: string }>({
   name: "worker-set",
   describe: ({ original, runId }) =>
     `CREATE ${pathOf(copyOfSet(original, runId))}, a copy of ${nameOf(original)} with one Machine`,
