@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { readLabs } from "../config/read-lab.js";
-import type { LabOptions } from "../config/run-record.js";
+import { readLab } from "../config/read-lab.js";
 import { defaultSuite } from "../config/scenario.js";
 import type { Settings } from "../config/settings.js";
 import { chooseSuites } from "../config/suites.js";
@@ -34,7 +33,7 @@ const summaryOf = (lab: LabRecord): Record<string, string> => ({
 export const up: Command = async ({ settings, output, signal }) => {
   const isKops = settings.text("lab-flavor")?.toLowerCase() === "kops";
   const { suites } = chooseSuites(settings.all("for"), isKops ? "etcd-member-loss" : defaultSuite());
-  const [name, options] = [nameOf(settings), readLabs(settings, [suites])[0] as LabOptions];
+  const [name, options] = [nameOf(settings), readLab(settings, suites)];
   output.progress.handle({ type: "target", target: describeLab(name, options) });
   const lab = await bootLab(name, options, output.recorder(), signal);
   await lab.outlive();
@@ -60,14 +59,9 @@ export const env: Command = ({ settings, output }) => {
     );
   }
   const variables = labEnvironment(lab);
+  const lines = Object.entries(variables).map(([variable, value]) => `export ${variable}=${quote(value)}\n`);
   if (output.json) output.document({ formatVersion: 1, env: variables });
-  else {
-    output.text(
-      Object.entries(variables)
-        .map(([variable, value]) => `export ${variable}=${quote(value)}\n`)
-        .join(""),
-    );
-  }
+  else output.text(lines.join(""));
   return Promise.resolve(0);
 };
 
@@ -79,15 +73,8 @@ export const list: Command = ({ output }) => {
     ...labs.map((lab) => columns.map((column) => lab[column] ?? "")),
   ];
   const widths = columns.map((_, index) => Math.max(...rows.map((row) => row[index]?.length ?? 0)));
-  const table = rows
-    .map(
-      (row) =>
-        `${row
-          .map((cell, index) => cell.padEnd(widths[index] ?? 0))
-          .join("  ")
-          .trimEnd()}\n`,
-    )
-    .join("");
+  const padded = rows.map((row) => row.map((cell, index) => cell.padEnd(widths[index] ?? 0)));
+  const table = padded.map((cells) => `${cells.join("  ").trimEnd()}\n`).join("");
   output.text(labs.length > 0 ? table : prose("No labs. Start one with: quorum-drill lab up", output.style));
   output.document({ formatVersion: 1, labs });
   return Promise.resolve(0);

@@ -26,16 +26,15 @@ export interface LabBuild {
   builds?: Plan["builds"];
 }
 
-/** One lab for each group of suites, for a command that cannot compare builds. */
-export function readLabs(settings: Settings, groups: string[][]): LabOptions[] {
-  return readLabBuilds(settings, groups).map(([first, second]) => {
-    if (first && !second) return first.lab;
-    return settings.refuse(
-      "lab-bin",
-      "names one container twice, and a lab runs one binary in each",
-      "Give one binary for each container. To compare builds, use quorum-drill run.",
-    );
-  });
+/** The one lab of these suites, for a command that cannot compare builds. */
+export function readLab(settings: Settings, suites: string[]): LabOptions {
+  const [first, second] = readLabBuilds(settings, [suites]).flat();
+  if (first && !second) return first.lab;
+  return settings.refuse(
+    "lab-bin",
+    "names one container twice, and a lab runs one binary in each",
+    "Give one binary for each container. To compare builds, use quorum-drill run.",
+  );
 }
 
 /**

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { readConfig, readConfigs, readSuites } from "../../../lib/config/config.js";
-import { readLabs } from "../../../lib/config/read-lab.js";
+import { readLab } from "../../../lib/config/read-lab.js";
 import { suiteNames } from "../../../lib/config/scenario.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { APPROVER, flagsOf, settingsOf } from "./settings.js";
@@ -88,8 +88,8 @@ describe("several binaries for one container", () => {
   });
 
   it("are refused for a lab that stays up", () => {
-    const labs = (line: string) => readLabs(settingsOf(flagsOf(line)), [["quorum-restore"]]);
-    expect(labs(bins("/a"))[0].binaries).to.deep.equal({ [APPROVER]: "/a" });
-    expect(() => labs(bins("/a", "/b"))).to.throw(RefusedError, "names one container twice");
+    const lab = (line: string) => readLab(settingsOf(flagsOf(line)), ["quorum-restore"]);
+    expect(lab(bins("/a")).binaries).to.deep.equal({ [APPROVER]: "/a" });
+    expect(() => lab(bins("/a", "/b"))).to.throw(RefusedError, "names one container twice");
   });
 });
