@@ -3,7 +3,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import type { Kube } from "../access/kube.js";
 import type { SshHost } from "../access/ssh.js";
 import { sshVariableIn } from "../config/config.js";
-import { DEADLINE_PROFILES, DEADLINES } from "../config/deadlines.js";
+import { readDeadlines } from "../config/deadlines.js";
 import { findAuditLog } from "../engine/audit-log.js";
 import { clusterTime } from "../engine/clock.js";
 import type { Access } from "../engine/cluster.js";
@@ -29,11 +29,7 @@ export const gather: Command = async ({ args, settings, output, signal }) => {
   if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0)) {
     throw new RefusedError(`${folder} is not an empty folder, and two snapshots must not mix`, "Name a new folder.");
   }
-  const connection = {
-    env: process.env,
-    signal,
-    deadlines: DEADLINES[settings.choice("deadlines", DEADLINE_PROFILES) ?? "cloud"],
-  };
+  const connection = { env: process.env, signal, deadlines: readDeadlines(settings) };
   const kube = (await openKube(connection)).with({ retryForMs: connection.deadlines.request });
   const facts = await readFacts(kube);
   const { name, version, approverImage } = facts;

@@ -150,12 +150,8 @@ async function conclusion(): Promise<number> {
   if (!session) return EXIT.unknown;
   const { config, folder, topFolder } = session.assignment;
   const run = await session.result();
-  if (
-    lab &&
-    config.onFailure === "keep" &&
-    run.verdict !== "pass" &&
-    !["refused", "interrupted"].includes(run.error?.kind ?? "")
-  ) {
+  const wentWrong = run.verdict !== "pass" && !["refused", "interrupted"].includes(run.error?.kind ?? "");
+  if (lab && config.onFailure === "keep" && wentWrong) {
     await lab.outlive();
     run.reach = reachCommand(lab.record.name);
   } else if (lab) {

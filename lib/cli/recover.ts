@@ -2,7 +2,7 @@ import "../scenarios/index.js";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { NoSsh } from "../access/no-ssh.js";
-import { DEADLINE_PROFILES, DEADLINES } from "../config/deadlines.js";
+import { readDeadlines } from "../config/deadlines.js";
 import type { Cluster } from "../engine/cluster.js";
 import { openKube, openSsh } from "../engine/connect.js";
 import { Journal, type JournalData } from "../engine/journal.js";
@@ -43,7 +43,7 @@ export const recover: Command = async (invocation) => {
     const isRunFolder =
       [RESULT_FILE, "runs"].some((name) => existsSync(join(path, name))) ||
       (mirror && absolutePath(dirname(mirror)) === path);
-    const deadlines = DEADLINES[settings.choice("deadlines", DEADLINE_PROFILES) ?? "cloud"];
+    const deadlines = readDeadlines(settings);
     if (isRunFolder) return done(await requireNoTraceOfDrill(path, { env: process.env, deadlines, signal }));
     throw new RefusedError(
       `${path} holds no journal and is not a run folder`,
@@ -66,18 +66,12 @@ export const recover: Command = async (invocation) => {
 
   const healing = { tried: [] };
   await recoverJournal(cluster, recorder, healing);
-  return done(
-    `${facts.name} has ${witnessOf(journal) ? "three healthy masters, and " : ""}nothing of the drill left.`,
-    {
-      target,
-      steps: recorder.steps,
-      healing,
-    },
-  );
+  const masters = witnessOf(journal) ? "three healthy masters, and " : "";
+  return done(`${facts.name} has ${masters}nothing of the drill left.`, { target, steps: recorder.steps, healing });
 };
 
 async function connect({ settings, signal }: Invocation, data: JournalData, recorder: Recorder): Promise<Cluster> {
-  const deadlines = DEADLINES[settings.choice("deadlines", DEADLINE_PROFILES) ?? data.deadlines];
+  const deadlines = readDeadlines(settings, data.deadlines);
   const journal = new Journal(data);
   const connection = { env: process.env, deadlines, signal };
   const [kube, ssh] = await Promise.all([

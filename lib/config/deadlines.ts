@@ -1,4 +1,5 @@
 import { minutes, seconds } from "../support/duration.js";
+import type { Settings } from "./settings.js";
 
 /** Every wait and observation window, in milliseconds. The cloud's are upstream's budgets where it has one. */
 const BASE = {
@@ -122,3 +123,6 @@ export function usualDeadlines({ target, lab }: { target: string; lab: { nodes?:
 }
 
 export type Deadlines = (typeof DEADLINES)[DeadlineProfile];
+
+export const readDeadlines = (settings: Settings, usual: DeadlineProfile = "cloud"): Deadlines =>
+  DEADLINES[settings.choice("deadlines", DEADLINE_PROFILES) ?? usual];
