@@ -1,5 +1,5 @@
 import { diffSnapshots } from "../checks/diff.js";
-import { renderDiff } from "../report/terminal.js";
+import { renderDiff } from "../report/terminal-diff.js";
 import { readSnapshot } from "../snapshot/read.js";
 import type { Command } from "./command.js";
 

@@ -1,9 +1,9 @@
 import { closeSync } from "node:fs";
 import { isatty } from "node:tty";
 import { Recorder } from "../engine/recorder.js";
+import { styleOf, type Style } from "../report/layout.js";
 import { printableJson } from "../report/printable.js";
 import { createProgress, type Progress } from "../report/progress.js";
-import { styleOf, type Style } from "../report/terminal.js";
 
 export const styleFor = (stream: NodeJS.WriteStream): Style => ({
   ...styleOf(stream, process.env),

@@ -21,9 +21,6 @@ import { minimizedLines, statisticsLines } from "./terminal-hunt.js";
 import { failedChecks, findingLines, unknownChecksRow, warningLines } from "./terminal-judgement.js";
 import * as say from "./wording.js";
 
-export { styleOf, type Style } from "./layout.js";
-export { renderDiff } from "./terminal-diff.js";
-
 const TONES: Record<Status, Tone> = { pass: "green", fail: "red", unknown: "yellow" };
 
 /** Never wrapped in a log, so that one grep finds the verdict with its cause or exposure. */
@@ -69,7 +66,8 @@ export function renderRun(run: RunResult, style: Style): string {
   ];
   // A pass is followed at once by what it is worth, a failure by the promise that it broke.
   const failed = run.verdict === "fail";
-  const opening = [...(run.error ? errorRows(run.error) : []), ...(failed ? [] : facts)];
+  const errorRows: Row[] = run.error ? [["error", ...message(run.error.message)], ...adviceRows(run.error)] : [];
+  const opening = [...errorRows, ...(failed ? [] : facts)];
   return paragraphs(
     [verdict, ...table(opening, style)],
     failedChecks(run, style),
@@ -77,10 +75,6 @@ export function renderRun(run: RunResult, style: Style): string {
     warningLines(run, style),
     table(failed ? [...facts, ...next] : next, style),
   );
-}
-
-function errorRows(failure: Failure): Row[] {
-  return [["error", ...message(failure.message)], ...adviceRows(failure)];
 }
 
 function adviceRows({ step, remedy }: Failure): Row[] {

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import type { SnapshotDiff } from "../../../lib/checks/diff.js";
-import { renderDiff } from "../../../lib/report/terminal.js";
+import { renderDiff } from "../../../lib/report/terminal-diff.js";
 import { HOSTILE } from "./samples.js";
 
 function render(changes: Partial<SnapshotDiff>): string {

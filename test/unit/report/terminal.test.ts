@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect } from "chai";
-import { renderDiagnosis, renderFailure, renderRun, renderSummary, styleOf } from "../../../lib/report/terminal.js";
+import { styleOf } from "../../../lib/report/layout.js";
+import { renderDiagnosis, renderFailure, renderRun, renderSummary } from "../../../lib/report/terminal.js";
 import * as sample from "./samples.js";
 
 const style = { color: false, width: 80 };
