@@ -1,6 +1,6 @@
 // The checks that judge any one snapshot.
 
-import { conditionOf, isDeleting, isReady, nameOf } from "../objects/read.js";
+import { conditionOf, isDeleting, isReady, isTrue, nameOf } from "../objects/read.js";
 import type { ClusterOperator, Node } from "../objects/types.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { outcomeOf, unknown, type Check, type Outcome } from "./check.js";
@@ -43,6 +43,6 @@ export const etcdHealthy: Check<Snapshot> = {
 
 /** Such as `not Available, Degraded`; empty for an operator that is settled. */
 export function unsettledIn(operator: ClusterOperator): string {
-  const is = (type: string): boolean => conditionOf(operator, type)?.status === "True";
+  const is = (type: string): boolean => isTrue(operator, type);
   return [...(is("Available") ? [] : ["not Available"]), ...["Degraded", "Progressing"].filter(is)].join(", ");
 }

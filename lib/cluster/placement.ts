@@ -21,12 +21,8 @@ export const deletePod = deleteOperation<{ namespace: string; name: string; uid:
 );
 
 export async function removePod(cluster: Cluster, { metadata }: Pod, force = false): Promise<void> {
-  await perform(cluster, deletePod, {
-    namespace: metadata.namespace ?? "",
-    name: metadata.name,
-    uid: metadata.uid ?? "",
-    force,
-  });
+  const { namespace = "", name, uid = "" } = metadata;
+  await perform(cluster, deletePod, { namespace, name, uid, force });
 }
 
 export const runsOn = (pod: Pod, hosts: readonly { name: string }[]): boolean =>

@@ -73,11 +73,8 @@ export class Runner {
     const { number, cell, repeat, config } = planned;
     const suite = suiteNameOf(config);
     this.lastRunBegan = began(outcome);
-    if (
-      outcome.error?.unmet &&
-      this.options.optional.includes(suite) &&
-      !this.ended.some((run) => run.suite === suite)
-    ) {
+    const hasRunBefore = (): boolean => this.ended.some((run) => run.suite === suite);
+    if (outcome.error?.unmet && this.options.optional.includes(suite) && !hasRunBefore()) {
       if (!this.isSkipped(planned)) this.skipped.push({ suite, reason: outcome.error.message });
       this.options.onSkipped(planned, outcome.error.message);
       return undefined;

@@ -34,11 +34,8 @@ export async function recoverFromOutage(cluster: Cluster, recorder: Recorder, op
   if (isTakenBack) await step("start the victims again", () => takeKillBack(cluster));
   const { lost, quorum } = await step("see what is left to put back", async () => {
     const found = isTakenBack ? { lost: [], quorum: true } : await findLosses(cluster);
-    note(
-      found.lost.length === 0
-        ? "no master was lost"
-        : `lost ${namesOf(found.lost)}; etcd has ${found.quorum ? "" : "no "}quorum`,
-    );
+    const loss = `lost ${namesOf(found.lost)}; etcd has ${found.quorum ? "" : "no "}quorum`;
+    note(found.lost.length === 0 ? "no master was lost" : loss);
     return found;
   });
 

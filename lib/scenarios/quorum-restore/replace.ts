@@ -50,10 +50,8 @@ export async function deleteMasters(cluster: Cluster, dead: Master[]): Promise<v
 /** Failed is final, so such a Machine has to make room for another try. */
 export async function deleteFailedReplacements(cluster: Cluster): Promise<void> {
   const failed = (await newMachines(cluster)).filter(({ status }) => status?.phase === "Failed");
-  await removeMachines(
-    cluster,
-    failed.map(({ metadata }) => metadata.uid ?? ""),
-  );
+  const uids = failed.map(({ metadata }) => metadata.uid ?? "");
+  await removeMachines(cluster, uids);
 }
 
 /** The master Machines that did not exist before the drill, whoever made them and whatever their names. */

@@ -124,19 +124,16 @@ export class Pin implements Subject {
   async awaitReturn(restoredAt: string): Promise<void> {
     const { cluster, pinned } = this;
     const { deadlines, journal } = cluster;
-    this.record.ready = await inTime(
-      cluster,
-      awaitPods(cluster, pinned, pinned.replicas, () => true),
-    );
-    if (this.record.ready) {
-      const watching = waitOn(cluster, `the watches of ${this.title}`, deadlines.watchersReturn, async () => {
-        const watches = await watchesBy(cluster, outageOf(journal).survivor, pinned.user);
-        const back = resourcesOf(watches.filter(({ atMs }) => atMs >= Date.parse(restoredAt)));
-        const away = this.record.watched.filter((resource) => !back.includes(resource));
-        return away.length === 0 ? undefined : notYet(`${this.title} has not resumed its watch of ${away.join(", ")}`);
-      });
-      await inTime(cluster, watching);
-    }
+    const starting = awaitPods(cluster, pinned, pinned.replicas, () => true);
+    this.record.ready = await inTime(cluster, starting);
+    if (!this.record.ready) return;
+    const watching = waitOn(cluster, `the watches of ${this.title}`, deadlines.watchersReturn, async () => {
+      const watches = await watchesBy(cluster, outageOf(journal).survivor, pinned.user);
+      const back = resourcesOf(watches.filter(({ atMs }) => atMs >= Date.parse(restoredAt)));
+      const away = this.record.watched.filter((resource) => !back.includes(resource));
+      return away.length === 0 ? undefined : notYet(`${this.title} has not resumed its watch of ${away.join(", ")}`);
+    });
+    await inTime(cluster, watching);
   }
 
   private async readWatches(): Promise<ApiRequest[]> {
