@@ -53,6 +53,14 @@ export default defineConfig(
     rules: forbid(lab, { regex: "^\\.\\./[^.]", message: "A scenario imports no other, so that each can be removed." }),
   },
   {
+    files: ["lib/scenarios/random-faults/{needs,clients,checks,steps}.ts"],
+    rules: forbid({
+      regex: "^\\.\\./(?!\\.\\./api\\.js$)",
+      message: "This suite shows that the public API is enough.",
+    }),
+  },
+  {
+    ignores: ["lib/scenarios/random-faults/**"],
     files: ["lib/{checks,diagnosis}/**/*.ts", "lib/scenarios/*/checks.ts", "lib/scenarios/*/checks/*.ts"],
     rules: forbid(lab, { regex: "^node:(fs|net|http|child_process)|/access/", message: "Checks do no I/O." }),
   },

@@ -1,9 +1,10 @@
 import type { IncomingMessage } from "node:http";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { seconds } from "../support/duration.js";
-import { type Identity, impersonationHeaders } from "./impersonation.js";
-import { hasStatus, KubeError, PermissionError, UntrustedServerError } from "./kube-errors.js";
-import { type KubeRequest, KubeTransport } from "./kube-transport.js";
+import { impersonationHeaders, type Identity } from "./impersonation.js";
+import { errorFromResponse, hasStatus, KubeError, PermissionError, UntrustedServerError } from "./kube-errors.js";
+import { KubeTransport, type KubeRequest } from "./kube-transport.js";
 import type { KubeTarget } from "./kubeconfig.js";
 import { allowManyListeners, retrying, type RetryOptions } from "./retry.js";
 import { saveStream } from "./save-stream.js";
@@ -98,6 +99,25 @@ export class Kube {
 
   text(path: string, query?: Query): Promise<string> {
     return this.#send({ method: "GET", path, query, read: text });
+  }
+
+  /**
+   * One watch, with no retry, until the server ends it. It rejects if the connection is lost or silent for longer than a
+   * request may take, and with the status of an ERROR event, such as 410 for a revision that is too old.
+   */
+  watch<T>(path: string, query: Query, onEvent: (event: { type: string; object: T }) => void): Promise<void> {
+    const read: KubeRequest<void>["read"] = async (response, progressed) => {
+      for await (const line of createInterface({ input: response })) {
+        progressed();
+        const event = JSON.parse(line) as { type: string; object: T & { code?: number } };
+        if (event.type !== "ERROR") onEvent(event);
+        else {
+          response.destroy();
+          throw errorFromResponse(`the watch of ${path}`, event.object.code ?? 500, JSON.stringify(event.object));
+        }
+      }
+    };
+    return this.with({ retryForMs: 0 }).#send({ method: "GET", path, query: { ...query, watch: "true" }, read });
   }
 
   /** The server's clock, cut to a second. Undefined if a proxy has dropped the header. */

@@ -7,6 +7,8 @@ export type Outcome = Pick<CheckResult, "status" | "saw">;
 export interface Check<Input> {
   id: string;
   promise: string;
+  /** With `withChecks`: the cause that its failure is put down to, among those that the suite declares. */
+  cause?: string;
   judge(input: Input): Outcome;
 }
 

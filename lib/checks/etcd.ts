@@ -1,6 +1,6 @@
 import type { EtcdInfo, Snapshot } from "../snapshot/snapshot.js";
 import { groupBy } from "../support/group-by.js";
-import { outcomeOf, pass, unknown, type Check, type Outcome } from "./check.js";
+import { outcomeOf, pass, unknown, worstOf, type Check, type Outcome } from "./check.js";
 
 export type Member = NonNullable<EtcdInfo["members"]>[number];
 
@@ -84,3 +84,12 @@ function probesOf(
 function withoutScheme(url: string): string {
   return url.replace(/^\w+:\/\//, "");
 }
+
+export const membersAgree: Check<Snapshot> = {
+  id: "members-agree",
+  promise: "etcd has three healthy voting members, which agree on the hash of their keys",
+  judge(after) {
+    const { status, saw } = worstOf([judgeEtcd(after, 3), keyHashesAgree.judge({ after })]);
+    return { status, saw: [...new Set(saw)] };
+  },
+};

@@ -11,7 +11,7 @@ export const pinnedIn = ({ drill }: Snapshot): PinnedRecord[] => drill?.pinned ?
 
 export const pinnedRunning: Check<Snapshot> = {
   id: "pinned-running",
-  promise: "every pinned Deployment has its pods Ready after the restore",
+  promise: "every pinned Deployment has its pods Ready at the end",
   judge(snapshot) {
     const namesWhere = (state: boolean | undefined): string[] =>
       pinnedIn(snapshot).flatMap(({ name, ready }) => (ready === state ? name : []));

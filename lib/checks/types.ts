@@ -57,8 +57,8 @@ export const judgement = z.object({
 
 /** A span on one lane of the timeline; an instant when `to` equals `from`, still open when `to` is absent. */
 const interval = z.object({
-  kind: z.enum(["master", "api", "approver", "csr", "machine"]),
-  /** The lane within its kind: a Node, pod, CSR or Machine name. */
+  kind: z.enum(["fault", "master", "api", "approver", "csr", "machine"]),
+  /** The lane within its kind: a fault's, Node's, pod's, CSR's or Machine's name. */
   subject: text,
   state: text,
   level: z.enum(["Info", "Warning", "Error"]),

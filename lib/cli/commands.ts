@@ -15,7 +15,8 @@ export interface CommandSpec {
   load: () => Promise<Command>;
 }
 
-const RUN_FLAGS = Object.keys(allFlags()).filter((flag) => !["html", "name", "for"].includes(flag));
+// A function, since a suite file may add to them.
+const runFlags = (): string[] => Object.keys(allFlags()).filter((flag) => !["html", "name", "for"].includes(flag));
 
 const SUITE_ARGS = {
   "[suite...]": `${suiteNames().join(", ")}, all, or a suite file of your own. Default: ${defaultSuite()}`,
@@ -27,7 +28,9 @@ export const COMMANDS: CommandSpec[] = [
     name: "run",
     args: SUITE_ARGS,
     summary: "run a drill on a fresh lab, or on your cluster",
-    flags: RUN_FLAGS,
+    get flags() {
+      return runFlags();
+    },
     examples: [
       "quorum-drill run",
       "quorum-drill run --lab-bug stale-cache --approver on-survivor",
@@ -45,7 +48,9 @@ export const COMMANDS: CommandSpec[] = [
     name: "doctor",
     args: SUITE_ARGS,
     summary: "make every preflight check, and change nothing",
-    flags: RUN_FLAGS.filter((flag) => !["dry-run", "artifacts", "replay"].includes(flag)),
+    get flags() {
+      return runFlags().filter((flag) => !["dry-run", "artifacts", "replay"].includes(flag));
+    },
     examples: [
       "quorum-drill doctor --target lab",
       "quorum-drill doctor --target cluster --kill ec2-stop",

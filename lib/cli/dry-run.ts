@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { readConfigs, type Config } from "../config/config.js";
 import type { Plan } from "../config/plan.js";
+import { scenarioNamed } from "../config/scenario.js";
 import type { PlannedCommand } from "../engine/cluster.js";
+import type { Body } from "../engine/drill.js";
 import { planAfter } from "../engine/preflight.js";
 import { rehearse } from "../engine/rehearsal.js";
 import type { StartedLab } from "../lab/start.js";
@@ -68,12 +70,11 @@ async function dryRunsOf(
       const plan = planAfter(survey, base);
       const { needs, body } = await loadDrill(config);
       // Such a file was not written to be rehearsed, and its body might act by other means than ours.
-      const isUnlisted = config.suiteFile !== undefined;
-      const commands = await rehearse(
-        isUnlisted ? (await loadDrill({ suite: needs.suite })).body : body,
-        preflight,
-        survey,
-      );
+      const isUnlisted = config.suiteFile !== undefined && !scenarioNamed(suite).own;
+      const listOnly: Body<unknown> = async ({ cluster, found }) => {
+        cluster.dryRun?.commands.push(...((await needs.commands?.(found, preflight)) ?? []));
+      };
+      const commands = await rehearse(isUnlisted ? listOnly : body, preflight, survey);
       runs.push({ suite, plan, commands });
       const row = (label: string, text: string): string[] =>
         hang(`  ${label.padEnd(10)}`, printable(text), output.style);

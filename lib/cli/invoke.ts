@@ -6,7 +6,12 @@ import { exit, Output, styleFor } from "./output.js";
 import { checkVariables } from "./variables.js";
 
 /** Runs a command and exits. However it breaks, the exit code is never 1, which would blame the cluster. */
-export async function invoke(load: () => Promise<Command>, args: string[], flags: GivenFlags): Promise<never> {
+export async function invoke(
+  load: () => Promise<Command>,
+  args: string[],
+  flags: GivenFlags,
+  takesSuites = false,
+): Promise<never> {
   const aborter = new AbortController();
   const settings = new Settings(flags, process.env);
   let output: Output | undefined;
@@ -27,6 +32,8 @@ export async function invoke(load: () => Promise<Command>, args: string[], flags
   try {
     output = new Output(settings.switch("json"));
     const command = await load();
+    // A suite file may bring variables of its own.
+    if (takesSuites) await (await import("../suite/load.js")).ownScenariosIn([...args, ...settings.all("suite")]);
     checkVariables(process.env);
     return await exit(await command({ args, settings, output, signal: aborter.signal }));
   } catch (error) {

@@ -69,7 +69,11 @@ function noSuchFlag({ name: command, flags }: CommandSpec, flag: string): Refuse
       `unknown option ${quote(flag)}`,
       meant.map((each) => `--${each}`),
     );
-    return new RefusedError(problem, seeHelp(command));
+    const ofOwn =
+      flags.includes("suite") && meant.length === 0
+        ? `. For a flag of your own suite, name its file right after ${command}`
+        : "";
+    return new RefusedError(problem, seeHelp(command) + ofOwn);
   }
   const owner = `--${elsewhere} is for ${new Intl.ListFormat("en-GB").format(takers)}, not for ${command}`;
   const problem = elsewhere === name ? owner : `unknown option ${quote(flag)}, and ${owner}`;

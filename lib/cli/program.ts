@@ -17,7 +17,7 @@ const commander = require("commander") as typeof import("commander");
 const FEW_FLAGS = 12;
 const HELP_WIDTH = 80;
 
-const HEADINGS: [heading: string, holds: (flag: string) => boolean][] = [
+const headings = (): [heading: string, holds: (flag: string) => boolean][] => [
   ["What to drill:", (flag) => ["target", "confirm", "suite", "seed", "dry-run"].includes(flag)],
   ...SCENARIOS.map(({ name }): [string, (flag: string) => boolean] => [
     `The ${name} suite:`,
@@ -122,13 +122,14 @@ function register(parent: Program, spec: CommandSpec, onChosen: (choice: Choice)
     .exitOverride(stopIn(spec.name));
   for (const [form, meaning] of Object.entries(spec.args ?? {})) command.argument(form, meaning);
 
+  const groups = headings();
   const isGrouped = spec.flags.length > FEW_FLAGS;
-  const placeOf = (flag: string): number => (isGrouped ? HEADINGS.findIndex(([, holds]) => holds(flag)) : 0);
+  const placeOf = (flag: string): number => (isGrouped ? groups.findIndex(([, holds]) => holds(flag)) : 0);
   const flags: GivenFlags = {};
   const known = allFlags();
   for (const name of spec.flags.toSorted((a, b) => placeOf(a) - placeOf(b))) {
     const flag = known[name] as Flag;
-    if (isGrouped) command.optionsGroup(HEADINGS[placeOf(name)]?.[0] ?? "");
+    if (isGrouped) command.optionsGroup(groups[placeOf(name)]?.[0] ?? "");
     command.option(flag.value ? `--${name} <${flag.value}>` : `--${name}`, helpOf(flag));
     command.on(`option:${name}`, (text: string = "true") => {
       // In `--artifacts $UNSET --dry-run`, taking the next word would start a real drill.

@@ -76,7 +76,9 @@ async function connect({ settings, signal }: Invocation, data: JournalData, reco
   const connection = { env: process.env, deadlines, signal };
   const [kube, ssh] = await Promise.all([
     openKube(connection),
-    witnessOf(journal) ? openSsh(connection, data.facts, data.hostKeys) : new NoSsh(),
+    (witnessOf(journal) ?? Object.keys(data.hostKeys)[0])
+      ? openSsh(connection, data.facts, data.hostKeys)
+      : new NoSsh(),
   ]);
   return { ...connection, kube, ssh, report: recorder.report, journal };
 }

@@ -12,7 +12,7 @@ import { styleFor } from "./output.js";
 const PREFIX = "QUORUM_DRILL_";
 
 /** Those that users may set. */
-export const VARIABLES = [
+export const variables = (): string[] => [
   ...Object.keys(allFlags()).map(variableOf),
   "QUORUM_DRILL_KUBERNETES_MIRROR",
   "QUORUM_DRILL_ETCD_MIRROR",
@@ -24,10 +24,12 @@ function meantBy(name: string): string[] | undefined {
   const upper = name.toUpperCase();
   if (upper.startsWith(PREFIX)) {
     // With the prefix, every name would look long enough to be three edits from another.
-    const [typed = "", ...known] = [upper, ...VARIABLES].map((each) => each.slice(PREFIX.length).replaceAll("_", "-"));
+    const [typed = "", ...known] = [upper, ...variables()].map((each) =>
+      each.slice(PREFIX.length).replaceAll("_", "-"),
+    );
     return nearest(typed, known).map((each) => PREFIX + each.replaceAll("-", "_"));
   }
-  const withSlipInPrefix = VARIABLES.filter((known) => {
+  const withSlipInPrefix = variables().filter((known) => {
     const ending = known.slice(PREFIX.length);
     return upper.endsWith(ending) && leven(upper.slice(0, -ending.length), PREFIX) <= 2;
   });
@@ -37,7 +39,7 @@ function meantBy(name: string): string[] | undefined {
 /** A mistyped variable that was ignored could make a green result that means nothing. No value is ever shown. */
 export function checkVariables(env: NodeJS.ProcessEnv, stderr: NodeJS.WriteStream = process.stderr): void {
   for (const [name, value] of Object.entries(env)) {
-    if (!value?.trim() || VARIABLES.includes(name) || name === ASSIGNMENT_VARIABLE) continue;
+    if (!value?.trim() || variables().includes(name) || name === ASSIGNMENT_VARIABLE) continue;
     const meant = meantBy(name);
     if (!meant) continue;
     const problem = `${name} is set, and is not a variable of quorum-drill`;

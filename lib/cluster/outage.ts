@@ -35,6 +35,8 @@ declare module "../engine/preflight.js" {
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- a merged interface repeats its parameters
   interface Survey<Found> {
     outage?: OutageSurvey;
+    /** The Deployments of `--pin`, in a suite with no outage. */
+    pinned?: Pinned[];
   }
 }
 

@@ -1,6 +1,6 @@
 // What a suite of the user's own does with objects of any kind.
 import { hasStatus } from "../access/kube.js";
-import { deleteForGood, ignore } from "../engine/api-operations.js";
+import { deleteForGood, ignore, patchOperation } from "../engine/api-operations.js";
 import { inTime, waitOn, type Access, type Cluster } from "../engine/cluster.js";
 import { defineChange, perform } from "../engine/operation.js";
 import { collectionOf, resourceOfKind, versionPath, type ResourceList } from "../objects/discovery.js";
@@ -80,4 +80,12 @@ export async function awaitObject<T extends Manifest>(
     return object && holds(object) ? undefined : notYet(`${title} is ${object ? "not as wanted yet" : "absent"}`);
   });
   return inTime(access, waiting);
+}
+
+const ownPatch = patchOperation<{ path: string; change: object; back: object }>("patch-object", (args) => args);
+
+/** A merge patch, and the one that takes it back when the run ends, or in `recover`. The journal holds both. */
+export async function patchObject(cluster: Cluster, path: string, change: object, back: object): Promise<void> {
+  if (!(await perform(cluster, ownPatch, { path, change, back })))
+    throw new NoVerdictError(`there is no ${path} to patch`);
 }

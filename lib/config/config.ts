@@ -46,7 +46,7 @@ export function readConfigs(settings: Settings, chosen: ChosenSuite[]): Config[]
   const seed = readSeed(settings);
   const labs = readLabBuilds(
     settings,
-    suites.map((suite) => [suite]),
+    suites.map((suite) => [scenarioNamed(suite).own?.base ?? suite]),
   );
 
   const variants = entries.flatMap((entry, index) => (labs[index] ?? []).map((build) => ({ ...entry, ...build })));

@@ -2,7 +2,7 @@ import { APPROVER, CLOUD_CONTROLLER, ETCD_MANAGER, REMEDIATION, WINDOWS_APPROVER
 import { LAB_FLAVORS } from "./lab-choices.js";
 import type { LabOptions } from "./run-record.js";
 import { findScenario, SCENARIOS } from "./scenario.js";
-export const labBugs = (): string[] => SCENARIOS.flatMap(({ lab }) => lab?.bug ?? []);
+export const labBugs = (): string[] => SCENARIOS.flatMap(({ lab, own }) => (!own && lab?.bug) || []);
 
 export const usualFlavor = (suites: string[]): LabOptions["flavor"] =>
   LAB_FLAVORS.find((flavor) => flavor === findScenario(String(suites))?.lab?.flavor) ?? "openshift-4.8";

@@ -43,7 +43,7 @@ export const labOptions = z.object({
 
 export const runConfig = z.object({
   suite: text,
-  /** A suite of the user's own, which takes the flags, the plan and the lab of `suite`. */
+  /** A suite of the user's own. It declares `suite`, or else takes the flags and the lab of that built-in one. */
   suiteFile: text.optional(),
   target: z.enum(["lab", "cluster"]),
   lab: labOptions,

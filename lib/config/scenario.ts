@@ -14,6 +14,12 @@ export interface Scenario {
   causes: Record<string, Advice>;
   /** What it needs on a real cluster. A shorter `--timeout` is refused. */
   cloudRunMs: number;
+  /** It is not part of `all`. */
+  onlyByName?: true;
+  /** Declared by a user's file, and so run by its path. `base` is the built-in suite whose lab it takes. */
+  own?: { base?: string };
+  /** Loads what its options need in order to be read. */
+  prepare?: () => Promise<unknown>;
   /** The `--lab-bug` that it shows, and its usual `--lab-flavor`. */
   lab?: { bug?: string; flavor?: string };
   /** The schema of its fields in `drill.json`. */
@@ -37,7 +43,7 @@ export function scenarioNamed(name: string): Scenario {
   return scenario;
 }
 
-export const suiteNames = (): string[] => SCENARIOS.map(({ name }) => name);
+export const suiteNames = (): string[] => SCENARIOS.flatMap(({ name, own }) => (own ? [] : name));
 export const defaultSuite = (): string => suiteNames()[0] ?? "";
 export const isSuite = (name: string): boolean => suiteNames().includes(name);
 export const takesFlag = (suite: string, flag: string): boolean =>

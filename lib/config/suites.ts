@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
-import { defaultSuite, isSuite, suiteNames } from "./scenario.js";
+import { defaultSuite, findScenario, isSuite, scenarioNamed, suiteNames } from "./scenario.js";
 
 export interface SuiteChoice {
   suites: string[];
@@ -12,14 +12,14 @@ export interface SuiteChoice {
   files?: string[];
 }
 
-/** A built-in suite, or a file of the user's with the built-in one whose flags, plan and lab it takes. */
+/** A built-in suite, or a file of the user's with the scenario whose flags, plan and lab it takes. */
 export type ChosenSuite = string | { suite: string; file: string };
 
 export const isSuiteFile = (word: string): boolean => /\.[cm]?[jt]s$|[\\/]/i.test(word.trim());
 
-/** What results call a suite. A file keeps its extension, and so never passes for a built-in one. */
+/** What results call a suite. A file that declares no name goes by its own, with the extension, and so never passes for a built-in one. */
 export const suiteNameOf = ({ suite, suiteFile }: { suite: string; suiteFile?: string }): string =>
-  suiteFile === undefined ? suite : basename(suiteFile);
+  suiteFile === undefined || findScenario(suite)?.own ? suite : basename(suiteFile);
 
 /** As `chooseSuites`, for a command that also takes files. */
 export function chooseSuitesOrFiles(words: string[]): SuiteChoice {
@@ -50,6 +50,7 @@ export function chooseSuites(words: string[], fallback: string = defaultSuite())
       `${didYouMean(stranger, [...suiteNames(), "all"])}Use ${suiteNames().join(", ")} or all.`,
     );
   }
-  const suites = [...new Set(names.flatMap((name) => (isSuite(name) ? name : suiteNames())))];
+  const all = suiteNames().filter((name) => !scenarioNamed(name).onlyByName);
+  const suites = [...new Set(names.flatMap((name) => (isSuite(name) ? name : all)))];
   return { suites: suites.length > 0 ? suites : [fallback], optional: suites.filter((name) => !names.includes(name)) };
 }

@@ -24,8 +24,8 @@ export interface MemberHome {
 export interface Distribution extends Profile {
   /** Absent where quorum cannot be restored. */
   restore?: RestoreProcedure;
-  /** How a member with an empty volume comes back. */
-  emptyMember: {
+  /** How a member with an empty volume comes back. Absent where that is not known. */
+  emptyMember?: {
     /**
      * `itself`: its manager should take it back. `operator`: a person removes it, and the operator adds it anew.
      * `member-add`: a person removes it and adds it anew.

@@ -34,7 +34,7 @@ export class Evidence {
   private readonly startedAtMs: number;
   private readonly followed: FollowedLog[] = [];
   private readonly included = new Map<string, Wanted & { resource: Resource }>();
-  private readonly extras: ((gatherer: Gatherer) => Promise<void>)[] = [];
+  private readonly extras: ((gatherer: Gatherer, stage: "before" | "after") => Promise<void>)[] = [];
   private readonly keptCsrs = new Map<string | undefined, Csr>();
 
   constructor(
@@ -60,7 +60,7 @@ export class Evidence {
         `the CSRs could not be read at the end, and their earlier copies may be out of date: ${messageOf(gatherer.failures.get(CSRS.plural))}`,
       );
     }
-    for (const gather of this.extras) await gather(gatherer);
+    for (const gather of this.extras) await gather(gatherer, stage);
     for (const { resource, ...wanted } of this.included.values()) await gatherer.gatherResource(resource, wanted);
     if (stage === "after") await this.gatherAuditLog(gatherer);
     for (const { namespace, pod, container, lines } of this.followed) {
@@ -87,7 +87,7 @@ export class Evidence {
   }
 
   /** Has every snapshot from now on gather this too. What `include` asks for is written over it. */
-  add(gather: (gatherer: Gatherer) => Promise<void>): void {
+  add(gather: (gatherer: Gatherer, stage: "before" | "after") => Promise<void>): void {
     this.extras.push(gather);
   }
 

@@ -51,6 +51,13 @@ export class Monitor {
     this.timeline.intervals.push({ kind, subject, state, level, from: at });
   }
 
+  /** Opens an interval that may overlap others on its lane, and returns what ends it. */
+  open(kind: Interval["kind"], subject: string, state: string, level: Interval["level"]): () => void {
+    const interval: Interval = { kind, subject, state, level, from: new Date().toISOString() };
+    this.timeline.intervals.push(interval);
+    return () => void (interval.to ??= new Date().toISOString());
+  }
+
   /** Ends one lane, or every lane of a kind. */
   leave(kind: Interval["kind"], subject?: string): void {
     for (const one of this.timeline.intervals) {

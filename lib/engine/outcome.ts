@@ -1,7 +1,9 @@
 import { constants } from "node:os";
 import type { Cause, Status } from "../checks/types.js";
 import { rerunCommand } from "../config/rerun.js";
+import { findScenario } from "../config/scenario.js";
 import type { Failure, Result, RunResult, Target } from "../report/result.js";
+import { titleOf } from "../report/wording.js";
 import {
   codeOf,
   everySuiteSkipped,
@@ -62,6 +64,7 @@ export function emptyRun({ suite, config, plan }: Assignment, startedAt: Date): 
     suite,
     verdict: "unknown",
     plan,
+    ...(findScenario(suite)?.own && { title: titleOf({ suite, plan }) }),
     startedAt: startedAt.toISOString(),
     durationMs: Date.now() - startedAt.getTime(),
     steps: [],

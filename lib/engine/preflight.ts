@@ -39,14 +39,19 @@ export const planAfter = ({ chosen, victims }: Survey<unknown>, plan: Plan): Pla
 });
 
 /** What a suite declares: what it needs of a cluster, and what it does to one. Preflight asks for no more. */
-export interface Needs<Found> {
-  /** The built-in suite whose flags, plan and lab it takes. */
+export interface SuiteNeeds<Found> {
+  /** The scenario whose flags, plan and lab it takes. */
   suite: string;
   /** Completes "this drill … the cluster X", for the request for consent. */
   harm: string;
   /** Throws `UnmetNeedError` for a part that the cluster lacks, and `RefusedError` for one that is unwell. */
   survey(preflight: Preflight): Promise<Survey<Found>>;
-  /** Every change that a passing drill makes after it has the lock. It need not be written: the suite is rehearsed. */
+  /** For a file that takes a built-in suite's name, whose body is not rehearsed: the changes that a dry run lists. */
+  commands?(found: Found, preflight: Preflight): PlannedCommand[] | Promise<PlannedCommand[]>;
+}
+
+/** Those of a built-in suite, or of a file that takes its name. */
+export interface Needs<Found> extends SuiteNeeds<Found> {
   commands(found: Found, preflight: Preflight): PlannedCommand[] | Promise<PlannedCommand[]>;
 }
 
@@ -133,7 +138,7 @@ export class Preflight {
 
 /** Every check that comes before any change. Whatever goes wrong here is a refusal. */
 export async function runPreflight<Found>(
-  needs: Needs<Found>,
+  needs: SuiteNeeds<Found>,
   input: PreflightInput,
 ): Promise<{ preflight: Preflight; survey: Survey<Found> }> {
   const { env, deadlines, signal, report, observe = async (_, work) => work() } = input;

@@ -17,7 +17,7 @@ import { lifecyclesOf, witnessOf, type Healing } from "./lifecycle.js";
 import { Monitor } from "./monitor.js";
 import { startJournal, takeLock } from "./open.js";
 import { emptyRun, failureOf } from "./outcome.js";
-import { runPreflight, type Needs } from "./preflight.js";
+import { runPreflight, type SuiteNeeds } from "./preflight.js";
 import { describeState, putBack } from "./put-back.js";
 import type { Recorder } from "./recorder.js";
 import { Verdict } from "./verdict.js";
@@ -82,7 +82,7 @@ export class Session {
   run<Found>(
     env: NodeJS.ProcessEnv,
     onConnected: (facts: Facts) => void,
-    needs: Needs<Found>,
+    needs: SuiteNeeds<Found>,
     body: Body<Found>,
   ): Promise<void> {
     if (this.running) {
@@ -105,7 +105,7 @@ export class Session {
   private async open<Found>(
     env: NodeJS.ProcessEnv,
     onConnected: (facts: Facts) => void,
-    needs: Needs<Found>,
+    needs: SuiteNeeds<Found>,
   ): Promise<Drill<Found>> {
     const { config, folder } = this.assignment;
     const { step, note, report } = this.recorder;

@@ -5,7 +5,7 @@ import { LAB_FLAGS } from "../config/flags.js";
 import { flagsOfRun } from "../config/rerun.js";
 import { scenarioNamed } from "../config/scenario.js";
 import type { GivenFlags, Settings } from "../config/settings.js";
-import { suiteNameOf } from "../config/suites.js";
+import { loadDrill } from "../suite/load.js";
 import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
 import type { Digests } from "./fingerprint.js";
@@ -55,14 +55,27 @@ export function readReplay(settings: Settings, args: string[]): Replay {
   return { configs, digests: new Map(digests) };
 }
 
+/** Loads what declares the options of the saved runs. */
+export async function prepareReplay(settings: Settings, args: string[]): Promise<void> {
+  for (const { config, file } of chooseRuns(settings, args)) {
+    const suite = config.suiteFile === undefined ? config.suite : (await loadDrill(config)).needs.suite;
+    if (suite !== config.suite)
+      throw new RefusedError(
+        `${file} is a plan of ${config.suite}, and ${config.suiteFile} now declares ${suite}`,
+        "Name the file as it was then.",
+      );
+    await scenarioNamed(suite).prepare?.();
+  }
+}
+
 function chooseRuns(settings: Settings, args: string[]): SavedRun[] {
   const saved = readSavedRuns(absolutePath(settings.text("replay") ?? ""));
   const choice = args.length > 0 || settings.has("suite") ? readSuites(settings, args) : undefined;
   const named = choice && [...choice.suites, ...(choice.files ?? []).map((file) => basename(file))];
   const runs = saved
-    .filter(({ config }) => named?.includes(suiteNameOf(config)) ?? true)
+    .filter(({ config }) => named?.includes(basename(config.suiteFile ?? config.suite)) ?? true)
     .map((run) => {
-      const suiteFile = choice?.files?.find((file) => basename(file) === suiteNameOf(run.config));
+      const suiteFile = choice?.files?.find((file) => basename(file) === basename(run.config.suiteFile ?? ""));
       return suiteFile === undefined ? run : { ...run, config: { ...run.config, suiteFile } };
     });
   const lost = runs.find(({ config: { suiteFile } }) => suiteFile !== undefined && !existsSync(suiteFile));

@@ -40,7 +40,8 @@ export function readSavedRuns(path: string): SavedRun[] {
     const file = join(folder, PLAN_FILE);
     const { suite: name, config, plan, binaries } = readSavedFile(file, planFile, REMEDY);
     const suite = config.suite ?? name;
-    if (!isSuite(suite)) throw new RefusedError(`${file} names no suite that there is: "${suite}"`, REMEDY);
+    if (config.suiteFile === undefined && !isSuite(suite))
+      throw new RefusedError(`${file} names no suite that there is: "${suite}"`, REMEDY);
     const outcome = readIfIntact(join(folder, RUN_FILE), z.object({ run: z.object({ verdict: z.string() }) }));
     // The programs' folder was that machine's own.
     const lab = { ...config.lab, suites: [suite], programs: undefined };

@@ -3,6 +3,7 @@ import { readHuntOptions, type HuntOptions } from "../config/hunt-options.js";
 import type { Settings } from "../config/settings.js";
 import { resolveSuites } from "../suite/load.js";
 import type { Digests } from "./fingerprint.js";
+import { prepareReplay, readReplay } from "./replay.js";
 
 /** Everything that `run` was asked to do. */
 export interface Work {
@@ -16,8 +17,8 @@ export interface Work {
 export async function readWork(settings: Settings, args: string[]): Promise<Work> {
   const optionsFor = ([first]: Config[]): HuntOptions => readHuntOptions(settings, first as Config);
   if (settings.has("replay")) {
-    // Only a replay needs the schema library, which is slow to load.
-    const { configs, digests } = (await import("./replay.js")).readReplay(settings, args);
+    await prepareReplay(settings, args);
+    const { configs, digests } = readReplay(settings, args);
     return { configs, optional: [], options: optionsFor(configs), savedDigests: digests };
   }
   const { suites, optional } = await resolveSuites(settings, args);

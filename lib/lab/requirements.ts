@@ -3,6 +3,7 @@ import { accessSync, closeSync, constants, existsSync, openSync, readSync, statS
 import { promisify } from "node:util";
 import { componentsOf } from "../config/lab-options.js";
 import type { LabOptions } from "../config/run-record.js";
+import { findScenario } from "../config/scenario.js";
 import { messageOf, RefusedError, UnmetNeedError } from "../support/errors.js";
 import { findSystemTool } from "./install/executables.js";
 import type { NodePrograms } from "./node-programs.js";
@@ -75,7 +76,7 @@ export async function requireLabMachine(platform: string = process.platform, fin
 export function requireUsableOptions(options: LabOptions): void {
   const { flavor, suites, binaries, bugs } = options;
   const offered = SUITES_OF[flavor];
-  const stranger = suites.find((suite) => !offered?.includes(suite));
+  const stranger = suites.find((suite) => findScenario(suite)?.lab?.bug !== undefined && !offered?.includes(suite));
   if (stranger && offered) {
     throw new UnmetNeedError(
       `the ${flavor} lab has no parts for ${stranger}`,

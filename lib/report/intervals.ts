@@ -26,6 +26,7 @@ interface Span {
 
 const KINDS = {
   step: { source: "QuorumDrillStep", type: "E2ETest", key: "e2e-test" },
+  fault: { source: "QuorumDrillFault", type: "Disruption", key: "fault" },
   master: { source: "QuorumDrillMaster", type: "Node", key: "node" },
   api: { source: "QuorumDrillAPI", type: "Disruption", key: "disruption" },
   approver: { source: "QuorumDrillApprover", type: "Pod", key: "pod" },

@@ -69,6 +69,8 @@ export interface Exposure {
 const runResult = judgement.extend({
   suite: text,
   plan: savedPlan,
+  /** As in test names. Only for a suite with options of its own, which whoever reads this may not know. */
+  title: text.optional(),
   /** Its place among the planned runs, among `hunt.cells` and among that cell's repeats, each counted from 1. */
   number: ordinal.optional(),
   cell: ordinal.optional(),

@@ -36,8 +36,8 @@ function variantOf({ suite, plan }: { suite: string; plan: Plan }): string {
   return [...parts, ...(plan.builds ? [`build ${Object.values(plan.builds).join("+")}`] : [])].join(", ");
 }
 
-export const titleOf = ({ suite, plan }: { suite: string; plan: Plan }): string =>
-  [suite, variantOf({ suite, plan })].filter(Boolean).join(", ");
+export const titleOf = ({ suite, plan, title }: { suite: string; plan: Plan; title?: string }): string =>
+  title ?? [suite, variantOf({ suite, plan })].filter(Boolean).join(", ");
 
 export function describeTarget({ kind, name, version, approver }: Target): string {
   return `${kind} ${name}, ${version ?? "version unknown"}, ${approver ? `approver ${approver}` : "no machine approver"}`;

@@ -45,6 +45,8 @@ const drillRecord = z.object({
   replacements: z.object({ machine: text, machineUid: text }).array().optional(),
 
   pinned: pinned.array().optional(),
+  /** Whatever a suite of the user's own has seen, for its checks. */
+  own: z.unknown().optional(),
 
   /** ClusterOperators that were unsettled before the drill, and are not blamed on it. */
   unsettledBefore: text.array().optional(),

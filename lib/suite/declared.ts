@@ -1,10 +1,10 @@
 import type { Body } from "../engine/drill.js";
-import type { Needs } from "../engine/preflight.js";
+import type { SuiteNeeds } from "../engine/preflight.js";
 
 export const DRILL = Symbol.for("quorum-drill.drill");
 
 export interface DeclaredDrill {
-  needs: Needs<unknown>;
+  needs: SuiteNeeds<unknown>;
   body: Body<unknown>;
 }
 

@@ -1,24 +1,24 @@
 // Loads a suite without running it, for what the command line must know beforehand.
 import { statSync } from "node:fs";
 import { readSuites } from "../config/config.js";
-import { findScenario, suiteNames } from "../config/scenario.js";
+import { findScenario, scenarioNamed, SCENARIOS, type Scenario } from "../config/scenario.js";
 import type { Settings } from "../config/settings.js";
-import type { ChosenSuite } from "../config/suites.js";
+import { isSuiteFile, type ChosenSuite } from "../config/suites.js";
 import { EXIT } from "../engine/outcome.js";
+import { absolutePath } from "../support/absolute-path.js";
 import { minutes } from "../support/duration.js";
-import { messageOf, RefusedError } from "../support/errors.js";
+import { messageOf, RefusedError, remedyOf } from "../support/errors.js";
 import { withDeadline } from "../support/wait.js";
 import { drillOfTest, type DeclaredDrill } from "./declared.js";
 
-const loaded = new Map<string, DeclaredDrill>();
+const loaded = new Map<string, Promise<DeclaredDrill>>();
 
 /** One at a time, since a suite declares itself through Mocha's globals. */
-export async function loadDrill({ suite, suiteFile }: { suite?: string; suiteFile?: string }): Promise<DeclaredDrill> {
+export function loadDrill({ suite, suiteFile }: { suite?: string; suiteFile?: string }): Promise<DeclaredDrill> {
   const key = suiteFile ?? String(suite);
   // The query has it evaluated again in a process whose Mocha has loaded it already.
   const builtIn = (): Promise<unknown> => import(new URL(`../../suites/${suite}.js?declaration`, import.meta.url).href);
-  const drill =
-    loaded.get(key) ?? (await (suiteFile === undefined ? onlyDrillIn(key, builtIn) : ownDrillIn(suiteFile)));
+  const drill = loaded.get(key) ?? (suiteFile === undefined ? onlyDrillIn(key, builtIn) : ownDrillIn(suiteFile));
   loaded.set(key, drill);
   return drill;
 }
@@ -37,7 +37,7 @@ async function ownDrillIn(file: string): Promise<DeclaredDrill> {
   const { loadOwnSuite } = await import("./compile.js");
   const load = (): Promise<void> =>
     withDeadline({ what: "it to load", timeoutMs: minutes(2) }, () => loadOwnSuite(file)).catch((error: unknown) => {
-      throw new RefusedError(`${file} cannot be loaded: ${messageOf(error)}`, "Correct the file.");
+      throw new RefusedError(`${file} cannot be loaded: ${messageOf(error)}`, remedyOf(error) ?? "Correct the file.");
     });
   return onlyDrillIn(file, load).finally(() => process.off("exit", onExit));
 }
@@ -61,7 +61,7 @@ async function onlyDrillIn(file: string, load: () => Promise<unknown>): Promise<
   if (findScenario(drill.needs.suite)) return drill;
   throw new RefusedError(
     `the drill in ${file} builds on the suite "${drill.needs.suite}", which does not exist`,
-    `Set suite in its needs to the one whose flags and lab it takes: ${suiteNames().join(", ")}.`,
+    "Declare a suite of your own with needs({ name, harm }).",
   );
 }
 
@@ -73,5 +73,13 @@ export async function resolveSuites(
   const { suites, optional, files = [] } = readSuites(settings, args);
   const own: ChosenSuite[] = [];
   for (const file of files) own.push({ suite: (await loadDrill({ suiteFile: file })).needs.suite, file });
+  for (const suite of suites) await scenarioNamed(suite).prepare?.();
   return { suites: [...suites, ...own], optional };
+}
+
+/** The scenarios of those words that are suite files. What is wrong with a file is for its command to report. */
+export async function ownScenariosIn(words: string[]): Promise<Scenario[]> {
+  for (const word of words.filter(isSuiteFile))
+    await loadDrill({ suiteFile: absolutePath(word.trim()) }).catch(() => undefined);
+  return SCENARIOS.filter(({ own }) => own);
 }

@@ -2,12 +2,12 @@
 import { Assertion } from "chai";
 import type { Judgement } from "../checks/types.js";
 import type { Body } from "../engine/drill.js";
-import type { Needs } from "../engine/preflight.js";
+import type { SuiteNeeds } from "../engine/preflight.js";
 import { NoVerdictError } from "../support/errors.js";
 import { DRILL } from "./declared.js";
 
 /** Resolves to false for a suite that is not the one which this process runs. */
-type Runner = <Found>(needs: Needs<Found>, body: Body<Found>) => Promise<boolean>;
+type Runner = <Found>(needs: SuiteNeeds<Found>, body: Body<Found>) => Promise<boolean>;
 
 /** On the global object, so that a suite and the fixture meet even if they load two copies of this package. */
 const RUNNER = Symbol.for("quorum-drill.runner");
@@ -18,7 +18,7 @@ export function provideRunner(run: Runner): void {
 }
 
 /** Makes a Mocha test of a runbook. Preflight, consent, the lock, the journal and putting the cluster back come with it. */
-export function drill<Found>(needs: Needs<Found>, body: Body<Found>): Mocha.AsyncFunc {
+export function drill<Found>(needs: SuiteNeeds<Found>, body: Body<Found>): Mocha.AsyncFunc {
   const test = async function (this: Mocha.Context): Promise<void> {
     // Every wait has its own deadline, and a test that Mocha timed out would go on changing the cluster.
     this.timeout(0);

@@ -9,7 +9,8 @@ export function builtInNeeds<Found>({ name }: Scenario, needs: Pick<Needs<Found>
     suite: name,
     async commands(found, preflight) {
       const { body } = await loadDrill({ suite: name });
-      return (await rehearse(body, preflight, { ...(await needs.survey(preflight)), found })).slice(1);
+      // Without the lock and its release.
+      return (await rehearse(body, preflight, { ...(await needs.survey(preflight)), found })).slice(1, -1);
     },
   };
 }

@@ -22,6 +22,7 @@ interface Lane {
 }
 
 const TITLES: Record<Interval["kind"], string> = {
+  fault: "Faults",
   master: "Masters",
   api: "API",
   approver: "Approver",

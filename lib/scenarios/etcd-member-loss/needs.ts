@@ -6,7 +6,7 @@ import type { Preflight } from "../../engine/preflight.js";
 import { chooseVictim, logInToMasters, readMasterNodes, requireDistribution } from "../../engine/preflight-masters.js";
 import type { EtcdClusterName } from "../../objects/names.js";
 import { builtInNeeds } from "../../suite/needs.js";
-import { RefusedError } from "../../support/errors.js";
+import { RefusedError, UnmetNeedError } from "../../support/errors.js";
 import { scenario } from "./scenario.js";
 import { rulesOf, type MemberLoss } from "./steps.js";
 
@@ -31,7 +31,8 @@ export const etcdMemberLoss = builtInNeeds<MemberLoss>(scenario, {
 async function chooseEtcdCluster(preflight: Preflight): Promise<EtcdClusterName> {
   await readMasterNodes(preflight);
   const name = requireDistribution(preflight);
-  const { etcdClusters } = distributionNamed(name);
+  const { etcdClusters, emptyMember, title } = distributionNamed(name);
+  if (!emptyMember) throw new UnmetNeedError(`this suite does not know how ${title} takes a member back`);
   const { etcdCluster: cluster = etcdClusters[0] } = preflight.plan;
   if (etcdClusters.includes(cluster)) return cluster;
   throw new RefusedError(

@@ -44,8 +44,11 @@ const argsOf = ({ journal }: Cluster, loss: MemberLoss): Args => ({ ...loss, run
 export const oldIdOf = ({ membersBefore, home }: MemberLoss): string =>
   membersBefore.find(({ name }) => name === home.member)?.id ?? "";
 
-export const rulesOf = ({ etcd }: KnownMaster): Distribution["emptyMember"] =>
-  distributionNamed(etcd.distribution).emptyMember;
+type EmptyMember = NonNullable<Distribution["emptyMember"]>;
+
+/** For a cluster that passed preflight. */
+export const rulesOf = ({ etcd }: KnownMaster): EmptyMember =>
+  distributionNamed(etcd.distribution).emptyMember as EmptyMember;
 
 /** A master that has been replaced since took the drill's files with it. */
 async function tidyOn(cluster: Cluster, victim: KnownMaster, command: string): Promise<void> {

@@ -29,12 +29,13 @@ export const tolerateMasters = patchOperation<Workload & { previous: Toleration[
   }),
 );
 
-/** `title` is `namespace/deployment`. Refuses one that could not be placed on each of `masters`. */
+/** `title` is `namespace/deployment`. Refuses one that could not be placed on each of `masters`, if it is to be. */
 export async function findPinned(kube: Kube, title: string, masters: Node[]): Promise<Pinned> {
   const [namespace = "", deployment = ""] = title.split("/");
   const refusal = (problem: string, remedy: string): RefusedError =>
     new RefusedError(`--pin ${title} ${problem}`, remedy);
-  if (title === titleOfPinned(APPROVER)) throw refusal("names the approver, which is always placed", "Leave it out.");
+  if (masters.length > 0 && title === titleOfPinned(APPROVER))
+    throw refusal("names the approver, which is always placed", "Leave it out.");
   const { spec } = (await kube.get<Deployment>(at(paths.deployments(namespace), deployment))) ?? {};
   if (!spec) {
     const { items } = await kube.list<Deployment>("/apis/apps/v1/deployments");
@@ -65,7 +66,11 @@ export async function findPinned(kube: Kube, title: string, masters: Node[]): Pr
       "Add that toleration.",
     );
   }
-  if (replicas > 1 && affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length) {
+  if (
+    masters.length > 0 &&
+    replicas > 1 &&
+    affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length
+  ) {
     throw refusal(`has ${replicas} pods that may not share a Node`, "Scale it to 1 for the drill.");
   }
   const pods = await podsOf({ kube }, { namespace, deployment });

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { readFileSync } from "node:fs";
 import { COMMANDS } from "../../../lib/cli/commands.js";
-import { VARIABLES } from "../../../lib/cli/variables.js";
+import { variables } from "../../../lib/cli/variables.js";
 import { readConfigs } from "../../../lib/config/config.js";
 import { variableOf } from "../../../lib/config/flag.js";
 import { allFlags, GENERAL_FLAGS } from "../../../lib/config/flags.js";
@@ -48,7 +48,7 @@ describe("the reference in docs/configuration.md", () => {
 
   it("has every variable that belongs to no flag", () => {
     const ofFlags = Object.keys(allFlags()).map(variableOf);
-    expect(codeIn(page)).to.include.members(VARIABLES.filter((name) => !ofFlags.includes(name)));
+    expect(codeIn(page)).to.include.members(variables().filter((name) => !ofFlags.includes(name)));
   });
 
   it("has the suites' flags as they are declared", () => {

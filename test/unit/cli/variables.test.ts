@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { checkVariables, VARIABLES } from "../../../lib/cli/variables.js";
+import { checkVariables, variables } from "../../../lib/cli/variables.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { packagePath } from "../../../lib/support/package-root.js";
 import { quorumDrill, start } from "../../support/cli.js";
@@ -42,7 +42,7 @@ describe("a QUORUM_DRILL_ variable", () => {
   });
 
   it("passes in silence when it is known, empty or another program's", () => {
-    const known = Object.fromEntries([...VARIABLES, "QUORUM_DRILL_ASSIGNMENT"].map((name) => [name, "x"]));
+    const known = Object.fromEntries([...variables(), "QUORUM_DRILL_ASSIGNMENT"].map((name) => [name, "x"]));
     expect(answerTo({ ...known, QUORUM_DRILL_LAB_BUGS: " ", SEED: "1", CARGO_TARGET: "x" })).to.equal("");
   });
 

@@ -1,0 +1,32 @@
+import { threeMasters, withPins, type Masters, type SuiteNeeds } from "../../api.js";
+import { faultNamed, type ScheduledFault } from "../../faults/fault.js";
+import { scenario, scheduleOf } from "./scenario.js";
+import { writeFault, writeSchedule } from "./schedule.js";
+
+export interface Schedule extends Masters {
+  schedule: ScheduledFault[];
+}
+
+export const randomFaults: SuiteNeeds<Schedule> = {
+  suite: scenario.name,
+  harm: "partitions the masters, and pauses and kills control plane processes, of",
+
+  async survey(preflight) {
+    const survey = await withPins(preflight, await threeMasters(preflight));
+    const { masters } = survey.found;
+    const schedule = scheduleOf(preflight.plan);
+    for (const [kind, scheduled] of new Map(
+      schedule.map((one) => [writeFault({ fault: one.fault, what: one.what }), one]),
+    )) {
+      await preflight.check(`${kind} is possible`, async () => {
+        await faultNamed(scheduled.fault).available?.(preflight, scheduled, masters);
+      });
+    }
+    return {
+      ...survey,
+      found: { masters, schedule },
+      chosen: { schedule },
+      note: `the schedule is ${writeSchedule(schedule)}`,
+    };
+  },
+};
