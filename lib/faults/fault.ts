@@ -25,7 +25,7 @@ export interface Draw {
 export interface Fault {
   name: string;
   draw(draw: Draw): Omit<ScheduledFault, "fault">;
-  /** Refuses, in preflight, one that could not work here.  */
+  /** Refuses, in preflight, one that could not work here. */
   available?(preflight: Preflight, scheduled: ScheduledFault, masters: KnownMaster[]): Promise<unknown>;
   /** Returns once it is proved. A fault that lasts returns what heals it, and is held for `holdMs`. */
   inject(

@@ -205,9 +205,14 @@ export class Lab {
 
     const masters = await this.masters();
     // The kernel lists a blackhole route with * for its device.
-    const leftovers = `find /home /etc /var/lib /var/tmp /mnt -maxdepth 2 -name 'quorum-drill*'; cat /proc/[0-9]*/net/route | grep '^[*]'`;
+    const leftovers = [
+      `find /home /etc /var/lib /var/tmp /mnt /run -maxdepth 2 -name 'quorum-drill*'`,
+      `cat /proc/[0-9]*/net/route | grep '^[*]'`,
+      `sudo ip rule | grep blackhole`,
+      `grep -l '^State:.T' /proc/[0-9]*/status`,
+    ].join("; ");
     const left = await Promise.all(masters.map((master) => this.on(master, `{ ${leftovers}; } 2>/dev/null; true`)));
-    expect(left.join(""), "files and routes").to.equal("");
+    expect(left.join(""), "files, routes and stopped processes").to.equal("");
     const distribution = this.#distribution;
     for (const cluster of profileNamed(distribution).etcdClusters) {
       const command = etcdctlCommand(

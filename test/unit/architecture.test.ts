@@ -1,7 +1,9 @@
 import { expect } from "chai";
+import { ESLint } from "eslint";
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 import ts from "typescript";
+import tseslint from "typescript-eslint";
 import { groupBy } from "../../lib/support/group-by.js";
 import { packagePath } from "../../lib/support/package-root.js";
 
@@ -40,7 +42,7 @@ describe("the imports of lib/", () => {
   const imports = importsInLib();
 
   it("are found, and so is a cycle among them", () => {
-    expect(cyclesIn([...imports, ["suite/mocha.ts", "index.ts"]]).join()).to.include("index.ts -> suite/mocha.ts");
+    expect(cyclesIn([...imports, ["suite/mocha.ts", "index.ts"]]).join()).to.include("suite/mocha.ts -> index.ts");
   });
 
   it("form no cycle between files", () => {
@@ -52,4 +54,25 @@ describe("the imports of lib/", () => {
     const crossings = imports.map(([from, to]): Import => [folderOf(from), folderOf(to)]);
     expect(cyclesIn(crossings.filter(([from, to]) => from !== to))).to.eql([]);
   });
+});
+
+describe("the linter", () => {
+  const linter = new ESLint({ cwd: packagePath(), overrideConfig: [tseslint.configs.disableTypeChecked] });
+  const breaches = [
+    ["lib/engine/a.ts", 'export const a = "late-node";', "The engine names no"],
+    ["lib/engine/a.ts", "export const approverPod = 1;", "The engine names no"],
+    ["lib/engine/a.ts", "export const a = `on OpenShift`;", "The engine names no"],
+    ["lib/engine/a.ts", 'import "../faults/index.js";', "The engine names no"],
+    ["lib/scenarios/csr-race/a.ts", 'import "../late-node/index.js";', "imports no other"],
+    ["lib/scenarios/random-faults/steps.ts", 'import "../../engine/etcd.js";', "the public API is enough"],
+    ["lib/faults/a.ts", 'import "../lab/start.js";', "tell the lab from a cluster"],
+    ["lib/checks/a.ts", 'import "node:fs";', "Checks do no I/O"],
+    ["suites/a.ts", 'import "../lib/engine/etcd.js";', "only the public API"],
+  ];
+  for (const [file, code, reason] of breaches) {
+    it(`refuses ${code} in ${file}`, async () => {
+      const [{ messages }] = await linter.lintText(code, { filePath: packagePath(file) });
+      expect(messages.map(({ message }) => message).join()).to.include(reason);
+    });
+  }
 });

@@ -1,5 +1,4 @@
-import { threeMasters, withPins, type Masters, type SuiteNeeds } from "../../api.js";
-import { faultNamed, type ScheduledFault } from "../../faults/fault.js";
+import { faultNamed, threeMasters, withPins, type Masters, type ScheduledFault, type SuiteNeeds } from "../../api.js";
 import { scenario, scheduleOf } from "./scenario.js";
 import { writeFault, writeSchedule } from "./schedule.js";
 

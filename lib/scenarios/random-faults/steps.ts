@@ -1,6 +1,13 @@
-import { awaitThreeMasters, inTime, letTimePass, type Drill, type KnownMaster } from "../../api.js";
-import { etcdLeader } from "../../faults/etcd.js";
-import { faultNamed, type ScheduledFault } from "../../faults/fault.js";
+import {
+  awaitThreeMasters,
+  etcdLeader,
+  faultNamed,
+  inTime,
+  letTimePass,
+  type Drill,
+  type KnownMaster,
+  type ScheduledFault,
+} from "../../api.js";
 import { Clients } from "./clients.js";
 import type { Schedule } from "./needs.js";
 import { writeFault } from "./schedule.js";

@@ -82,6 +82,28 @@ describe("Kube against kube-apiserver", () => {
       expect(front.seen).to.have.length(9);
     });
 
+    it("watches from a revision, and rejects with the status of an error or on a lost connection", async () => {
+      const made = await kube.create<ConfigMap>(MAPS, { metadata: { name: "watched" } });
+      await kube.patch(`${MAPS}/watched`, { data: { a: "é".repeat(100_000) } });
+      await kube.delete(`${MAPS}/watched`);
+      const seen: unknown[] = [];
+      const query = { fieldSelector: "metadata.name=watched", resourceVersion: made.metadata.resourceVersion };
+      const watching = rejection(
+        kube.watch<ConfigMap>(MAPS, query, ({ type, object }) => seen.push([type, object.data.a.length])),
+        KubeError,
+      );
+      await until("both changes", () => seen.length === 2);
+      expect(seen).to.eql([
+        ["MODIFIED", 100_000],
+        ["DELETED", 100_000],
+      ]);
+      await wire.stop();
+      expect((await watching).status).to.equal(undefined);
+
+      const tooOld = (await client()).watch(MAPS, { resourceVersion: "1" }, () => undefined);
+      expect((await rejection(tooOld, KubeError)).status).to.equal(410);
+    });
+
     it("lists every page, types the items, and starts again if a page has expired", async () => {
       const names = ["p1", "p2", "p3", "p4", "p5"];
       for (const name of names) await kube.create(MAPS, { metadata: { name, labels: { paged: "yes" } } });

@@ -42,8 +42,9 @@ describe("help", () => {
         .split("\n\n")
         .find((part) => part.includes(`\n  ${flag} `))
         ?.split("\n")[0];
-    expect(["--pin", "--lab-apply", "--shard"].map(headingOf)).to.deep.equal([
+    expect(["--touch", "--pin", "--lab-apply", "--shard"].map(headingOf)).to.deep.equal([
       "The quorum-restore suite:",
+      "Several suites:",
       "A fresh lab:",
       "Hunting flakes:",
     ]);
