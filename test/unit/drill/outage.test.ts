@@ -1,0 +1,73 @@
+import { expect } from "chai";
+import { NoVerdictError, Outage } from "../../../lib/index.js";
+import { Subjects } from "../../../lib/subjects/subjects.js";
+import { connect } from "../../support/model/connect.js";
+import { outageJournal } from "../../support/model/drills.js";
+import { World } from "../../support/model/world.js";
+import { rejection } from "../../support/rejection.js";
+
+describe("an outage", () => {
+  function outageOn(distribution: string) {
+    const data = outageJournal("poweroff", distribution);
+    const cluster = connect(new World(data), data);
+    const evidence = { observed: {}, snapshots: {} };
+    return { cluster, outage: new Outage({ cluster, plan: data.plan, evidence, config: {}, note: () => undefined }) };
+  }
+
+  it("takes a backup without touching a victim, and keeps its revision for the later steps", async () => {
+    const { cluster, outage } = outageOn("openshift");
+    await outage.backUp();
+    expect(outage.revisions.backup).to.be.above(0);
+    expect(JSON.stringify(cluster.journal.data.entries)).not.to.include(cluster.journal.data.victims[0].name);
+  });
+
+  it("refuses a step that comes too early, before it changes anything", async () => {
+    const { cluster, outage } = outageOn("openshift");
+    const steps = {
+      replaceMasters: "openGap",
+      awaitReplacements: "openGap",
+      tryNodes: "plantProbes",
+      plantProbes: "openGap",
+    };
+    for (const [step, earlier] of Object.entries(steps)) {
+      expect((await rejection(outage[step](), Error)).message, step).to.include(`${earlier}() must come before`);
+    }
+    expect((await rejection(outage.loseQuorum(), NoVerdictError)).remedy).to.equal("Nothing was killed.");
+    expect((await rejection(outage.restore(), NoVerdictError)).message).to.include("quorum");
+    expect(cluster.journal.data.entries).to.eql([]);
+  });
+
+  it("claims no exposure before its restore", () => {
+    for (const distribution of ["openshift", "kubeadm"]) {
+      const { exposed, reasons } = outageOn(distribution).outage.exposure();
+      expect(exposed).to.equal(false);
+      expect(reasons).to.include("the revision did not go back");
+    }
+  });
+});
+
+describe("the subjects of an outage", () => {
+  const calls: string[] = [];
+  const subject = (title: string, survives: boolean) => ({
+    title,
+    place: async () => void calls.push(`place ${title}`),
+    warm: async () => void calls.push(`warm ${title}`),
+    survived: async () => survives,
+  });
+
+  it("are all placed before any is warmed", async () => {
+    await new Subjects(subject("approver", true), [subject("a", true)]).place([]);
+    expect(calls).to.eql(["place approver", "place a", "warm approver", "warm a"]);
+  });
+
+  it("count as survivors only if each that is judged has survived", async () => {
+    const fateOf = async (approver, ...pins) => {
+      const subjects = new Subjects(approver, pins);
+      return [await subjects.anySurvived(), subjects.judgedSurvived];
+    };
+    expect(await fateOf(subject("approver", true), subject("a", true), subject("b", false))).to.eql([true, false]);
+    expect(await fateOf(subject("approver", false), subject("a", true))).to.eql([true, true]);
+    expect(await fateOf(subject("approver", true))).to.eql([true, true]);
+    expect(await fateOf(undefined)).to.eql([false, false]);
+  });
+});
