@@ -63,7 +63,9 @@ defineFault({
   name: "evict",
   draw: () => ({}),
   async inject({ cluster }) {
-    for (const { metadata } of (await cluster.kube.list("/api/v1/nodes")).items) {
+    for (const { metadata } of (
+      await cluster.kube.list("/api/v1/nodes", { labelSelector: "node-role.kubernetes.io/worker" })
+    ).items) {
       const [change, back] = [true, null].map((unschedulable) => ({ spec: { unschedulable } }));
       await patchObject(cluster, `/api/v1/nodes/${metadata.name}`, change, back);
     }

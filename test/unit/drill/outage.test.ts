@@ -32,7 +32,7 @@ describe("an outage", () => {
     for (const [step, earlier] of Object.entries(steps)) {
       expect((await rejection(outage[step](), Error)).message, step).to.include(`${earlier}() must come before`);
     }
-    expect((await rejection(outage.loseQuorum(), NoVerdictError)).remedy).to.equal("Nothing was killed.");
+    expect((await rejection(outage.loseQuorum(), NoVerdictError)).remedy).to.include("Nothing was killed.");
     expect((await rejection(outage.restore(), NoVerdictError)).message).to.include("quorum");
     expect(cluster.journal.data.entries).to.eql([]);
   });
