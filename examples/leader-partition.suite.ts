@@ -1,0 +1,38 @@
+import { awaitThreeMasters, drill, emptyJudgement, etcdctlOn, etcdLeader, expect, inTime } from "quorum-drill";
+import { letTimePass, membersAgree, needs, nodesReady, option, outcomeOf, partition } from "quorum-drill";
+import { unknown, withChecks, type Check, type Snapshot } from "quorum-drill";
+
+const cutFor = option.duration("cut-for", { help: "how long the leader is cut off. Default: 5s", default: 5_000 });
+const inference = "two etcd members had a quorum, but chose no leader in time";
+const causes = { "no-election": { inference, remedy: "kubectl get pods -A -o wide | grep etcd" } };
+const suite = needs({ name: "leader-partition", harm: "cuts off the etcd leader of", options: [cutFor], causes });
+
+const elected: Check<Snapshot> = {
+  id: "leader-elected",
+  promise: "the other two members elect a leader during the cut",
+  cause: "no-election",
+  judge({ drill }) {
+    if (typeof drill?.own !== "boolean") return unknown("the snapshot does not say who led during the cut");
+    return outcomeOf(drill.own ? [] : ["neither of them led when the cut ended"]);
+  },
+};
+
+const body = drill(suite, async (run) => {
+  const { cluster, evidence, found, plan, step, verify } = run;
+  const leader = await step("find etcd's leader", () => etcdLeader(cluster, found.masters));
+  const others = found.masters.filter(({ name }) => name !== leader.name);
+  await step(`cut off ${leader.name}`, async () => {
+    const cut = await partition(run, { hosts: [leader], from: others, healAfterMs: cutFor.of(plan) + 30_000 });
+    await letTimePass(cluster, cutFor.of(plan));
+    // Ask once: etcdLeader would wait for an election, and so prolong the cut.
+    const statuses = await Promise.all(others.map((host) => etcdctlOn(cluster, host, "endpoint", "status")));
+    // "Is leader" is the column after the size of the database.
+    evidence.observed.own = statuses.some(({ stdout }) => stdout.includes("B, true,"));
+    await cut.heal();
+  });
+  await step("wait for three masters", () => inTime(cluster, awaitThreeMasters(cluster)));
+  const after = await step("gather the after snapshot", () => evidence.gather("after"));
+  expect(verify(withChecks(emptyJudgement(), after, [elected, membersAgree, nodesReady]))).to.hold();
+});
+
+it("elects a new leader, and is whole after healing", body);
