@@ -80,6 +80,7 @@ async function dryRunsOf(
         hang(`  ${label.padEnd(10)}`, printable(text), output.style);
       const lines = [
         ...fit(printable(`${titleOf({ suite, plan })}, seed ${plan.seed}`), output.style),
+        ...row("harm", `it ${needs.harm} the cluster ${preflight.facts.name}`),
         ...(plan.survivor ? row("survivor", plan.survivor) : row("chosen", survey.note)),
         ...(survey.victims.length > 0 ? row("victims", survey.victims.join(", ")) : []),
         // Scripts are shown exactly as they would run, so they are not wrapped.

@@ -1,10 +1,10 @@
 // Asking etcd, and the faults that are etcd's own.
 import type { CommandResult } from "../access/ssh.js";
-import { namesOf } from "../engine/hosts.js";
+
 import { unlessDry, waitOn, type Cluster } from "../engine/cluster.js";
 import type { Drill } from "../engine/drill.js";
 import { briefly, etcdctl, etcdctlCommand, localRevision } from "../engine/etcd.js";
-import type { KnownMaster } from "../engine/hosts.js";
+import { namesOf, type KnownMaster } from "../engine/hosts.js";
 import { defineOperation, perform } from "../engine/operation.js";
 import { NoVerdictError } from "../support/errors.js";
 import { notYet } from "../support/wait.js";
@@ -28,9 +28,10 @@ async function termAsLeader(cluster: Cluster, member: KnownMaster): Promise<numb
 function awaitLeader(
   cluster: Cluster,
   members: KnownMaster[],
+  withinMs = cluster.deadlines.command,
   afterTerm = 0,
 ): Promise<{ leader: KnownMaster; term: number }> {
-  return waitOn(cluster, `a leader of etcd among ${namesOf(members)}`, cluster.deadlines.command, async () => {
+  return waitOn(cluster, `a leader of etcd among ${namesOf(members)}`, withinMs, async () => {
     const terms = await Promise.all(members.map(async (member) => (await termAsLeader(cluster, member)) ?? 0));
     // One that was cut off goes on leading an old term for a moment.
     const term = Math.max(...terms);
@@ -39,13 +40,13 @@ function awaitLeader(
 }
 
 /** Waits until one of these members leads. */
-export async function etcdLeader(cluster: Cluster, members: KnownMaster[]): Promise<KnownMaster> {
-  if (!cluster.dryRun) return (await awaitLeader(cluster, members)).leader;
+export async function etcdLeader(cluster: Cluster, members: KnownMaster[], withinMs?: number): Promise<KnownMaster> {
+  if (!cluster.dryRun) return (await awaitLeader(cluster, members, withinMs)).leader;
   const standIn = members[0] as KnownMaster;
   cluster.dryRun.commands.push({
     op: "note",
     on: "etcd",
-    command: `${standIn.name} stands for whichever of ${namesOf(members)} leads by then`,
+    command: `# etcd's leader is not known beforehand, so this list takes ${standIn.name} for it`,
   });
   return standIn;
 }
@@ -57,7 +58,7 @@ export async function killEtcdLeader(run: Drill, members: KnownMaster[]): Promis
     ? { leader: await etcdLeader(cluster, members), term: 0 }
     : await awaitLeader(cluster, members);
   await restart(run, { host: leader, process: "etcd" }, "leader-kill");
-  await awaitLeader(cluster, members, term);
+  await awaitLeader(cluster, members, cluster.deadlines.command, term);
   return leader;
 }
 

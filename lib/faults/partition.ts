@@ -1,9 +1,9 @@
 import { isIPv6 } from "node:net";
 import { KubeError } from "../access/kube-errors.js";
-import { namesOf } from "../engine/hosts.js";
+
 import { runOn, unlessDry, withoutRetries, type Access } from "../engine/cluster.js";
 import type { Drill } from "../engine/drill.js";
-import type { KnownHost } from "../engine/hosts.js";
+import { namesOf, type KnownHost } from "../engine/hosts.js";
 import { findBastionHosts, inspectHost } from "../engine/preflight-hosts.js";
 import { NoVerdictError, RefusedError } from "../support/errors.js";
 import { asRoot, commandLine, quote } from "../support/shell.js";

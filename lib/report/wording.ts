@@ -61,8 +61,12 @@ export function exposureClause(exposure: Exposure | undefined): string {
   return exposure.exposed ? "exposed to a stale watch" : NOT_EXPOSED;
 }
 
-/** What a pass is worth. */
-export const worthOf = ({ summary, exposure }: RunResult): string => summary ?? exposureClause(exposure);
+/** What a pass is worth. Exposure is a matter of restores only. */
+export const worthOf = ({ summary, exposure, revisions, checks }: RunResult): string =>
+  summary ??
+  (exposure || revisions
+    ? exposureClause(exposure)
+    : `${checks.flatMap(({ id, status }) => (status === "pass" ? id : [])).join(", ")} held`);
 
 export function exposureFacts(exposure: Exposure): string {
   return [

@@ -4,5 +4,4 @@ export * from "./etcd-member-loss/index.js";
 export * from "./csr-race/index.js";
 export * from "./late-node/index.js";
 export * from "./isolated-master/index.js";
-
 export * from "./random-faults/index.js";
