@@ -1,4 +1,4 @@
-import { awaitThreeMasters, drill, emptyJudgement, etcdctlOn, etcdLeader, expect, inTime } from "quorum-drill";
+import { awaitThreeMasters, drill, emptyJudgement, etcdLeader, expect, inTime } from "quorum-drill";
 import { letTimePass, membersAgree, needs, nodesReady, option, outcomeOf, partition } from "quorum-drill";
 import { unknown, withChecks, type Check, type Snapshot } from "quorum-drill";
 
@@ -13,7 +13,7 @@ const elected: Check<Snapshot> = {
   cause: "no-election",
   judge({ drill }) {
     if (typeof drill?.own !== "boolean") return unknown("the snapshot does not say who led during the cut");
-    return outcomeOf(drill.own ? [] : ["neither of them led when the cut ended"]);
+    return outcomeOf(drill.own ? [] : ["neither of them came to lead during the cut"]);
   },
 };
 
@@ -23,11 +23,10 @@ const body = drill(suite, async (run) => {
   const others = found.masters.filter(({ name }) => name !== leader.name);
   await step(`cut off ${leader.name}`, async () => {
     const cut = await partition(run, { hosts: [leader], from: others, healAfterMs: cutFor.of(plan) + 30_000 });
-    await letTimePass(cluster, cutFor.of(plan));
-    // Ask once: etcdLeader would wait for an election, and so prolong the cut.
-    const statuses = await Promise.all(others.map((host) => etcdctlOn(cluster, host, "endpoint", "status")));
-    // "Is leader" is the column after the size of the database.
-    evidence.observed.own = statuses.some(({ stdout }) => stdout.includes("B, true,"));
+    const election = inTime(cluster, etcdLeader(cluster, others, cutFor.of(plan)));
+    // The cut lasts its whole time, even if the election comes early.
+    const [hasLeader] = await Promise.all([election, letTimePass(cluster, cutFor.of(plan))]);
+    evidence.observed.own = hasLeader;
     await cut.heal();
   });
   await step("wait for three masters", () => inTime(cluster, awaitThreeMasters(cluster)));
