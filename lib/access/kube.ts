@@ -17,7 +17,7 @@ export interface KubeOptions extends RetryOptions {
   /** How long denials in a row are retried, since an API server denies everything for a moment as it starts. */
   forbiddenGraceMs?: number;
   impersonate?: Identity;
-  /** With this, no write is sent. It is told of each, and the caller gets its own body back. */
+  /** With this, no write is sent. It is told of each, and the caller gets its own body back, with `metadata`. */
   insteadOfWrite?: (call: string) => void;
 }
 
@@ -174,7 +174,7 @@ export class Kube {
   #send<T>(request: KubeRequest<T>): Promise<T> {
     if (this.options.insteadOfWrite && request.method !== "GET") {
       this.options.insteadOfWrite(`${request.method} ${request.path}`);
-      return Promise.resolve(JSON.parse(request.body ?? "{}") as T);
+      return Promise.resolve({ metadata: {}, ...JSON.parse(request.body ?? "{}") } as T);
     }
     const { forbiddenGraceMs = seconds(5), impersonate = this.target.impersonate } = this.options;
     const headers = { ...request.headers, ...(impersonate && impersonationHeaders(impersonate)) };

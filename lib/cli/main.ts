@@ -2,18 +2,12 @@
 // The build bundles those imports with this file, so they must share no state with the rest, and throw no class of ours.
 import { SCENARIOS } from "../config/scenario.js";
 import { isSuiteFile } from "../config/suites.js";
-import { parseCommandLine } from "./program.js";
+import { parseCommandLine, suitesNamedIn } from "./program.js";
 import { respell } from "./spelling.js";
 
 const argv = process.argv.slice(2);
-// A suite file may bring flags of its own, so those that follow the command are loaded first.
-const [command, ...rest] = respell(argv);
-const suites = ["run", "doctor"].includes(command ?? "")
-  ? rest.slice(
-      0,
-      [...rest, "-"].findIndex((word) => word.startsWith("-")),
-    )
-  : [];
+// A suite file may bring flags of its own, so it is loaded first.
+const suites = argv.some(isSuiteFile) ? suitesNamedIn(argv) : [];
 if (suites.some(isSuiteFile)) {
   const [{ ownScenariosIn }] = await Promise.all([import("../suite/load.js"), import("./invoke.js")]);
   SCENARIOS.push(...(await ownScenariosIn(suites)).filter((one) => !SCENARIOS.includes(one)));

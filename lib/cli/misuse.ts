@@ -70,9 +70,7 @@ function noSuchFlag({ name: command, flags }: CommandSpec, flag: string): Refuse
       meant.map((each) => `--${each}`),
     );
     const ofOwn =
-      flags.includes("suite") && meant.length === 0
-        ? `. For a flag of your own suite, name its file right after ${command}`
-        : "";
+      flags.includes("suite") && meant.length === 0 ? ". A flag of your own suite comes after its file" : "";
     return new RefusedError(problem, seeHelp(command) + ofOwn);
   }
   const owner = `--${elsewhere} is for ${new Intl.ListFormat("en-GB").format(takers)}, not for ${command}`;

@@ -78,6 +78,21 @@ export function parseCommandLine(argv: readonly string[]): Choice | Misuse | und
   }
 }
 
+/** The suites that a command names before its first unknown flag, which one of them may declare. */
+export function suitesNamedIn(argv: readonly string[]): string[] {
+  const words = respell(argv);
+  const [name = "", ...rest] = words;
+  if (!["run", "doctor"].includes(name)) return [];
+  const command = createProgram(() => undefined, words).commands.find((one) => one.name() === name);
+  try {
+    return command?.parseOptions(rest).operands ?? [];
+  } catch (error) {
+    // parseCommandLine reports it.
+    if (error instanceof commander.CommanderError) return [];
+    throw error;
+  }
+}
+
 /** With `words`, only a command that they name gets its flags, which take most of the time. */
 export function createProgram(onChosen: (choice: Choice) => void, words?: string[]): Program {
   const program = new commander.Command("quorum-drill")

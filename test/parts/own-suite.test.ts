@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { packagePath } from "../../lib/support/package-root.js";
 import { newFolder, quorumDrill } from "../support/cli.js";
 
 const IMPORT = 'import { csrRace, drill } from "quorum-drill";\n';
@@ -36,6 +37,16 @@ describe("a suite file", () => {
     expect(code).to.equal(0);
     expect(runs[0]).to.nested.include({ suite: "Own suite.ts", "plan.csrRival": "harness" });
     expect(runs[0].rerun).to.include(`run '${file}' `);
+  });
+
+  it("brings its flags wherever it is named, and a flag's value is never loaded as one", async () => {
+    const [folder, suite] = [newFolder(), packagePath("test", "support", "stranger-suite.ts")];
+    writeFileSync(join(folder, "other.js"), 'console.error("it was loaded");');
+    const flags = ["--dry-run", "--artifacts", join(folder, "other.js"), "--json", "--repeat=2"];
+    const { code, stdout, all } = await quorumDrill(["run", ...flags, suite, "--mood", "bad"]);
+    expect(code, all).to.equal(0);
+    expect(JSON.parse(stdout).runs[0]).to.nested.include({ suite: "ballast", "plan.mood": "bad" });
+    expect(all).not.to.include("it was loaded");
   });
 
   const cases: [string, string | undefined, RegExp][] = [

@@ -59,9 +59,12 @@ describe("faults", () => {
       "leader-kill:nobody": "no Lease named nobody",
       "partition:http": "no TCP port",
     };
-    const { result, journal } = await drill(2, `random-faults --schedule ${Object.keys(refusals)}`, lab.env);
-    for (const reason of Object.values(refusals)) expect(JSON.stringify(result.error)).to.include(reason);
-    expect(journal).to.equal(undefined);
+    const { code, all } = await quorumDrill(
+      ["doctor", "random-faults", "--schedule", Object.keys(refusals).join()],
+      lab.env,
+    );
+    expect(code).to.equal(2);
+    for (const reason of Object.values(refusals)) expect(all.replace(/\s+/g, " ")).to.include(reason);
   });
 
   describe("the example that partitions etcd's leader", () => {
@@ -125,7 +128,7 @@ describe("faults", () => {
       await running.ended;
       rmSync(file);
       const { host } = running.journal().entries.at(-1).args;
-      expect(await lab.on(host, "ls /var/tmp")).to.include("ballast");
+      expect(await lab.on(host, "ls /var/lib")).to.include("ballast");
       await recover(running.folder);
     });
   });

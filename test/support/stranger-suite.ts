@@ -12,7 +12,7 @@ import {
   withChecks,
 } from "quorum-drill";
 
-const BALLAST = "/var/tmp/quorum-drill-ballast";
+const BALLAST = "/var/lib/quorum-drill-ballast";
 const mood = option.choice("mood", ["good", "bad", "stuck", "careless"], { help: "how it goes", default: "good" });
 
 const ballast = needs({

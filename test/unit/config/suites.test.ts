@@ -17,8 +17,8 @@ describe("choosing suites", () => {
 
   it("may skip what came with all, but not what was named too", () => {
     const { suites, optional } = readSuites(settingsOf(), ["csr-race", "all"]);
-    expect(suites).to.have.members(suiteNames());
-    expect(optional).to.have.members(suiteNames().filter((suite) => suite !== "csr-race"));
+    expect(optional).to.eql(["quorum-restore", "etcd-member-loss", "late-node", "isolated-master"]);
+    expect(suites).to.eql(["csr-race", ...optional]);
   });
 
   it("refuses an unknown or empty name", () => {

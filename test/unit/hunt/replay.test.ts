@@ -76,7 +76,10 @@ describe("--replay", () => {
     const folder = firstReleaseFolder(({ config }) => (config.suiteFile = "/elsewhere/own.ts"));
     expect(await refusalOf(folder)).to.include("needs the suite /elsewhere/own.ts, which is not there");
     const moved = join(newFolder(), "own.ts");
-    writeFileSync(moved, "");
+    writeFileSync(
+      moved,
+      'import { drill, quorumRestore } from "quorum-drill"; it("a", drill(quorumRestore, () => {}));',
+    );
     const { started } = await replay(folder, { suites: [moved] });
     expect(started.map(({ config }) => config.suiteFile)).to.deep.equal([moved]);
   });
