@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { copyFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../lib/support/package-root.js";
-import { causesOf, drill, expectSameDiagnosis, newFolder, quorumDrill, startDrill } from "../support/cli.js";
+import { causesOf, drill, expectSameDiagnosis, newFolder, opsOf, quorumDrill, startDrill } from "../support/cli.js";
 import { dryRuns, expectAsListed } from "../support/dry-run.js";
 import { useLab } from "../support/lab.js";
 import { until } from "../support/loopback.js";
@@ -47,7 +47,7 @@ describe("faults", () => {
       "compact",
       "leader-kill",
     ]);
-    expect(readFileSync(join(outcome.folder, "report.html"), "utf8")).to.include(lanes[0].state);
+    expect(readFileSync(join(outcome.folder, "quorum-drill-summary.html"), "utf8")).to.include(lanes[0].state);
     expectAsListed(outcome, listed);
     await expectSameDiagnosis(outcome);
   });
@@ -65,6 +65,27 @@ describe("faults", () => {
     );
     expect(code).to.equal(2);
     for (const reason of Object.values(refusals)) expect(all.replace(/\s+/g, " ")).to.include(reason);
+  });
+
+  it("refuses to partition the master that its bastion runs on, but for one port", async () => {
+    const [master] = await lab.masters();
+    const status = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: "127.0.0.1" }] } } });
+    const overrides = JSON.stringify({ spec: { nodeName: master.name, automountServiceAccountToken: false } });
+    await lab.kubectl("create", "service", "loadbalancer", "ssh-bastion", "--tcp=22");
+    await lab.kubectl("patch", "service", "ssh-bastion", "--subresource=status", "--type=merge", "-p", status);
+    await lab.kubectl("run", "ssh-bastion", "--image=bastion", "--overrides", overrides);
+    try {
+      const reason = `SSH reaches the hosts through ${master.name}`;
+      expect((await drill(2, "random-faults --schedule partition@2", lab.env)).result.error.message).to.include(reason);
+      const { run, journal } = await drill(3, [EXAMPLE], lab.env);
+      expect(run.error.message).to.include(reason);
+      expect(opsOf(journal)).not.to.include("host-fault");
+      expect((await quorumDrill(["doctor", "random-faults", "--schedule", "partition:2380"], lab.env)).code).to.equal(
+        0,
+      );
+    } finally {
+      await lab.kubectl("delete", "service/ssh-bastion", "pod/ssh-bastion", "--force", "--wait=false");
+    }
   });
 
   describe("the example that partitions etcd's leader", () => {
