@@ -24,7 +24,7 @@ interface ListedRun {
 }
 
 export const dryRun: Command = async (invocation) => {
-  const { args, settings, output, signal } = invocation;
+  const { args, settings, output } = invocation;
   const { suites, optional } = await resolveSuites(settings, args);
   const configs = readConfigs(settings, suites);
   let target: Target | undefined;
