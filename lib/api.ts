@@ -12,7 +12,7 @@ export { chooseVictim } from "./engine/preflight-masters.js";
 export type { Needs, Preflight, SuiteNeeds, Survey } from "./engine/preflight.js";
 export { drill } from "./suite/mocha.js";
 export { needs, threeMasters, withPins, type Masters } from "./suite/own-needs.js";
-export { NoVerdictError, RefusedError, UnmetNeedError } from "./support/errors.js";
+export { DeadlineError, NoVerdictError, RefusedError, UnmetNeedError } from "./support/errors.js";
 
 // Steps for any runbook.
 export { KubeError } from "./access/kube.js";

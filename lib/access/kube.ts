@@ -87,8 +87,8 @@ export class Kube {
   }
 
   /** A JSON merge patch: `null` removes a field, and a list is replaced whole. */
-  patch<T>(path: string, body: unknown): Promise<T> {
-    return this.#json({ method: "PATCH", path, ...jsonBody(body, "application/merge-patch+json") });
+  patch<T>(path: string, body: unknown, query?: Query): Promise<T> {
+    return this.#json({ method: "PATCH", path, query, ...jsonBody(body, "application/merge-patch+json") });
   }
 
   /** False if there was nothing to delete. */

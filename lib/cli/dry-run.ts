@@ -74,7 +74,9 @@ async function dryRunsOf(
       const listOnly: Body<unknown> = async ({ cluster, found }) => {
         cluster.dryRun?.commands.push(...((await needs.commands?.(found, preflight)) ?? []));
       };
-      const commands = await rehearse(isUnlisted ? listOnly : body, preflight, survey);
+      const ofBase = async (): Promise<Body<unknown>> =>
+        needs.commands ? listOnly : (await loadDrill({ suite })).body;
+      const commands = await rehearse(isUnlisted ? await ofBase() : body, preflight, survey);
       runs.push({ suite, plan, commands });
       const row = (label: string, text: string): string[] =>
         hang(`  ${label.padEnd(10)}`, printable(text), output.style);

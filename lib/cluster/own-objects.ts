@@ -1,7 +1,7 @@
 // What a suite of the user's own does with objects of any kind.
 import { hasStatus } from "../access/kube.js";
 import { deleteForGood, ignore, patchOperation } from "../engine/api-operations.js";
-import { inTime, waitOn, type Access, type Cluster } from "../engine/cluster.js";
+import { inTime, unlessDry, waitOn, type Access, type Cluster } from "../engine/cluster.js";
 import { defineChange, perform } from "../engine/operation.js";
 import { collectionOf, resourceOfKind, versionPath, type ResourceList } from "../objects/discovery.js";
 import { at } from "../objects/paths.js";
@@ -86,6 +86,8 @@ const ownPatch = patchOperation<{ path: string; change: object; back: object }>(
 
 /** A merge patch, and the one that takes it back when the run ends, or in `recover`. The journal holds both. */
 export async function patchObject(cluster: Cluster, path: string, change: object, back: object): Promise<void> {
+  // Whoever rejects the change would reject its undo too, and the cluster would stay locked.
+  await unlessDry(cluster, () => cluster.kube.patch(path, change, { dryRun: "All" }).catch(ignore(404)), undefined);
   if (!(await perform(cluster, ownPatch, { path, change, back })))
     throw new NoVerdictError(`there is no ${path} to patch`);
 }

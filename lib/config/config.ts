@@ -128,8 +128,13 @@ function requireFittingFlags(settings: Settings, suites: string[]): void {
 function requireEnoughTime(settings: Settings, config: Config): void {
   const { timeoutMs, deadlines, settleMs } = config;
   const [plan] = config.plans;
-  const durations = scenarioNamed(config.suite).options.filter(({ value }) => value === "duration");
-  const neededMs = durations.reduce((sum, one) => sum + Number(valueIn(plan, one) ?? 0), runTimeOf(config) + settleMs);
+  const neededMs = scenarioNamed(config.suite).options.reduce(
+    (sum, one) => {
+      const value = valueIn(plan, one);
+      return sum + ((value === undefined ? 0 : one.takesMs?.(value)) ?? 0);
+    },
+    runTimeOf(config) + settleMs,
+  );
   if (timeoutMs === undefined || timeoutMs >= neededMs) return;
   settings.refuse(
     "timeout",

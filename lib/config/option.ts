@@ -45,6 +45,8 @@ export interface Option<Value = unknown> extends Flag {
   weight?: number;
   /** What `--minimize` tries in place of a value. Default: `default`. */
   simpler?(value: Value | undefined, plan: Plan): Simpler<Value>[];
+  /** What it adds to the shortest `--timeout`. */
+  takesMs?(value: Value): number;
   /** For an amount: the value to try between one that is too small and one that fails. */
   between?(this: void, low: number, high: number): number;
 }
@@ -77,6 +79,7 @@ export const option = {
       read: (settings) => settings.duration(flag),
       write: exactDuration,
       title: formatDuration,
+      takesMs: (ms) => ms,
       between: (low, high) => seconds(Math.round((low + high) / seconds(2))),
       ...spec,
     }),

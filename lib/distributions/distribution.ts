@@ -22,6 +22,8 @@ export interface MemberHome {
 
 /** One kind of cluster: how it is told and asked, and how it is repaired. */
 export interface Distribution extends Profile {
+  /** Exits 0 if the host's own API server is ready. */
+  apiServerReady: string;
   /** Absent where quorum cannot be restored. */
   restore?: RestoreProcedure;
   /** How a member with an empty volume comes back. Absent where that is not known. */
@@ -36,8 +38,6 @@ export interface Distribution extends Profile {
     /** Prints what `homeFrom` needs. */
     locate(cluster: EtcdClusterName): string;
     homeFrom(output: string, cluster: EtcdClusterName, node: string): MemberHome | undefined;
-    /** Exits 0 if the host's own API server is ready. */
-    apiServerReady: string;
   };
 }
 

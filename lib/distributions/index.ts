@@ -9,7 +9,7 @@ import type { RestoreProcedure, Situation } from "./restore-procedure.js";
 const DISTRIBUTIONS: Distribution[] = [openshift, kops, kubeadm];
 PROFILES.push(...DISTRIBUTIONS);
 
-export const distributionNamed = (name: string | undefined): Distribution => profileNamed(name);
+export const distributionNamed = (name: string | undefined): Distribution => profileNamed(name) as Distribution;
 
 export const findProcedure = ({ distribution }: Facts): RestoreProcedure | undefined =>
   distribution === undefined ? undefined : distributionNamed(distribution).restore;

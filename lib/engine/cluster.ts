@@ -34,6 +34,8 @@ export const letTimePass = (access: Access, ms: number): Promise<void> =>
 /** A cluster that passed preflight, with the journal through which every change goes. */
 export interface Cluster extends Access {
   journal: Journal;
+  /** For a suite's body: whether it has ended. A change that it then still tries would come after the undo. */
+  hasEnded?: () => boolean;
 }
 
 export function withSignal<T extends Access>(access: T, signal: AbortSignal): T {

@@ -71,11 +71,7 @@ export class Monitor {
   }
 
   /** What the run saw itself, and from its last snapshot the lanes that it did not follow. */
-  timelineWith(
-    snapshot: Snapshot | undefined,
-
-    healedSince: boolean,
-  ): Timeline {
+  timelineWith(snapshot: Snapshot | undefined, healedSince: boolean): Timeline {
     const { intervals, revisions } = this.timeline;
     if (!snapshot) return this.timeline;
     const beganMs = Date.parse(intervals[0]?.from ?? "");

@@ -49,6 +49,8 @@ export async function perform<Args extends object, Result>(
   args: Args,
 ): Promise<Result> {
   cluster.signal.throwIfAborted();
+  if (cluster.hasEnded?.())
+    throw new NoVerdictError(`"${operation.name}" came after the suite's end, and was not made`, "Await each change.");
   if (!OPERATIONS.has(operation.name)) {
     throw new NoVerdictError(
       `"${operation.name}" is no known operation, so recover could not undo it`,

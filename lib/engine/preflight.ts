@@ -23,7 +23,6 @@ export interface Survey<Found> {
   note: string;
   /** The masters that it logs in to. The first is asked about etcd. */
   hosts?: KnownMaster[];
-
   /** The choices that the plan left to the cluster. */
   chosen?: Partial<Plan>;
   /** What the drill will have to leave out. */
@@ -31,12 +30,7 @@ export interface Survey<Found> {
 }
 
 /** The plan as it will be carried out. */
-export const planAfter = ({ chosen, victims }: Survey<unknown>, plan: Plan): Plan => ({
-  ...plan,
-  ...chosen,
-
-  victims,
-});
+export const planAfter = ({ chosen, victims }: Survey<unknown>, plan: Plan): Plan => ({ ...plan, ...chosen, victims });
 
 /** What a suite declares: what it needs of a cluster, and what it does to one. Preflight asks for no more. */
 export interface SuiteNeeds<Found> {

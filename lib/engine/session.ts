@@ -32,7 +32,7 @@ export class Session {
   private readonly healing: Healing = { tried: [] };
   private journal: Journal | undefined;
   private drill: Drill | undefined;
-
+  private hasBodyEnded = false;
   private running: Promise<void> | undefined;
   private clusterState: string | undefined;
 
@@ -97,7 +97,8 @@ export class Session {
         if (!this.verdict.isRepeatedBy(error)) this.fail(error);
         throw error;
       } finally {
-        if (this.drill) await this.close(this.drill);
+        this.hasBodyEnded = true;
+        if (this.drill) await this.close({ ...this.drill.cluster, hasEnded: undefined });
       }
     })());
   }
@@ -122,7 +123,7 @@ export class Session {
     const mirror = config.target === "cluster" ? mirrorFile(env) : undefined;
     const copies = [join(folder, JOURNAL_FILE), ...(mirror ? [mirror] : [])];
     const journal = (this.journal = startJournal(this.assignment, preflight, survey, copies));
-    const cluster: Cluster = { ...preflight.access, journal };
+    const cluster: Cluster = { ...preflight.access, journal, hasEnded: () => this.hasBodyEnded };
     await takeLock(cluster);
 
     this.monitor.watch(cluster);
@@ -151,10 +152,10 @@ export class Session {
     return drill;
   }
 
-  private async close({ cluster, config }: Drill): Promise<void> {
+  private async close(cluster: Cluster): Promise<void> {
     await putBack(cluster, this.recorder, {
       judgement: this.verdict.judgement,
-      onFailure: config.onFailure,
+      onFailure: this.assignment.config.onFailure,
       healing: this.healing,
       // Healing may restart a subject, and no later snapshot would show it.
       beforeHealing: () => this.monitor.leaveSubjects(),
@@ -192,11 +193,7 @@ export class Session {
       revisions: evidence?.observed.revisions,
       exposure,
       snapshots: Object.fromEntries(snapshots),
-      timeline: this.monitor.timelineWith(
-        evidence?.snapshots.after,
-
-        this.healing.remedy !== undefined,
-      ),
+      timeline: this.monitor.timelineWith(evidence?.snapshots.after, this.healing.remedy !== undefined),
       healing: this.healing.tried.length > 0 ? { healed: finished, ...this.healing } : undefined,
       clusterState: this.clusterState,
       recover: finished ? undefined : recoverCommand(topFolder),

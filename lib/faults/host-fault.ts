@@ -5,7 +5,8 @@ import { SshError } from "../access/ssh-errors.js";
 import { tryOn, unlessDry, waitOn, withoutRetries, type Cluster } from "../engine/cluster.js";
 import type { Drill } from "../engine/drill.js";
 import type { KnownHost } from "../engine/hosts.js";
-import { defineOperation, perform, undoEntry } from "../engine/operation.js";
+import type { JournalEntry } from "../engine/journal-record.js";
+import { defineOperation, perform, revert, undoEntry, type Operation } from "../engine/operation.js";
 import { at, paths } from "../objects/paths.js";
 import type { Node } from "../objects/types.js";
 import { formatDuration, minutes } from "../support/duration.js";
@@ -45,13 +46,13 @@ const LOCKED = "exec 9</run && flock -w 20 9 || exit";
 const TIMER = `folder=$1 seconds=$2 heal=$3 active=$4
 until [ "$SECONDS" -ge "$seconds" ]; do [ -d "$folder" ] || exit 0; sleep 1; done
 while [ -d "$folder" ]; do
-  bash -c "$heal"; bash -c "$active"
-  if [ $? = 1 ]; then rm -rf -- "$folder"; else sleep 1; fi
+  (${LOCKED}; bash -c "$heal" 9<&-; bash -c "$active" 9<&-; [ $? = 1 ] && rm -rf -- "$folder") || sleep 1
 done`;
 
 /** The timer starts first, so that the fault is never without one. */
 const INJECT = `folder=$1 seconds=$2 inject=$3 heal=$4 active=$5 timer=$6
 ${LOCKED}
+[ ! -e "$folder.cancelled" ] || { rm -- "$folder.cancelled"; echo "it was cancelled"; exit 1; }
 if [ ! -e "$folder/timer" ]; then
   mkdir -p -m 700 -- "$folder" || exit
   setsid bash -c ': >"$1/timer"; '"$timer" timer "$folder" "$seconds" "$heal" "$active" </dev/null >/dev/null 2>&1 9<&- &
@@ -60,13 +61,17 @@ if [ ! -e "$folder/timer" ]; then
 fi
 bash -c "$inject" 9<&-`;
 
-/** A heal may fail for a fault that is gone already, so only the look afterwards counts. */
-const HEAL = `folder=$1 heal=$2 active=$3
+/**
+ * A heal may fail for a fault that is gone already, so only the look afterwards counts. An injection that was not seen
+ * to end may still be on its way, and must then find that it is too late.
+ */
+const HEAL = `folder=$1 heal=$2 active=$3 state=$4
 ${LOCKED}
+[ "$state" != planned ] || [ -d "$folder" ] || : >"$folder.cancelled" || exit
 bash -c "$heal" 9<&-; bash -c "$active" 9<&-
 case $? in 1) rm -rf -- "$folder" ;; 0) echo "it is still in effect"; exit 1 ;; *) exit 1 ;; esac`;
 
-const hostFaultOperation = defineOperation<Args>({
+const hostFaultOperation: Operation<Args> = defineOperation<Args>({
   name: "host-fault",
   undone: "first",
   describe: ({ inject, healAfterMs }) =>
@@ -80,16 +85,19 @@ const hostFaultOperation = defineOperation<Args>({
   },
   undo: (cluster, { name, host, folder, heal, isActive }) =>
     waitOn(cluster, `the ${name} on ${host.name} to be healed`, cluster.deadlines.reboot, async () => {
-      const result = await tryOn(withoutRetries(cluster), host, asRoot(HEAL, folder, heal, isActive)).catch(
-        (error: unknown) => {
-          if (!(error instanceof SshError)) throw error;
-          return error;
-        },
-      );
+      const command = asRoot(HEAL, folder, heal, isActive, entryOf(cluster, folder)?.state ?? "");
+      const result = await tryOn(withoutRetries(cluster), host, command).catch((error: unknown) => {
+        if (!(error instanceof SshError)) throw error;
+        return error;
+      });
       if (!(result instanceof SshError)) return result.code === 0 ? undefined : notYet(outputOf(result));
       return (await isReplaced(cluster, host)) ? undefined : notYet(result.message);
     }),
 });
+
+function entryOf({ journal }: Cluster, folder: string): JournalEntry | undefined {
+  return journal.entriesOf(hostFaultOperation).find(({ args }) => args.folder === folder);
+}
 
 const outputOf = ({ code, stdout, stderr }: CommandResult): string => `${stdout}${stderr}`.trim() || `exit ${code}`;
 
@@ -110,6 +118,9 @@ async function isInEffect(cluster: Cluster, { name, host, isActive }: HostFault)
 }
 
 export const faultsSoFar = ({ journal }: Cluster): number => journal.entriesOf(hostFaultOperation).length;
+
+/** Heals those that are in effect, even one whose injection did not return. */
+export const healHostFaults = (cluster: Cluster): Promise<void> => revert(cluster, hostFaultOperation);
 
 /** Journals a fault, starts the timer that heals it, injects it and proves it. */
 export async function hostFault({ cluster, monitor }: Drill, fault: HostFault): Promise<ActiveFault> {
@@ -139,7 +150,7 @@ export async function hostFault({ cluster, monitor }: Drill, fault: HostFault): 
   }
   return {
     async heal() {
-      const entry = journal.entriesOf(hostFaultOperation).find(({ args }) => args.folder === folder);
+      const entry = entryOf(cluster, folder);
       if (!entry || entry.state === "undone") return;
       const isLate = Date.now() - startedMs >= healAfterMs;
       await undoEntry(cluster, entry);

@@ -1,21 +1,21 @@
 // The library of faults, and the one list of those that a schedule can draw.
 import { UnmetNeedError } from "../support/errors.js";
+import { COMPONENTS, ELECTED } from "./control-plane.js";
 import { compact, killEtcdLeader } from "./etcd.js";
 import { defineFault, type Fault } from "./fault.js";
 import { killLeaseHolder, leaseHolder } from "./lease.js";
 import { cutsSsh, partition, requirePort, requireWayIn } from "./partition.js";
 import { pause, processIds, restart } from "./processes.js";
 
+export { noteControlPlane } from "./control-plane.js";
 export { compact, etcdctlOn, etcdLeader, killEtcdLeader } from "./etcd.js";
 export { defineFault, faultNamed, type Fault, type ScheduledFault } from "./fault.js";
-export { hostFault, type ActiveFault, type HostFault } from "./host-fault.js";
+export { healHostFaults, hostFault, type ActiveFault, type HostFault } from "./host-fault.js";
 export { killLeaseHolder, leaseHolder } from "./lease.js";
 export { partition } from "./partition.js";
 export { pause, restart } from "./processes.js";
 
 const ETCD_PEER_PORT = "2380";
-const ELECTED = ["kube-controller-manager", "kube-scheduler"] as const;
-const COMPONENTS = ["etcd", "kube-apiserver", ...ELECTED] as const;
 
 const requireProcess: Fault["available"] = async ({ access }, { what: process = "etcd" }, hosts) => {
   for (const host of hosts) {

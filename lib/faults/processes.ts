@@ -1,5 +1,5 @@
 // Faults of a process on a host. It is found in /proc by its program's name, which works with any runtime.
-import { runOn, waitOn, type Access, type Cluster } from "../engine/cluster.js";
+import { inTime, runOn, waitOn, type Access, type Cluster } from "../engine/cluster.js";
 import type { Drill } from "../engine/drill.js";
 import { hostOperation } from "../engine/host-operation.js";
 import type { KnownHost } from "../engine/hosts.js";
@@ -33,8 +33,13 @@ export async function processIds(access: Access, { host, process }: ProcessOnHos
 }
 
 async function requireRunning(cluster: Cluster, target: ProcessOnHost): Promise<string[]> {
-  const pids = await processIds(cluster, target);
-  if (pids.length > 0 || cluster.dryRun) return pids;
+  let pids: string[] = [];
+  // After an earlier fault, the kubelet may be backing off.
+  const waiting = waitOn(cluster, target.process, cluster.deadlines.wake, async () => {
+    pids = await processIds(cluster, target);
+    return pids.length > 0 ? undefined : notYet(`${target.process} does not run`);
+  });
+  if (await inTime(cluster, waiting)) return pids;
   throw new NoVerdictError(
     `no process named ${target.process} runs on ${target.host.name}`,
     "Give the name of its program, without a path.",
@@ -52,7 +57,10 @@ export async function pause(run: Drill, target: ProcessOnHost & { healAfterMs?: 
     host,
     healAfterMs,
     // A signal takes a moment to arrive.
-    inject: forEach(process, `kill -STOP "$pid" || exit; until ${isStopped} || [ ! -d "$entry" ]; do sleep 0.01; done`),
+    inject: forEach(
+      process,
+      `kill -STOP "$pid" || exit; for _ in {1..500}; do ${isStopped} && break; sleep 0.01; done`,
+    ),
     heal: forEach(process, 'kill -CONT "$pid"'),
     isActive: `${forEach(process, `${isStopped} && exit 0`)}\nexit 1`,
   });

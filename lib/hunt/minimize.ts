@@ -4,7 +4,7 @@ import type { ConditionResult, Minimized, TrialCounts } from "../report/hunt-res
 import type { RunResult } from "../report/result.js";
 import { causesOf, count } from "../report/wording.js";
 import { NoVerdictError } from "../support/errors.js";
-import { amountsOf, conditionsOf, type Amount } from "./conditions.js";
+import { amountsOf, conditionsOf, type Amount, type Condition } from "./conditions.js";
 import { fisherExact } from "./fisher.js";
 import { began } from "./obstacles.js";
 import { identityOf, type Subject } from "./plan.js";
@@ -64,9 +64,11 @@ export class Search {
     // A condition may have been needed only because of another that has since gone, so each is tried on the last plan.
     for (let shrank = true; shrank;) {
       shrank = false;
-      for (const { name } of conditionsOf(found.smallest)) {
-        const condition = conditionsOf(found.smallest).find((one) => one.name === name);
-        if (!condition) continue;
+      const asked = new Set<string>();
+      const next = (): Condition | undefined => conditionsOf(found.smallest).find(({ name }) => !asked.has(name));
+      for (let condition = next(); condition; condition = next()) {
+        const { name } = condition;
+        asked.add(name);
         const counts = await this.trial(condition.without, `${condition.instead} in place of ${name}`, needed);
         const status = counts.sameCause >= needed ? "dropped" : this.statusOf(counts, found.first);
         this.conditions.set(name, { condition: name, instead: condition.instead, status, counts });

@@ -49,9 +49,9 @@ describe("each check of random-faults fails on a real fault:", () => {
     expect(run.summary).to.include("disagree on the hash");
   });
 
-  it("a member that hangs keeps the masters from returning", async () => {
+  it("an API server that hangs behind the load balancer keeps the masters from returning", async () => {
     const { run, journal } = await drill(1, `${HARMFUL} --schedule hang@2,compact`);
-    expect(failed(run)).to.include("masters-return");
+    expect(failed(run)).to.include("masters-return").and.not.include("members-agree");
     expect([run.measured.faults, journal.finished]).to.eql([0, true]);
   });
 

@@ -1,9 +1,9 @@
 import { inspect } from "node:util";
 import { expect } from "chai";
-import { Kube } from "../../lib/access/kube.js";
+import { Kube, KubeError } from "../../lib/access/kube.js";
 import { loadKubeTarget } from "../../lib/access/kubeconfig.js";
 import { Journal } from "../../lib/engine/journal.js";
-import { createObject } from "../../lib/cluster/own-objects.js";
+import { createObject, patchObject } from "../../lib/cluster/own-objects.js";
 import { findPinned } from "../../lib/subjects/pinned/placement.js";
 import { paths } from "../../lib/objects/paths.js";
 import { NoVerdictError, RefusedError } from "../../lib/support/errors.js";
@@ -101,6 +101,19 @@ describe("a team's own controller, against kube-apiserver", () => {
       const zoned = await install("zoned", { selector: "zone=a" });
       expect(await findPinned(kube, zoned, [master()])).to.include({ replicas: 1 });
     });
+  });
+
+  it("does not journal a patch that is rejected, whose undo might be too", async () => {
+    const journal = new Journal({ runId: "a1b2c3", copies: [], entries: [] } as never);
+    const cluster = { kube, journal, signal: new AbortController().signal } as never;
+    const patching = patchObject(
+      cluster,
+      `${paths.namespaces}/default`,
+      { metadata: { labels: { "no way": "" } } },
+      {},
+    );
+    expect((await rejection(patching, KubeError)).status).to.equal(422);
+    expect(journal.data.entries).to.eql([]);
   });
 
   it("keeps the data of a rejected Secret out of the error and the journal", async () => {

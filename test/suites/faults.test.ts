@@ -129,6 +129,11 @@ describe("faults", () => {
       expect(run.rerun).to.include("--mood bad");
     });
 
+    it("can make no change once it has ended", async () => {
+      const { journal } = await drill(3, [STRANGER, "--mood", "hasty"], lab.env);
+      expect(opsOf(journal)).to.eql(["lock"]);
+    });
+
     it("asks for consent in its own words", async () => {
       const { result } = await drill(2, [STRANGER], { ...lab.env, QUORUM_DRILL_CONFIRM: undefined });
       expect(result.error.message).to.include("fills a disk of");

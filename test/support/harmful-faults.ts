@@ -56,7 +56,7 @@ defineFault({
 defineFault({
   name: "hang",
   draw: () => ({}),
-  inject: async (run, { host }) => void (await pause(run, { host, process: "etcd" })),
+  inject: async (run, { host }) => void (await pause(run, { host, process: "kube-apiserver" })),
 });
 
 defineFault({

@@ -13,7 +13,10 @@ import {
 } from "quorum-drill";
 
 const BALLAST = "/var/lib/quorum-drill-ballast";
-const mood = option.choice("mood", ["good", "bad", "stuck", "careless"], { help: "how it goes", default: "good" });
+const mood = option.choice("mood", ["good", "bad", "stuck", "careless", "hasty"], {
+  help: "how it goes",
+  default: "good",
+});
 
 const ballast = needs({
   name: "ballast",
@@ -34,7 +37,9 @@ it(
       await cluster.kube.patch(`/api/v1/nodes/${host.name}`, change);
       await cluster.ssh.run(host, `touch ${BALLAST}`, { timeoutMs: 30_000 });
     }
-    await patchObject(cluster, `/api/v1/nodes/${host.name}`, change, back);
+    const patch = () => patchObject(cluster, `/api/v1/nodes/${host.name}`, change, back);
+    if (mood.of(plan) === "hasty") await Promise.all([patch(), Promise.reject(new Error("it gave up"))]);
+    await patch();
     await step("fill the disk", () =>
       hostFault(run, {
         name: "ballast",

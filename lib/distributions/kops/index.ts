@@ -83,9 +83,9 @@ export const kops: Distribution = {
         ports: [ports[cluster].client, ports[cluster].manager],
       };
     },
-    apiServerReady: asRoot(
-      "PATH=$PATH:/usr/local/bin:/opt/kops/bin:/opt/bin:/home/kubernetes/bin " +
-        "kubectl --kubeconfig /var/lib/kubelet/kubeconfig --cache-dir= --request-timeout 5s get --raw /readyz",
-    ),
   },
+  apiServerReady: asRoot(
+    "PATH=$PATH:/usr/local/bin:/opt/kops/bin:/opt/bin:/home/kubernetes/bin " +
+      "kubectl --kubeconfig /var/lib/kubelet/kubeconfig --cache-dir= --request-timeout 5s get --raw /readyz",
+  ),
 };

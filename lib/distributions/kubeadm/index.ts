@@ -19,9 +19,9 @@ export const kubeadm: Distribution = {
       const manifest = `${MANIFESTS}/etcd.yaml`;
       return { member, manifest, ports: [2379, 2380], volume, entries: ["member"], spare: "/var/lib" };
     },
-    // The scheduler's kubeconfig leads to the host's own API server, and the administrator's to the load balancer.
-    apiServerReady: asRoot(
-      "kubectl --kubeconfig /etc/kubernetes/scheduler.conf --cache-dir= --request-timeout 5s get --raw /readyz",
-    ),
   },
+  // The scheduler's kubeconfig leads to the host's own API server, and the administrator's to the load balancer.
+  apiServerReady: asRoot(
+    "kubectl --kubeconfig /etc/kubernetes/scheduler.conf --cache-dir= --request-timeout 5s get --raw /readyz",
+  ),
 };

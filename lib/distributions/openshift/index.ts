@@ -60,6 +60,6 @@ export const openshift: Distribution = {
       entries: ["member", "revision.json"],
       spare: "/var/lib",
     }),
-    apiServerReady: `sudo -n oc --kubeconfig ${LOCAL_KUBECONFIG} --cache-dir= --request-timeout 5s get --raw /readyz`,
   },
+  apiServerReady: `sudo -n oc --kubeconfig ${LOCAL_KUBECONFIG} --cache-dir= --request-timeout 5s get --raw /readyz`,
 };

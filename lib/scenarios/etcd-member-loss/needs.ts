@@ -46,7 +46,7 @@ async function locate({ access }: Preflight, victim: KnownMaster, witness: Known
   const { cluster } = victim.etcd;
   const [located, apiServer, membersBefore = []] = await Promise.all([
     tryOn(access, victim, rules.locate(cluster)),
-    tryOn(access, victim, rules.apiServerReady),
+    tryOn(access, victim, distributionNamed(victim.etcd.distribution).apiServerReady),
     listMembers(access, witness),
   ]);
   const home = located.code === 0 ? rules.homeFrom(located.stdout, cluster, victim.name) : undefined;

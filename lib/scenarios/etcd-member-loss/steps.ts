@@ -240,7 +240,7 @@ export const awaitRejoin = (cluster: Cluster, { witness }: MemberLoss): Promise<
 
 export function awaitOwnApiServer(cluster: Cluster, { victim }: MemberLoss): Promise<boolean> {
   const waiting = waitOn(cluster, `the API server on ${victim.name}`, cluster.deadlines.apiReturn, async () => {
-    const { code, stderr } = await tryOn(cluster, victim, rulesOf(victim).apiServerReady);
+    const { code, stderr } = await tryOn(cluster, victim, distributionNamed(victim.etcd.distribution).apiServerReady);
     if (code === 127) throw new NoVerdictError(`the API server on ${victim.name} cannot be asked: ${stderr.trim()}`);
     return code === 0 ? undefined : notYet("it is not ready");
   });

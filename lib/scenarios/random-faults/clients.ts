@@ -14,9 +14,11 @@ const CONFIG_MAPS = "/api/v1/namespaces/default/configmaps";
 const LABEL = "quorum-drill/clients";
 const WRITERS = ["a", "b", "c", "d"];
 const WATCHERS = ["first", "second", "third"];
-/** Every revision of an object holds all its writes so far, so a long run writes more slowly. */
-const WRITES_EACH = 500;
 const SHORTEST_PAUSE_MS = 200;
+/** Each revision of an object holds all its writes so far. Past so many, writers slow down, or they would fill etcd. */
+const WRITES_AT_FULL_SPEED = 1000;
+
+export const pauseAfter = (writes: number): number => SHORTEST_PAUSE_MS * Math.max(1, writes / WRITES_AT_FULL_SPEED);
 
 type Store = KubeObject & { data?: Record<string, string> };
 
@@ -28,11 +30,11 @@ export class Clients {
 
   private readonly writing = new AbortController();
   private readonly watching = new AbortController();
-  private writers: Promise<void>[] = [];
+  private writers: Promise<unknown>[] = [];
 
   constructor(private readonly cluster: Cluster) {}
 
-  async start(durationMs: number): Promise<void> {
+  async start(): Promise<void> {
     const { cluster } = this;
     const labels = { [LABEL]: cluster.journal.data.runId };
     for (const writer of WRITERS) {
@@ -47,8 +49,12 @@ export class Clients {
     await waitOn(cluster, "the watchers to list", cluster.deadlines.command, () =>
       Promise.resolve(this.spans.length < WATCHERS.length ? notYet("not all have") : undefined),
     );
-    const pauseMs = Math.max(SHORTEST_PAUSE_MS, durationMs / WRITES_EACH);
-    this.writers = WRITERS.map((writer) => this.keepWriting(writer, pauseMs));
+    this.writers = WRITERS.map((writer) => this.keepWriting(writer));
+  }
+
+  /** However slow the writers have become, each fault meets some writes. */
+  writeNow(): void {
+    if (!this.cluster.dryRun) this.writers.push(...WRITERS.map((writer) => this.write(writer)));
   }
 
   /** Ends the writes, lets the watchers catch up, and reads what is stored. */
@@ -92,11 +98,11 @@ export class Clients {
     return write;
   }
 
-  private async keepWriting(writer: string, pauseMs: number): Promise<void> {
+  private async keepWriting(writer: string): Promise<void> {
     const signal = AbortSignal.any([this.writing.signal, this.cluster.signal]);
     while (!signal.aborted) {
       await this.write(writer);
-      await letTimePass({ ...this.cluster, signal }, pauseMs).catch(() => undefined);
+      await letTimePass({ ...this.cluster, signal }, pauseAfter(this.writes.length)).catch(() => undefined);
     }
   }
 

@@ -8,7 +8,7 @@ export interface Schedule extends Masters {
 
 export const randomFaults: SuiteNeeds<Schedule> = {
   suite: scenario.name,
-  harm: "partitions the masters, and pauses and kills control plane processes, of",
+  harm: "partitions the masters, pauses and kills their processes, and compacts the etcd of",
 
   async survey(preflight) {
     const survey = await withPins(preflight, await threeMasters(preflight));
@@ -25,6 +25,7 @@ export const randomFaults: SuiteNeeds<Schedule> = {
       ...survey,
       found: { masters, schedule },
       chosen: { schedule },
+      warnings: schedule.length > 0 ? [] : ["the schedule is empty, so a pass shows only what holds without faults"],
       note: `the schedule is ${writeSchedule(schedule)}`,
     };
   },

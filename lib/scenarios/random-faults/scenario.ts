@@ -58,6 +58,7 @@ export const scenario = declareScenario({
       help: "the faults themselves, in order, as in pause:etcd@leader+3s,compact. Default: drawn from the seed",
       read: readSchedule,
       write: writeSchedule,
+      takesMs: (schedule) => schedule.reduce((sum, { holdMs = 0 }) => sum + holdMs, 0),
       title: () => undefined,
       simpler: (_, plan) => shorterSchedules(scheduleOf(plan)),
     }),

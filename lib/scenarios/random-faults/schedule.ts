@@ -41,7 +41,7 @@ export function readSchedule(settings: Settings): ScheduledFault[] | undefined {
   return (words.length > 0 ? words : [""]).map((word) => {
     const [, name = "", what, master, hold] = ENTRY.exec(word) ?? [];
     const [fault, holdMs] = [name.toLowerCase(), hold === undefined ? hold : parseDuration(hold)];
-    if (!fault || (hold !== undefined && !(Number(holdMs) <= minutes(60)))) {
+    if (!fault || (hold !== undefined && !(Number(holdMs) > 0 && Number(holdMs) <= minutes(60)))) {
       settings.refuse(
         "schedule",
         `has "${word}", which is no fault`,

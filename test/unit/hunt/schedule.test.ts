@@ -1,4 +1,6 @@
 import { expect } from "chai";
+import { readConfigs } from "../../../lib/config/config.js";
+import { pauseAfter } from "../../../lib/scenarios/random-faults/clients.js";
 import { FAULTS } from "../../../lib/faults/fault.js";
 import { scheduleOf } from "../../../lib/scenarios/random-faults/scenario.js";
 import { drawSchedule, readSchedule, writeSchedule } from "../../../lib/scenarios/random-faults/schedule.js";
@@ -31,7 +33,7 @@ describe("a schedule of faults", () => {
     expect(read("none")).to.eql([]);
   });
 
-  for (const text of ["partitoin", "pause@4", "pause+soon", "pause+2h", "pause:a;b", "pause:$(a)", ","]) {
+  for (const text of ["partitoin", "pause@4", "pause+soon", "pause+2h", "pause+0s", "pause:a;b", "pause:$(a)", ","]) {
     it(`refuses ${text}`, () => expect(() => read(text)).to.throw(RefusedError, "--schedule"));
   }
 
@@ -51,6 +53,28 @@ describe("a schedule of faults", () => {
       expect(left).to.equal(fault);
       expect(runs, fault).to.be.at.most(10);
     }
+  });
+
+  it("of 200 faults shrinks by halves", async () => {
+    const many = [...Array(200).keys()].map((index) => `restart:p${index}x`);
+    const { left, runs } = await minimize(many.join(), (text) => text.includes("p77x"));
+    expect([left, runs < 20]).to.eql(["restart:p77x", true]);
+  });
+
+  it("must fit into --timeout", () => {
+    const read = (timeout: string) =>
+      readConfigs(settingsOf({ target: "cluster", schedule: "pause+1h", timeout }), ["random-faults"]);
+    expect(() => read("80m")).to.throw(RefusedError, "could end the run");
+    expect(read("81m")).to.have.length(1);
+  });
+
+  it("cannot have its clients fill etcd, however long it takes", () => {
+    const [writers, bytesPerWrite] = [4, 30];
+    let writes = 0;
+    for (let ms = 0; ms < 3 * 24 * 3600_000; ms += pauseAfter(writes), writes += writers) {
+      expect((writes * bytesPerWrite * 1000) / pauseAfter(writes), "bytes a second").to.be.at.most(150_001);
+    }
+    expect((writes / writers) * bytesPerWrite, "the size of an object").to.be.below(2 ** 20);
   });
 
   it("shrinks to two that matter only together, even if they are alike", async () => {
