@@ -48,7 +48,11 @@ describe("faults", () => {
       "leader-kill",
     ]);
     expect(readFileSync(join(outcome.folder, "quorum-drill-summary.html"), "utf8")).to.include(lanes[0].state);
-    expectAsListed(outcome, listed);
+    expectAsListed(outcome, listed, ["unjournalled"]);
+    const unjournalled = listed["random-faults"].filter(({ op }) => op === "unjournalled");
+    expect(unjournalled.map(({ command }) => command)).to.eql(
+      [..."abcd"].map((writer) => `PATCH /api/v1/namespaces/default/configmaps/quorum-drill-RUN-${writer}`),
+    );
     await expectSameDiagnosis(outcome);
   });
 

@@ -13,9 +13,10 @@ export async function dryRuns(flags: string, env: Env) {
   return Object.fromEntries(JSON.parse(stdout).runs.map(({ suite, commands }) => [suite, commands]));
 }
 
-/** Each run made the operations that its dry run listed, and began them in that order. */
-export function expectAsListed({ result, folder }, listed) {
-  const firstUses = (entries) => [...new Set(entries.map(({ op }) => op))].filter((op) => op !== "undo");
+/** Each run made the operations that its dry run listed, and began them in that order. `also` were listed, and need no undo. */
+export function expectAsListed({ result, folder }, listed, also: string[] = []) {
+  const notInJournal = ["undo", "note", ...also];
+  const firstUses = (entries) => [...new Set(entries.map(({ op }) => op))].filter((op) => !notInJournal.includes(op));
   for (const run of result.runs) {
     const { entries } = JSON.parse(readFileSync(join(folder, run.folder, "journal.json"), "utf8"));
     expect(firstUses(listed[run.suite]), run.suite).to.deep.equal(firstUses(entries));
