@@ -5,6 +5,7 @@ import type { Container, Node, Pod } from "../../objects/types.js";
 import { tolerate, type Api } from "../shared/api.js";
 import { imageKey, WORKLOAD_ANNOTATION, type HostConfig, type Image } from "../shared/spec.js";
 import { CAPACITY, ownerReferenceTo } from "./heartbeat.js";
+import { hostnameOf } from "./kubelet-files.js";
 import { Latch } from "./latch.js";
 import { processOf, type Process } from "./launch.js";
 import { POD_SLOTS, PodNetwork } from "./pod-network.js";
@@ -109,9 +110,9 @@ export class ApiPods {
     this.byUid.set(uid, running);
   }
 
-  private async connect({ metadata }: Pod): Promise<PodNetwork> {
-    const network = await PodNetwork.create(this.host.address, this.freeSlot());
-    this.networks.set(metadata.uid, network);
+  private async connect(pod: Pod): Promise<PodNetwork> {
+    const network = await PodNetwork.create(this.host.address, this.freeSlot(), hostnameOf(pod));
+    this.networks.set(pod.metadata.uid, network);
     return network;
   }
 

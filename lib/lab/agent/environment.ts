@@ -1,5 +1,6 @@
-import type { Container, Variable } from "../../objects/types.js";
+import type { Container, Service, Variable } from "../../objects/types.js";
 import { SERVICE_ADDRESS } from "../shared/spec.js";
+import { hostnameOf } from "./kubelet-files.js";
 import type { PodSources } from "./pod-sources.js";
 
 /** Fills in `$(NAME)` as a kubelet does: one that is not set stays as it is, and `$$` is a plain `$`. */
@@ -9,11 +10,32 @@ export function expand(text: string, variables: Record<string, string>): string 
   );
 }
 
+const API_SERVICE: Service = {
+  metadata: { name: "kubernetes" },
+  spec: { clusterIP: SERVICE_ADDRESS, ports: [{ name: "https", port: 443 }] },
+};
+
+const variableNameOf = (name: string): string => name.toUpperCase().replaceAll("-", "_");
+
+/** The variables that tell a container where a Service is. A headless one has none. */
+export function serviceLinksOf({ metadata, spec: { clusterIP, ports = [] } = {} }: Service): [string, string][] {
+  if (!clusterIP || clusterIP === "None") return [];
+  const links: [string, string | number][] = [["SERVICE_HOST", clusterIP]];
+  for (const [index, { name, port, protocol = "TCP" }] of ports.entries()) {
+    const [stem, scheme] = [`PORT_${port}_${protocol}`, protocol.toLowerCase()];
+    const url = `${scheme}://${clusterIP}:${port}`;
+    if (index === 0) links.push(["SERVICE_PORT", port], ["PORT", url]);
+    if (name) links.push([`SERVICE_PORT_${name}`, port]);
+    links.push([stem, url], [`${stem}_PROTO`, scheme], [`${stem}_PORT`, port], [`${stem}_ADDR`, clusterIP]);
+  }
+  return links.map(([name, value]) => [variableNameOf(`${metadata.name}_${name}`), String(value)]);
+}
+
 export async function environmentOf(container: Container, sources: PodSources): Promise<Record<string, string>> {
+  const neighbours = sources.pod.spec?.enableServiceLinks === false ? [] : await sources.services();
   const variables: Record<string, string> = {
-    HOSTNAME: sources.pod.metadata.name,
-    KUBERNETES_SERVICE_HOST: SERVICE_ADDRESS,
-    KUBERNETES_SERVICE_PORT: "443",
+    HOSTNAME: hostnameOf(sources.pod),
+    ...Object.fromEntries([API_SERVICE, ...neighbours].flatMap(serviceLinksOf)),
   };
   for (const { prefix = "", configMapRef, secretRef } of container.envFrom ?? []) {
     const entries = await sources.entries(secretRef ? "Secret" : "ConfigMap", secretRef ?? configMapRef ?? {});

@@ -4,6 +4,7 @@ import type { Container } from "../../objects/types.js";
 import { commandLine } from "../../support/shell.js";
 import type { Image } from "../shared/spec.js";
 import { environmentOf, expand } from "./environment.js";
+import { KUBELET_PATHS, kubeletMountsOf } from "./kubelet-files.js";
 import type { PodNetwork } from "./pod-network.js";
 import type { PodSources } from "./pod-sources.js";
 import { mountsOf, type Mount } from "./volumes.js";
@@ -39,7 +40,11 @@ export async function processOf(
   network: PodNetwork | undefined,
 ): Promise<Process> {
   const variables = await environmentOf(container, sources);
-  const mounts = await mountsOf(container, variables, sources, folder);
+  const volumes = await mountsOf(container, variables, sources, folder);
+  const given = kubeletMountsOf(sources.pod, container, sources.addresses.podIP, folder).filter(
+    ({ target }) => !volumes.some((volume) => volume.target === target),
+  );
+  const mounts = [...given, ...volumes].sort((a, b) => a.target.length - b.target.length);
   const unshare = network ? [...network.enter, "unshare"] : ["unshare", "--user", "--map-root-user"];
   const PATH = [dirname(image.command[0] ?? ""), variables.PATH, process.env.PATH].filter((path) => path?.[0] === "/");
   return {
@@ -48,12 +53,13 @@ export async function processOf(
   };
 }
 
-/** Runs the command that follows it with these mounts. Every host has the service account's folder already. */
+/** Runs the command that follows it with these mounts, of which the outer ones come first. */
 function mounting(mounts: Mount[], { workingDir }: Container): string[] {
-  const [first] = mounts;
-  if (first?.target === SERVICE_ACCOUNT && mounts.length === 1 && !workingDir) {
-    return ["sh", "-c", `mount -n --bind "$0" ${SERVICE_ACCOUNT} && exec "$@"`, first.source];
-  }
   const pairs = mounts.flatMap(({ source, target }) => [source, target]);
+  // Paths that every host has need no copy of its root.
+  if (!workingDir && mounts.every(({ target }) => [SERVICE_ACCOUNT, ...KUBELET_PATHS].includes(target))) {
+    const script = 'while [ "$1" != -- ]; do mount -n --bind "$1" "$2" || exit; shift 2; done; shift; exec "$@"';
+    return ["sh", "-c", script, "sh", ...pairs, "--"];
+  }
   return ["/opt/lab/libexec/enter-pod", workingDir ?? "/", ...pairs, "--"];
 }

@@ -2,13 +2,14 @@ import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { withDeadline } from "../../support/wait.js";
 import { ip, macOf } from "../shared/ip.js";
+import { DNS_ADDRESS } from "../shared/spec.js";
 
 const START_MS = 20_000;
 /** Each slot has four of the /16's 256 blocks, as the hosts themselves do. */
 const BLOCKS_PER_SLOT = 4;
 export const POD_SLOTS = 28;
 
-/** A pod's own network namespace, held open by an idle process so that its routes outlive its containers. */
+/** A pod's own network and host name, held open by an idle process so that its routes outlive its containers. */
 export class PodNetwork {
   private constructor(
     private readonly holder: ChildProcess,
@@ -16,11 +17,13 @@ export class PodNetwork {
     readonly slot: number,
   ) {}
 
-  static async create(hostAddress: string, slot: number): Promise<PodNetwork> {
+  static async create(hostAddress: string, slot: number, hostname: string): Promise<PodNetwork> {
     const address = hostAddress.replace(/\d+(?=\.\d+$)/, (block) =>
       String(Number(block) + BLOCKS_PER_SLOT * (slot + 1)),
     );
-    const holder = spawn("unshare", ["--user", "--map-root-user", "--net", "sh", "-c", "echo && exec sleep infinity"], {
+    // On a machine with no `hostname` program, the pod keeps its host's name.
+    const hold = ["sh", "-c", 'hostname "$0" 2>/dev/null; echo && exec sleep infinity', hostname];
+    const holder = spawn("unshare", ["--user", "--map-root-user", "--net", "--uts", ...hold], {
       stdio: ["ignore", "pipe", "inherit"],
     });
     const network = new PodNetwork(holder, address, slot);
@@ -36,6 +39,8 @@ export class PodNetwork {
         `address add ${address}/16 dev eth0`,
         "link set eth0 up",
         `route add default via ${hostAddress}`,
+        // A lookup then fails at once, and does not wait for an answer.
+        `route add unreachable ${DNS_ADDRESS}`,
       ];
       await ip(inside, network.enter);
       return network;
@@ -47,7 +52,8 @@ export class PodNetwork {
 
   /** Runs the command that follows it in the namespace. */
   get enter(): string[] {
-    return ["/usr/bin/nsenter", "--target", String(this.holder.pid), "--user", "--net", "--preserve-credentials"];
+    const namespaces = ["--user", "--net", "--uts"];
+    return ["/usr/bin/nsenter", "--target", String(this.holder.pid), ...namespaces, "--preserve-credentials"];
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 import { at, paths } from "../../objects/paths.js";
-import type { ConfigMap, Container, DownwardField, Pod, SourceReference } from "../../objects/types.js";
+import type { ConfigMap, Container, DownwardField, Pod, Service, SourceReference } from "../../objects/types.js";
 import type { Api } from "../shared/api.js";
 
 /** What a kubelet reports as `CreateContainerConfigError`. */
@@ -32,7 +32,7 @@ export class PodSources {
   constructor(
     private readonly api: Api,
     readonly pod: Pod,
-    private readonly addresses: PodAddresses,
+    readonly addresses: PodAddresses,
     /** Stands in for a limit that a container does not set. */
     private readonly capacity: Record<string, string>,
   ) {}
@@ -55,6 +55,11 @@ export class PodSources {
     if (!optional && !object) throw new MissingInput(`there is no ${kind} ${namespace}/${name}`);
     if (!optional && absent) throw new MissingInput(`the ${kind} ${namespace}/${name} has no key ${absent}`);
     return new Map([...all].filter(([key]) => keys?.includes(key) ?? true));
+  }
+
+  /** Those of the pod's namespace. */
+  services(): Promise<Service[]> {
+    return this.api.list(paths.core(this.pod.metadata.namespace ?? "", "services"));
   }
 
   /** A value of the downward API. */

@@ -18,7 +18,7 @@ export interface Mount {
   target: string;
 }
 
-/** Writes a container's volumes under `folder`, once for each pod, and says where each belongs. Outer ones come first. */
+/** Writes a container's volumes under `folder`, once for each pod, and says where each belongs. */
 export async function mountsOf(
   container: Container,
   variables: Record<string, string>,
@@ -34,7 +34,7 @@ export async function mountsOf(
     if (!existsSync(source)) mkdirSync(source, { recursive: true });
     mounts.push({ source, target: join("/", mountPath) });
   }
-  return mounts.sort((a, b) => a.target.length - b.target.length);
+  return mounts;
 }
 
 /** A volume of any other type is an empty folder. */

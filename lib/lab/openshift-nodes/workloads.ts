@@ -2,11 +2,11 @@
 import { OVN_NAMESPACE } from "../../objects/names.js";
 import type { Container } from "../../objects/types.js";
 import { imageOf } from "../real/images.js";
-import { DNS_ADDRESS } from "../real/paths.js";
 import { withLabImage } from "../real/workload.js";
 import { imagesFor } from "../shared/images.js";
 import {
   API_PORT,
+  DNS_ADDRESS,
   GATEWAY,
   imageKey,
   OVN_PROXY_CONTAINER,

@@ -39,8 +39,6 @@ export class RealHost extends Host {
     this.write("etc/passwd", `root:x:0:0::/root:/bin/bash\n${this.read("etc/passwd")}`);
     this.write("etc/group", `root:x:0:\n${user}:x:1000:\n`);
     this.write("etc/os-release", `PRETTY_NAME="${osImage}"\n`);
-    // Nothing answers there, and says so at once.
-    this.write("etc/resolv.conf", `nameserver ${GATEWAY}\n`);
     this.write("etc/crictl.yaml", `runtime-endpoint: unix://${RUNTIME_SOCKET}\n`);
     this.write("etc/containerd/config.toml", containerdConfig(spec));
     this.write("etc/cni/net.d/10-lab.conflist", cniConfig(this.address));

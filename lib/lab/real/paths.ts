@@ -13,7 +13,6 @@ export const BOOTED_FLAG = "/run/lab/booted";
 export const unitLogOf = (unit: string): string => `/var/log/units/${unit}.log`;
 
 export const SERVICE_SUBNET = SERVICE_ADDRESS.replace(/1$/, "0/16");
-export const DNS_ADDRESS = SERVICE_ADDRESS.replace(/1$/, "10");
 
 /** 10.0.130.12 has the pods 10.130.12.0/24. */
 export const podSubnetOf = (address: string): string => `10.${address.split(".").slice(2).join(".")}.0/24`;

@@ -1,7 +1,7 @@
 // What containerd, the kubelet and kube-proxy must be told to run with one id and no cgroup, on any flavor.
-import type { LabSpec } from "../shared/spec.js";
+import { DNS_ADDRESS, type LabSpec } from "../shared/spec.js";
 import { imageOf } from "./images.js";
-import { DNS_ADDRESS, nodeProgramsOf, podSubnetOf, RUNTIME_SOCKET } from "./paths.js";
+import { nodeProgramsOf, podSubnetOf, RUNTIME_SOCKET } from "./paths.js";
 
 /** The usual one is under /usr, which is read-only. */
 export const VOLUME_PLUGINS = "/var/lib/volume-plugins";

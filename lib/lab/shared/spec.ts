@@ -89,6 +89,8 @@ export const API_PORT = 6443;
 export const CLOUD_PORT = 8080;
 /** The address of Service `default/kubernetes`, on every host's loopback device. */
 export const SERVICE_ADDRESS = "172.30.0.1";
+/** Of the cluster's DNS, which only real nodes run. */
+export const DNS_ADDRESS = "172.30.0.10";
 
 // Paths inside a host.
 export const HOST_CONFIG = "/etc/kubernetes/host.json";

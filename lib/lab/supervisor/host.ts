@@ -9,7 +9,7 @@ import { messageOf } from "../../support/errors.js";
 import { withDeadline } from "../../support/wait.js";
 import { log } from "../shared/control-loop.js";
 import { macOf } from "../shared/ip.js";
-import type { LabSpec } from "../shared/spec.js";
+import { GATEWAY, type LabSpec } from "../shared/spec.js";
 import { FLAVORS } from "./flavors.js";
 import { plugIn, unplug } from "./network.js";
 import { HOST_PATH, hostFoldersOf, sandboxArguments } from "./sandbox.js";
@@ -83,6 +83,8 @@ export class Host {
     this.write("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
     this.write("etc/hostname", `${this.name}\n`);
     this.write("etc/hosts", `127.0.0.1 localhost\n${this.address} ${this.name}\n`);
+    // Nothing answers there, and says so at once.
+    this.write("etc/resolv.conf", `nameserver ${GATEWAY}\n`);
     this.write("etc/machine-id", `${randomUUID().replaceAll("-", "")}\n`);
     this.write("etc/ssh/sshd_config", this.sshdConfig());
     this.write(`home/${user}/.ssh/authorized_keys`, fs.readFileSync(join(folder, "id_ed25519.pub"), "utf8"));
