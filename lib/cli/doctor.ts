@@ -4,6 +4,7 @@ import type { Restore } from "../cluster/outage-plan.js";
 import { effectOf } from "../cluster/scripts.js";
 import { readConfigs, type Config } from "../config/config.js";
 import { readManifests, requirePinsIn } from "../config/manifests.js";
+import { readBinary } from "../config/own-binary.js";
 import type { Plan } from "../config/plan.js";
 import { EXIT, failureOf } from "../engine/outcome.js";
 import type { Observe } from "../engine/preflight.js";
@@ -146,7 +147,11 @@ const hasPrograms = ({ programs }: Config["lab"]): boolean => programs !== undef
 
 async function examineMachine({ lab }: Config, { pin }: Plan, observe: Observe): Promise<void> {
   await observe("Linux, with user namespaces and the system tools", () => requireLabMachine(), true);
-  await observe("the lab's options fit it", () => requireUsableOptions(lab), true);
+  const requireFit = (): void => {
+    requireUsableOptions(lab);
+    for (const path of Object.values(lab.binaries)) readBinary(path);
+  };
+  await observe("the lab's options fit it", requireFit, true);
   if (pin) {
     await observe(
       "the manifests have each Deployment of --pin",

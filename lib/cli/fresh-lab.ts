@@ -3,10 +3,10 @@ import { componentsOf } from "../config/lab-options.js";
 import type { LabOptions } from "../config/run-record.js";
 import type { Recorder } from "../engine/recorder.js";
 import { chooseRoute } from "../lab/install/routes.js";
+import { standInFor } from "../lab/own/stand-ins.js";
 import { ensurePrograms, programsAreInstalled } from "../lab/programs.js";
 import { labEnvironment, type LabRecord } from "../lab/registry.js";
 import { requireLabMachine, requireUsableOptions } from "../lab/requirements.js";
-import { digestOf } from "../lab/shared/images.js";
 import { clusterNameOf } from "../lab/shared/spec.js";
 import { startLab, type StartedLab } from "../lab/start.js";
 import { FLAVORS } from "../lab/supervisor/flavors.js";
@@ -20,7 +20,7 @@ export const labNameOf = (runId: string): string => `run-${runId}`;
 export function describeLab(name: string, options: LabOptions): Target {
   requireUsableOptions(options);
   const component = componentsOf(options).find(({ program }) => program === "approver");
-  const approver = component && digestOf(component, options, packagePath("dist", "lab-programs"));
+  const approver = component && standInFor(component, options, packagePath("dist", "lab-programs")).image.digest;
   return { kind: "lab", name: clusterNameOf(name), version: FLAVORS[options.flavor].version, approver };
 }
 

@@ -65,7 +65,7 @@ export const GENERAL_FLAGS: Record<string, Flag> = {
   },
   "lab-bin": {
     value: "container=path",
-    help: "run this binary for that container. Repeats; run compares several for one container",
+    help: "run this binary, script or folder for that container. Repeats; run compares several for one container",
   },
   "lab-arg": { value: "container=arg", help: "add an argument to that container. Repeats" },
   programs: {

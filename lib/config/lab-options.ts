@@ -78,6 +78,10 @@ export function namesOf({ namespace, workload, container }: Named): string[] {
 
 export const goesBy = (component: Named, name: string): boolean => namesOf(component).includes(name);
 
+/** Whether `--lab-bin` names it. */
+export const isReplaced = (component: Named, { binaries }: Pick<LabOptions, "binaries">): boolean =>
+  Object.keys(binaries).some((name) => goesBy(component, name));
+
 /** A bug needs both its component and the suite that can show it. */
 export function canHaveBug(lab: Shape, bug: LabOptions["bugs"][number]): boolean {
   return (

@@ -1,27 +1,18 @@
 import { createHash } from "node:crypto";
-import { createReadStream, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { Config } from "../config/config.js";
 import { readManifests } from "../config/manifests.js";
+import { readBinary } from "../config/own-binary.js";
 import { flagsOfRun } from "../config/rerun.js";
-import { messageOf, RefusedError } from "../support/errors.js";
 import { packageVersion } from "../support/package-root.js";
 import type { PlannedRun } from "./plan.js";
 
 /** By path, the digest of each `--lab-bin`. */
 export type Digests = ReadonlyMap<string, string>;
 
-export async function digestBinaries(configs: Config[]): Promise<Digests> {
-  const digests = new Map<string, string>();
-  for (const path of new Set(configs.flatMap(({ lab }) => Object.values(lab.binaries)))) {
-    const hash = createHash("sha256");
-    try {
-      for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer);
-    } catch (error) {
-      throw new RefusedError(`the --lab-bin ${path} cannot be read: ${messageOf(error)}`, "Name the built binary.");
-    }
-    digests.set(path, `sha256:${hash.digest("hex")}`);
-  }
-  return digests;
+export function digestBinaries(configs: Config[]): Digests {
+  const paths = new Set(configs.flatMap(({ lab }) => Object.values(lab.binaries)));
+  return new Map([...paths].map((path) => [path, readBinary(path).digest]));
 }
 
 /** By container. */

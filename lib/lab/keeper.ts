@@ -1,6 +1,7 @@
 // How a lab's first process is started, and under which uid.
-import { chownSync, cpSync, existsSync, lchownSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { chownSync, cpSync, existsSync, lchownSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { contentsOf, isWithin } from "../support/folder-contents.js";
 import { NAMESPACES } from "./requirements.js";
 import type { LabSpec } from "./shared/spec.js";
 
@@ -24,9 +25,11 @@ export function prepareKeeper(spec: Spec, unshare: string): string[] {
 }
 
 /** Gives the lab's folders to the ordinary uid, and returns the arguments with which it sees all else that it needs. */
-function handOver({ folder, seeds, bundles, fixtures, options, programs, nodePrograms }: Spec): string[] {
+function handOver({ folder, seeds, bundles, fixtures, options, ownFiles, programs, nodePrograms }: Spec): string[] {
   const node = realpathSync(process.execPath);
-  const inputs = [bundles, fixtures, ...(options.manifests ?? []), ...Object.values(options.binaries)];
+  const binaries = ownFiles.map(({ source }) => source).filter((source) => !isWithin(source, folder));
+  const manifests = options.manifests ?? [];
+  const inputs = [bundles, fixtures, ...manifests, ...binaries];
   const installed = [
     ...[process.execPath, join(dirname(dirname(node)), "lib"), programs.prefix, ...Object.values(programs.paths)],
     ...(nodePrograms?.roots ?? []),
@@ -34,12 +37,12 @@ function handOver({ folder, seeds, bundles, fixtures, options, programs, nodePro
   let copies = 0;
   const sourceOf = (path: string): string => {
     // The programs are too many to look at one by one, and were all installed under one umask.
-    if ((inputs.includes(path) ? [path, ...contentsOf(path)] : [path]).every(isOpenToAll)) return path;
+    if ((inputs.includes(path) ? withContents(path) : [path]).every(isOpenToAll)) return path;
     const copy = join(folder, "given", String(copies++));
     cpSync(realpathSync(path), copy, {
       recursive: true,
-      dereference: inputs.includes(path),
-      verbatimSymlinks: !inputs.includes(path),
+      dereference: manifests.includes(path),
+      verbatimSymlinks: !manifests.includes(path),
     });
     return copy;
   };
@@ -51,7 +54,7 @@ function handOver({ folder, seeds, bundles, fixtures, options, programs, nodePro
   for (const path of needed) if (!sources.has(path)) sources.set(path, sourceOf(path));
   for (const [path, source] of [...sources])
     if (!sources.has(realpathSync(path))) sources.set(realpathSync(path), source);
-  for (const path of [folder, ...contentsOf(folder)]) lchownSync(path, ORDINARY_UID, ORDINARY_UID);
+  for (const path of withContents(folder)) lchownSync(path, ORDINARY_UID, ORDINARY_UID);
 
   const shown = [...sources].filter(([path, source]) => source !== path || closedFolderAbove(path)).sort();
   const hidden = new Set(shown.flatMap(([path]) => closedFolderAbove(path) ?? []));
@@ -61,10 +64,8 @@ function handOver({ folder, seeds, bundles, fixtures, options, programs, nodePro
   ];
 }
 
-const contentsOf = (path: string): string[] =>
-  statSync(path).isDirectory()
-    ? readdirSync(path, { recursive: true, encoding: "utf8" }).map((name) => join(path, name))
-    : [];
+const withContents = (path: string): string[] =>
+  statSync(path).isDirectory() ? [path, ...contentsOf(path).map((name) => join(path, name))] : [path];
 
 /** Whether others may read and run it as its owner may. */
 function isOpenToAll(path: string): boolean {

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 import { RefusedError } from "../support/errors.js";
+import { isWithin } from "../support/folder-contents.js";
 import { findPart, findUnder, installPart, sourcesFor, type Located, type Search } from "./install/locate.js";
 import { nodeParts, thisMachine, type Machine } from "./install/node-parts.js";
 import type { CNI_PLUGINS, CONTAINERD_PROGRAMS, KUBERNETES_NODE_PROGRAMS } from "./install/node-releases.js";
@@ -98,8 +99,6 @@ function rootOf(program: string): string {
     "Move the programs into a folder of their own, and name it with --programs.",
   );
 }
-
-const isWithin = (path: string, folder: string): boolean => relative(folder, path).split("/")[0] !== "..";
 
 function outermost(folders: string[]): string[] {
   const distinct = [...new Set(folders)];

@@ -1,14 +1,13 @@
 import { execFile } from "node:child_process";
-import { accessSync, closeSync, constants, existsSync, openSync, readSync, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { componentsOf } from "../config/lab-options.js";
+import { componentsOf, isReplaced } from "../config/lab-options.js";
 import type { LabOptions } from "../config/run-record.js";
 import { findScenario } from "../config/scenario.js";
 import { messageOf, RefusedError, UnmetNeedError } from "../support/errors.js";
 import { findSystemTool } from "./install/executables.js";
 import type { NodePrograms } from "./node-programs.js";
 import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
-import { ownBinaryOf } from "./shared/images.js";
+import { requireRunnableBinaries } from "./own/binaries.js";
 
 export const NAMESPACES = [
   "--user",
@@ -35,14 +34,6 @@ const SYSTEM_TOOLS = {
 const SUITES_OF: Partial<Record<LabOptions["flavor"], LabOptions["suites"]>> = {
   kops: ["etcd-member-loss"],
   kubeadm: ["quorum-restore", "etcd-member-loss"],
-};
-const ELF_MACHINES: Record<number, string> = {
-  0x03: "ia32",
-  0x15: "ppc64",
-  0x16: "s390x",
-  0x28: "arm",
-  0x3e: "x64",
-  0xb7: "arm64",
 };
 
 /** Refuses, with the remedy, a machine that cannot run a lab. Returns the path of `unshare`. */
@@ -74,7 +65,7 @@ export async function requireLabMachine(platform: string = process.platform, fin
 
 /** Refuses options that do not go together, and binaries that cannot run in the lab. */
 export function requireUsableOptions(options: LabOptions): void {
-  const { flavor, suites, binaries, bugs } = options;
+  const { flavor, suites, bugs } = options;
   const offered = SUITES_OF[flavor];
   const stranger = suites.find((suite) => findScenario(suite)?.lab?.bug !== undefined && !offered?.includes(suite));
   if (stranger && offered) {
@@ -103,13 +94,13 @@ export function requireUsableOptions(options: LabOptions): void {
   if (options.scripts !== undefined) readOperatorScripts(options.scripts, flavor);
   for (const bug of bugs) {
     const faulty = componentsOf(options).filter((component) => bug in component.bugs);
-    if (!faulty.every((component) => ownBinaryOf(component, options))) continue;
+    if (!faulty.every((component) => isReplaced(component, options))) continue;
     throw new RefusedError(
       `--lab-bug ${bug} is a fault of the reference component, which --lab-bin replaces`,
       "Give only one of the two.",
     );
   }
-  for (const [container, path] of Object.entries(binaries)) requireRunnable(`--lab-bin ${container}=${path}`, path);
+  requireRunnableBinaries(options);
 }
 
 /** Older ones lack settings that the lab gives kubeadm and the kubelet. */
@@ -119,36 +110,4 @@ export function requireUsableNodes({ versions }: Pick<NodePrograms, "versions">)
     `real nodes need Kubernetes 1.32 or later, and the programs are ${versions.kubernetes}`,
     "Give newer ones, or leave out --programs to install them.",
   );
-}
-
-function requireRunnable(subject: string, path: string): void {
-  if (!existsSync(path) || !statSync(path).isFile()) {
-    throw new RefusedError(`${subject}: no such file`, "Name the built binary.");
-  }
-  const system = systemOf(path);
-  if (system !== undefined && system !== `linux/${process.arch}`) {
-    throw new RefusedError(
-      `${subject} is ${system === "none" ? "not a program" : `built for ${system}`}, and the lab runs linux/${process.arch}`,
-      `Build it for the lab: CGO_ENABLED=0 GOOS=linux GOARCH=${process.arch === "x64" ? "amd64" : process.arch} go build`,
-    );
-  }
-  try {
-    accessSync(path, constants.X_OK);
-  } catch {
-    throw new RefusedError(`${subject} is not executable`, "Run chmod +x on it.");
-  }
-}
-
-/** Undefined for a script, which runs anywhere. */
-function systemOf(path: string): string | undefined {
-  const head = Buffer.alloc(20);
-  const file = openSync(path, "r");
-  readSync(file, head);
-  closeSync(file);
-  const magic = head.toString("hex", 0, 4);
-  if (magic.startsWith("2321")) return undefined;
-  if (magic.startsWith("4d5a")) return "Windows";
-  if (["cffaedfe", "cefaedfe", "cafebabe"].includes(magic)) return "macOS";
-  if (magic !== "7f454c46") return "none";
-  return `linux/${ELF_MACHINES[head[5] === 2 ? head.readUInt16BE(18) : head.readUInt16LE(18)] ?? "another processor"}`;
 }

@@ -15,6 +15,7 @@ import type { InstallOptions } from "./install/publish.js";
 import { isMachineRoot, ORDINARY_UID, prepareKeeper } from "./keeper.js";
 import { ensureNodePrograms } from "./node-programs.js";
 import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
+import { placeStandIns, standInsFor } from "./own/stand-ins.js";
 import { ensurePrograms } from "./programs.js";
 import {
   deleteLabFolder,
@@ -45,6 +46,8 @@ interface Progress extends InstallOptions {
 export async function startLab(name: string, options: LabOptions, progress: Progress = {}): Promise<StartedLab> {
   requireUsableOptions(options);
   const scripts = options.scripts === undefined ? undefined : readOperatorScripts(options.scripts, options.flavor);
+  const [bundles, fixtures] = [packagePath("dist", "lab-programs"), packagePath("fixtures", "lab")];
+  const standIns = standInsFor(options, bundles);
   const unshare = await requireLabMachine();
   if (options.nodes) {
     requireNetfilter();
@@ -54,16 +57,16 @@ export async function startLab(name: string, options: LabOptions, progress: Prog
   const nodePrograms = options.nodes && (await ensureNodePrograms(programs, options.programs, progress));
   if (nodePrograms) requireUsableNodes(nodePrograms);
   const folder = await claimFolder(name);
-  const [bundles, fixtures] = [packagePath("dist", "lab-programs"), packagePath("fixtures", "lab")];
   // Root's own seeds are not for another uid to change.
   const seeds = join(cacheFolder(), nodePrograms && isMachineRoot() ? `seeds-${ORDINARY_UID}` : "seeds");
-  const plan = { name, folder, options, programs, nodePrograms, scripts, bundles, fixtures, seeds };
 
   // Read through its descriptor, since a keeper may have deleted the folder by then.
   const output = openSync(join(folder, "lab.log"), "a");
   const log = `/proc/self/fd/${output}`;
   let stop = (): Promise<void> => deleteLabFolder(name);
   try {
+    const placed = placeStandIns(standIns, folder);
+    const plan = { name, folder, options, programs, nodePrograms, scripts, bundles, fixtures, seeds, ...placed };
     const [program = "", ...args] = prepareKeeper(plan, unshare);
     const keeper = spawn(program, args, {
       cwd: "/",

@@ -1,8 +1,11 @@
 import { expect } from "chai";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { packagePath } from "../../lib/support/package-root.js";
 import { installNodePrograms } from "../support/install.js";
 import { useLab, type Lab } from "../support/lab.js";
 import { until } from "../support/loopback.js";
-import { fileWith, manifestFile, shopDeployment, shopObject } from "../support/manifests.js";
+import { fileWith, folderWith, manifestFile, shopDeployment, shopObject } from "../support/manifests.js";
 
 /** The lines of a workload's log before its line `end`. */
 async function reportOf(lab: Lab, workload: string, container = workload) {
@@ -18,17 +21,58 @@ env | grep -E '^(KUBERNETES|FRONT_DOOR)_'
 echo end; exec sleep infinity
 `;
 
+/** A Node program with a package of its own, and a file that it reads from where it starts. */
+const PROJECT = folderWith({
+  "dist/main.js": `console.log([require("word"), require("fs").readFileSync("data.txt"), process.argv[2], "end"].join("\\n"));
+    require("http").createServer((_, reply) => reply.end("served")).listen(8080);`,
+  "node_modules/word/index.js": 'module.exports = "from a package";',
+  "data.txt": "from a file",
+});
+
+/** Its import resolves through a node_modules above it. */
+const SCRIPT = join(
+  folderWith({
+    "src/client.mjs": `#!/usr/bin/env node
+import { CoreV1Api, KubeConfig } from "@kubernetes/client-node";
+const config = new KubeConfig();
+config.loadFromCluster();
+const { items } = await config.makeApiClient(CoreV1Api).listNamespacedService({ namespace: "shop" });
+console.log(items[0].metadata.name + "\\nend");
+setInterval(() => {}, 60_000);
+`,
+  }),
+  "src/client.mjs",
+);
+symlinkSync(packagePath("node_modules"), join(SCRIPT, "../../node_modules"));
+
 const OBJECTS = [
+  shopObject("RoleBinding", "admin", {
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "cluster-admin" },
+    subjects: [{ kind: "ServiceAccount", namespace: "shop", name: "default" }],
+  }),
+  shopDeployment("project", {
+    containers: [
+      {
+        name: "project",
+        image: "project",
+        workingDir: "/app",
+        command: ["node", "/app/dist/main.js", "--flag"],
+        ports: [{ name: "web", containerPort: 8080 }],
+      },
+    ],
+  }),
+  shopDeployment("client", { containers: [{ name: "client", image: "client" }] }),
   shopObject("Service", "front-door", {
     spec: {
       clusterIP: "172.30.9.9",
-      selector: { name: "files" },
+      selector: { name: "project" },
       ports: [{ name: "web", port: 80, targetPort: "web" }],
     },
   }),
   shopDeployment("files", {
     hostAliases: [{ ip: "10.9.9.9", hostnames: ["alias"] }],
-    containers: [{ name: "files", image: "files", ports: [{ name: "web", containerPort: 8080 }] }],
+    containers: [{ name: "files", image: "files" }],
   }),
 ];
 
@@ -36,7 +80,7 @@ const OBJECTS = [
 for (const nodes of ["simulated", "real"]) {
   describe(`a team's workloads on ${nodes} nodes`, () => {
     if (nodes === "real") before(installNodePrograms);
-    const binaries = [`files=${fileWith("files", REPORTER)}`];
+    const binaries = [`files=${fileWith("files", REPORTER)}`, `project=${PROJECT}`, `client=${SCRIPT}`];
     const lab = useLab(
       `--lab-nodes ${nodes} --lab-apply ${manifestFile(OBJECTS)} --lab-bin ${binaries.join(" --lab-bin ")}`,
     );
@@ -57,6 +101,14 @@ for (const nodes of ["simulated", "real"]) {
         "FRONT_DOOR_PORT=tcp://172.30.9.9:80",
         "writable",
       ]);
+    });
+
+    it("run a folder, with its packages and its files", async () => {
+      expect(await reportOf(lab, "project")).to.deep.equal(["from a package", "from a file", "--flag"]);
+    });
+
+    it("run a script with the packages that it imports", async () => {
+      expect(await reportOf(lab, "client")).to.deep.equal(["front-door"]);
     });
   });
 }

@@ -1,6 +1,7 @@
 // How a container of an API pod becomes a process.
 import { basename, dirname } from "node:path";
 import type { Container } from "../../objects/types.js";
+import { isWithin } from "../../support/folder-contents.js";
 import { commandLine } from "../../support/shell.js";
 import type { Image } from "../shared/spec.js";
 import { environmentOf, expand } from "./environment.js";
@@ -10,26 +11,44 @@ import type { PodSources } from "./pod-sources.js";
 import { mountsOf, type Mount } from "./volumes.js";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
-const SHELLS = ["sh", "bash"];
+export const SHELLS = ["sh", "bash"];
+/** What takes the program as an argument. */
+export const INTERPRETER = /^(node|python[\d.]*)$/;
+const AFTER_INTERPRETER = /\b(node|python[\d.]*)( +-\S+)* +$/;
 
 export interface Process {
   command: string[];
   env: Record<string, string>;
 }
 
-/** The binary takes the place of the command's first word, or in a shell's script, of each path or command of its name. */
+const binaryOf = ({ command }: Image): string => command.find((word) => word.startsWith("/")) ?? "";
+
+/**
+ * The binary takes the place of the command's first word. Under an interpreter it takes that of the script of its name,
+ * and in a shell's script, of each path or command of its name.
+ */
 export function commandOf({ command = [], args = [] }: Container, image: Image, env: Process["env"]): string[] {
   const [first = "", ...rest] = command;
   const words = [...rest, ...args].map((word) => expand(word, env));
-  if (!SHELLS.includes(basename(first))) return [...image.command, ...words, ...image.args];
-  const [binary = ""] = image.command;
+  const binary = binaryOf(image);
   const name = basename(binary);
+  const script = INTERPRETER.test(basename(first)) ? words.findIndex((word) => basename(word) === name) : -1;
+  if (script >= 0) return [basename(first), ...words.with(script, binary), ...image.args];
+  if (!SHELLS.includes(basename(first))) return [...image.command, ...words, ...image.args];
   // A quote around the path goes too, or it would make one word of the binary and its added arguments.
-  const swap = (whole: string, _quote: string, path: string, at: number, script: string): string =>
-    basename(path) === name && (path !== name || /(^|\bexec |[;&\n] *)$/.test(script.slice(0, at)))
-      ? commandLine([binary, ...image.args])
-      : whole;
+  const swap = (whole: string, _quote: string, path: string, at: number, text: string): string => {
+    if (basename(path) !== name) return whole;
+    if (AFTER_INTERPRETER.test(text.slice(0, at))) return commandLine([binary, ...image.args]);
+    const isCommand = path !== name || /(^|\bexec |[;&\n] *)$/.test(text.slice(0, at));
+    return isCommand ? commandLine([...image.command, ...image.args]) : whole;
+  };
   return [basename(first), ...words.map((word) => word.replace(/(?<!\S)(["']?)([\w./-]+)\1(?![^\s;])/g, swap))];
+}
+
+/** A folder stands for the image's files, so its program starts in it, unless the container works in a volume. */
+export function workingDirOf({ workingDir, volumeMounts = [] }: Container, { folder }: Image): string | undefined {
+  const isInVolume = workingDir && volumeMounts.some(({ mountPath }) => isWithin(workingDir, mountPath));
+  return isInVolume ? workingDir : (folder ?? workingDir);
 }
 
 export async function processOf(
@@ -46,15 +65,20 @@ export async function processOf(
   );
   const mounts = [...given, ...volumes].sort((a, b) => a.target.length - b.target.length);
   const unshare = network ? [...network.enter, "unshare"] : ["unshare", "--user", "--map-root-user"];
-  const PATH = [dirname(image.command[0] ?? ""), variables.PATH, process.env.PATH].filter((path) => path?.[0] === "/");
+  const PATH = [dirname(binaryOf(image)), variables.PATH, process.env.PATH].filter((path) => path?.[0] === "/");
   return {
-    command: [...unshare, "--mount", ...mounting(mounts, container), ...commandOf(container, image, variables)],
+    command: [
+      ...unshare,
+      "--mount",
+      ...mounting(mounts, workingDirOf(container, image)),
+      ...commandOf(container, image, variables),
+    ],
     env: { ...variables, PATH: PATH.join(":") },
   };
 }
 
 /** Runs the command that follows it with these mounts, of which the outer ones come first. */
-function mounting(mounts: Mount[], { workingDir }: Container): string[] {
+function mounting(mounts: Mount[], workingDir: string | undefined): string[] {
   const pairs = mounts.flatMap(({ source, target }) => [source, target]);
   // Paths that every host has need no copy of its root.
   if (!workingDir && mounts.every(({ target }) => [SERVICE_ACCOUNT, ...KUBELET_PATHS].includes(target))) {

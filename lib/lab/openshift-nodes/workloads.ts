@@ -3,14 +3,12 @@ import { OVN_NAMESPACE } from "../../objects/names.js";
 import type { Container } from "../../objects/types.js";
 import { imageOf } from "../real/images.js";
 import { withLabImage } from "../real/workload.js";
-import { imagesFor } from "../shared/images.js";
 import {
   API_PORT,
   DNS_ADDRESS,
   GATEWAY,
   imageKey,
   OVN_PROXY_CONTAINER,
-  type HostConfig,
   type LabSpec,
   type Manifest,
 } from "../shared/spec.js";
@@ -28,29 +26,23 @@ const VIA_BALANCER = [
 
 /** The lab's manifests name images that a simulated node does not need to have. */
 export function fitToRealNodes(spec: LabSpec, manifests: Manifest[]): Manifest[] {
-  const images = imagesFor(spec.options, spec.bundles);
   return manifests.flatMap((manifest: Workload) => {
     const { metadata, spec: { template } = {} } = manifest;
     if (!template) return [manifest];
     // It is the node's network pod that proxies Services, so the OVN repair restarts the proxy, as on OpenShift.
     if (metadata.name === "ovnkube-node") return serviceProxy(spec, OVN_NAMESPACE, metadata.name, OVN_PROXY_CONTAINER);
-    const containers = template.spec.containers.map((one) => fitContainer(spec, images, metadata.namespace, one));
+    const containers = template.spec.containers.map((one) => fitContainer(spec, metadata.namespace, one));
     // As process 1, a program without a handler for SIGTERM would outlast its grace period.
     const pod = { hostNetwork: true, ...template.spec, shareProcessNamespace: true, containers };
     return [{ ...manifest, spec: { ...manifest.spec, template: { ...template, spec: pod } } }];
   });
 }
 
-function fitContainer(
-  spec: LabSpec,
-  images: HostConfig["images"],
-  namespace: string | undefined,
-  container: Container,
-): object {
+function fitContainer(spec: LabSpec, namespace: string | undefined, container: Container): object {
   const fitted =
     container.image === "lab/coredns"
       ? { ...container, image: imageOf(spec, "coredns"), imagePullPolicy: "Never" }
-      : withLabImage(container, imageKey(namespace, container.name), images);
+      : withLabImage(container, imageKey(namespace, container.name), spec.images);
   return { ...fitted, env: [...(container.env ?? []), ...VIA_BALANCER] };
 }
 

@@ -1,6 +1,5 @@
 // The images that every real host has.
 import type { LabSpec } from "../shared/spec.js";
-import { imagesFor } from "../shared/images.js";
 import type { ThinImage } from "./image-archive.js";
 import { nodeProgramsOf } from "./paths.js";
 
@@ -49,7 +48,7 @@ export function standardImages(spec: LabSpec): ThinImage[] {
       programs: [name],
       ...(name === "kube-proxy" && nft),
     })),
-    ...Object.entries(imagesFor(spec.options, spec.bundles)).map(([key, { command, digest }]) => ({
+    ...Object.entries(spec.images).map(([key, { command, digest }]) => ({
       name: componentImageOf(key),
       shell: true,
       programs: ["kubectl"],

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { LabSpec } from "../shared/spec.js";
+import { OWN_BINARIES, type LabSpec } from "../shared/spec.js";
 import { device, devices, hostFiles, labFiles, readOnly, SYSTEM_FOLDERS } from "../supervisor/sandbox.js";
 import { MACHINE, nodeProgramsOf, PROGRAMS, REAL_HOST_PATH } from "./paths.js";
 
@@ -37,7 +37,7 @@ function programs(spec: LabSpec): string[] {
 
 /** What every container is given of its host, since an image holds only links to it. */
 export function containerMounts(spec: LabSpec): object[] {
-  const own = Object.keys(spec.options.binaries).length > 0 ? ["/opt/images"] : [];
+  const own = spec.ownFiles.length > 0 ? [OWN_BINARIES] : [];
   const samePlace = ["/opt/programs", "/opt/node", "/opt/lab", ...own, ...nodeProgramsOf(spec).roots];
   return [
     ...SYSTEM_FOLDERS.filter((path) => existsSync(path)).map((path) => [path, join(MACHINE, path)]),

@@ -1,5 +1,5 @@
 import type { Container } from "../../objects/types.js";
-import { commandOf } from "../agent/launch.js";
+import { commandOf, workingDirOf } from "../agent/launch.js";
 import type { HostConfig } from "../shared/spec.js";
 import { componentImageOf, IDLE_IMAGE } from "./images.js";
 
@@ -15,5 +15,6 @@ export function withLabImage(container: Container, key: string, images: HostConf
   const escaped = (words?: string[]): string[] | undefined => words?.map((word) => word.replaceAll("$$", () => "$$$$"));
   const words = { command: escaped(container.command), args: escaped(container.args) };
   const command = commandOf({ ...container, ...words }, image, {});
-  return { ...container, image: componentImageOf(key), imagePullPolicy: "Never", command, args: undefined };
+  const workingDir = workingDirOf(container, image);
+  return { ...container, image: componentImageOf(key), imagePullPolicy: "Never", command, args: undefined, workingDir };
 }

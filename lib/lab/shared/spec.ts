@@ -12,6 +12,9 @@ export interface LabSpec {
   /** Absent where the nodes are simulated. */
   nodePrograms?: NodePrograms;
   scripts?: OperatorScripts;
+  images: HostConfig["images"];
+  /** The files and folders of `--lab-bin`, and where a host sees each. */
+  ownFiles: { source: string; inside: string }[];
   /** The package's `fixtures/lab` and `dist/lab-programs`. */
   fixtures: string;
   bundles: string;
@@ -63,6 +66,8 @@ export interface Image {
   command: string[];
   args: string[];
   digest: string;
+  /** Where the program is given as a folder. */
+  folder?: string;
 }
 
 /** What a reference etcd-manager is told. The real one learns it from its volume's tags. */
@@ -105,6 +110,7 @@ export const KOPS_ETCD_FOLDER = "/opt/etcd-v3";
 export const KOPS_DOMAIN = "internal.lab.invalid";
 /** Exists on the hosts of a lab whose pods can have a network of their own. */
 export const POD_NETWORK_FLAG = "/etc/kubernetes/pod-network";
+export const OWN_BINARIES = "/opt/images";
 export const POD_LOGS = "/var/log/pods";
 /** Exists while this host's API server is ready; the load balancer reads it. */
 export const API_READY_FLAG = "/run/apiserver-ready";

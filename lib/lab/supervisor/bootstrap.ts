@@ -1,4 +1,4 @@
-import { componentsOf } from "../../config/lab-options.js";
+import { componentsOf, isReplaced } from "../../config/lab-options.js";
 import { APPROVER, ETCD_MANAGER } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
 import { isIssued, isPending, isReady, isSettled, nameOf } from "../../objects/read.js";
@@ -11,7 +11,6 @@ import { serveOldCsrUsages } from "../openshift-nodes/csr-usages.js";
 import { attachKubelet, detachKubelet } from "../openshift-nodes/kubelet.js";
 import { Api, tolerate } from "../shared/api.js";
 import { log } from "../shared/control-loop.js";
-import { ownBinaryOf } from "../shared/images.js";
 import { API_READY_FLAG, type Manifest } from "../shared/spec.js";
 import { addOnsOf } from "./add-ons.js";
 import type { Instance } from "./cloud.js";
@@ -70,7 +69,7 @@ export async function bootstrap(world: World, bastion: Host, tell: Tell): Promis
   await stage("the pods and the operators", () => becomesHealthy(world, contents), APPROVER.container);
   for (const addOn of addOnsOf(spec)) await stage(addOn.namespace, () => addOn.finish(api, instances), "");
   // A user's binary may have made roles or definitions of its own.
-  const replaced = componentsOf(spec.options).some((one) => one.program && ownBinaryOf(one, spec.options));
+  const replaced = componentsOf(spec.options).some((one) => one.program && isReplaced(one, spec.options));
   if (!replaced) await seed.keep().catch((error: unknown) => log(`no seed was kept: ${messageOf(error)}`));
   await installOwn(world, stage, tell);
 }

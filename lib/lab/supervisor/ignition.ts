@@ -34,7 +34,7 @@ function writePair(host: Host, stem: string, { cert, key }: KeyPair): void {
 }
 
 /** Writes onto a new instance's disk what a node needs for its first boot. */
-export async function ignite(spec: LabSpec, pki: Pki, images: HostConfig["images"], instance: Instance): Promise<void> {
+export async function ignite(spec: LabSpec, pki: Pki, instance: Instance): Promise<void> {
   const { host, providerID, role } = instance;
   const { flavor } = spec.options;
   const masterTaint = { key: flavor === "kops" ? CONTROL_PLANE_NODE_LABEL : MASTER_NODE_LABEL, effect: "NoSchedule" };
@@ -53,7 +53,7 @@ export async function ignite(spec: LabSpec, pki: Pki, images: HostConfig["images
     host.addUnit("ovsdb-server", `#!/bin/bash\n[[ -e ${OVN_DATABASE} ]] || : >${OVN_DATABASE}\nexec sleep infinity\n`);
     if (role === "master" && spec.scripts) installOperatorScripts(spec, spec.scripts, host);
   } else {
-    await installAgent(spec, pki, instance, { images, taints });
+    await installAgent(spec, pki, instance, taints);
   }
 }
 
@@ -69,7 +69,7 @@ async function installAgent(
   spec: LabSpec,
   pki: Pki,
   { host, dnsNames, providerID, role }: Instance,
-  { images, taints }: Pick<HostConfig, "images" | "taints">,
+  taints: HostConfig["taints"],
 ): Promise<void> {
   const { flavor } = spec.options;
   const [client, server] = await Promise.all([
@@ -88,7 +88,7 @@ async function installAgent(
     certificateRequests: { client, server },
     proxyIdentity: flavor === "kops" ? undefined : await pki.kube.issue("system:kube-proxy"),
     livenessPorts: flavor === "kops" ? Object.values(ETCD_MANAGER.ports).map((ports) => ports.client) : undefined,
-    images,
+    images: spec.images,
   };
   host.write(HOST_CONFIG, JSON.stringify(config));
   if (spec.options.manifests || addOnsOf(spec).some(({ podNetwork }) => podNetwork)) host.write(POD_NETWORK_FLAG, "");

@@ -8,7 +8,6 @@ import { controlPlaneImages } from "../openshift-nodes/images.js";
 import { ProbingBalancer } from "../real/balancer.js";
 import { prepareForRealHosts } from "../real/prepare.js";
 import { Api } from "../shared/api.js";
-import { imagesFor } from "../shared/images.js";
 import { Relay } from "../shared/relay.js";
 import { API_PORT, API_READY_FLAG, clusterNameOf, GATEWAY } from "../shared/spec.js";
 import type { Door, FromSupervisor, LabSpec, ToSupervisor } from "../shared/spec.js";
@@ -52,10 +51,9 @@ async function boot(spec: LabSpec): Promise<void> {
 
   const isKubeadm = spec.options.flavor === "kubeadm";
   if (spec.nodePrograms) await prepareForRealHosts(spec, isKubeadm ? [] : controlPlaneImages(spec));
-  const images = imagesFor(spec.options, spec.bundles);
   const cloud: Cloud = new Cloud(
     spec,
-    (instance) => (isKubeadm ? instance.host.install() : ignite(spec, pki, images, instance)),
+    (instance) => (isKubeadm ? instance.host.install() : ignite(spec, pki, instance)),
     () => balancer.check(),
   );
   const administrator = { ca: pki.kube.pair.cert, ...pki.admin };

@@ -1,6 +1,6 @@
 // Installs what `--lab-apply` names in a lab that is healthy, and sees the user's binaries run.
 // What the cluster rejects is the user's to mend: a refusal.
-import { componentsOf } from "../../config/lab-options.js";
+import { componentsOf, isReplaced } from "../../config/lab-options.js";
 import { isWorkload, namespaceOf, readManifests, type OwnManifest } from "../../config/manifests.js";
 import { collectionOf, groupOf, resourceOfKind, versionPath, type ResourceList } from "../../objects/discovery.js";
 import { at, paths } from "../../objects/paths.js";
@@ -9,7 +9,6 @@ import type { Event, Pod, Workload } from "../../objects/types.js";
 import { RefusedError } from "../../support/errors.js";
 import { notYet, type NotYet } from "../../support/wait.js";
 import { ApiError, tolerate, type Api, type Crd } from "../shared/api.js";
-import { imagesFor, ownBinaryOf } from "../shared/images.js";
 import { WORKLOAD_ANNOTATION } from "../shared/spec.js";
 import type { Stage, Tell } from "./first-hosts.js";
 import { fitToLab, isWebhookConfiguration, titleOf } from "./own-manifests.js";
@@ -21,8 +20,8 @@ const OWN_BINARY_SETTLE_MS = 1000;
 export async function installOwn(world: World, stage: Stage, tell: Tell): Promise<void> {
   const { api, spec } = world;
   const warn = (text: string): void => tell("warning", text);
-  const { options, nodePrograms, bundles } = spec;
-  const lab = { binaries: options.binaries, images: nodePrograms && imagesFor(options, bundles) };
+  const { options, nodePrograms, images } = spec;
+  const lab = { binaries: options.binaries, images: nodePrograms && images };
   const manifests = fitToLab(readManifests(options.manifests ?? []), lab, warn);
   const workloads = manifests.filter(({ object }) => isWorkload(object));
   const webhooks = manifests.filter(({ object }) => isWebhookConfiguration(object));
@@ -126,7 +125,7 @@ async function ownBinariesSettle({ api, spec: { options } }: World): Promise<Not
   const pods = await api.list<Pod>(paths.allPods);
   if (!pods.every(isReady)) return notYet("a binary has exited");
   const processes = componentsOf(options)
-    .filter((component) => ownBinaryOf(component, options))
+    .filter((component) => isReplaced(component, options))
     .flatMap(({ namespace, container }) =>
       pods
         .filter(({ metadata }) => metadata.namespace === namespace)

@@ -1,5 +1,5 @@
 // Fits the user's manifests to a lab, which has no storage and none of their images.
-import { goesBy } from "../../config/lab-options.js";
+import { isReplaced } from "../../config/lab-options.js";
 import { isWorkload, namespaceOf, type OwnManifest } from "../../config/manifests.js";
 import type { LabOptions } from "../../config/run-record.js";
 import { MASTER_TOLERATIONS } from "../../objects/names.js";
@@ -88,7 +88,7 @@ function fit(original: Manifest, { binaries, images }: Lab, warn: (text: string)
   });
   for (const { name: container } of spec.containers ?? []) {
     const own = { namespace: namespaceOf(object), workload: name, container };
-    if (Object.keys(binaries).some((given) => goesBy(own, given))) continue;
+    if (isReplaced(own, { binaries })) continue;
     warn(
       `the container ${container} of ${titleOf(object)} has no binary, and runs nothing. ` +
         `To run it, give --lab-bin ${name}/${container}=<path>`,

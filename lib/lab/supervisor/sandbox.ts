@@ -1,7 +1,5 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { componentsOf } from "../../config/lab-options.js";
-import { ownBinaryOf } from "../shared/images.js";
 import { KOPS_ETCD_FOLDER, type LabSpec } from "../shared/spec.js";
 
 export const HOST_PATH = "/usr/local/bin:/opt/programs/bin:/opt/node/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -46,7 +44,7 @@ export function devices(): string[] {
 }
 
 /** Each program by itself, because the folder that holds them may be somebody's home. */
-export function labFiles({ programs: { prefix }, options, folder }: LabSpec, programs: [string, string][]): string[] {
+export function labFiles({ programs: { prefix }, ownFiles, folder }: LabSpec, programs: [string, string][]): string[] {
   const node = realpathSync(process.execPath);
   return [
     ...programs.flatMap(([name, path]) => readOnly(realpathSync(path), `/opt/programs/bin/${name}`)),
@@ -55,9 +53,7 @@ export function labFiles({ programs: { prefix }, options, folder }: LabSpec, pro
     ...readOnly(node, "/opt/node/bin/node"),
     ...readOnly(join(dirname(dirname(node)), "lib"), "/opt/node/lib"),
     ...readOnly(join(folder, "opt"), "/opt/lab"),
-    ...componentsOf(options)
-      .flatMap((component) => ownBinaryOf(component, options) ?? [])
-      .flatMap(({ path, inside }) => readOnly(path, inside)),
+    ...ownFiles.flatMap(({ source, inside }) => readOnly(source, inside)),
   ];
 }
 

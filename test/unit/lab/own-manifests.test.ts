@@ -58,6 +58,16 @@ describe("a container's command", () => {
     expect(command).to.deep.equal(["/opt/x/manager", "run", "--in=a b", "-v=6"]);
   });
 
+  it("keeps node and its flags, and has the script in place of the image's", () => {
+    const script = { command: ["node", "/opt/x/main.js"], args: [], digest: "" };
+    const wordsOf = (...command: string[]) => commandOf({ name: "c", command }, script, {}).join(" ");
+    expect(wordsOf("/bin/node", "--trace-warnings", "dist/main.js", "-v")).to.equal(
+      "node --trace-warnings /opt/x/main.js -v",
+    );
+    expect(wordsOf("sh", "-c", "exec node main.js -v")).to.equal("sh -c exec node /opt/x/main.js -v");
+    expect(wordsOf("sh", "-c", "exec /app/main.js -v")).to.equal("sh -c exec node /opt/x/main.js -v");
+  });
+
   it("keeps a shell, and has the binary in its script", () => {
     const args = ['cp /etc/a /tmp/a; exec "/usr/bin/manager" --config=/etc/manager'];
     expect(commandOf({ name: "c", command: ["/bin/bash", "-c"], args }, image, {})).to.deep.equal([

@@ -62,7 +62,7 @@ describe("--lab-bin", () => {
     ["built for linux/s390x", () => withBinary(file(elf(0x16)))],
     ["is not a program", () => withBinary(file("package main"))],
     ["is not executable", () => withBinary(file("#!/bin/sh", 0o644))],
-    ["no such file", () => withBinary(newFolder())],
+    ["no such file", () => withBinary(join(newFolder(), "absent"))],
     ["which --lab-bin replaces", () => withBinary(process.execPath, { bugs: ["stale-cache"] })],
     ["has no parts for quorum-restore", () => withBinary(process.execPath, { flavor: "kops" })],
   ];
