@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
+import type { LabOptions } from "../config/run-record.js";
 import type { Observe } from "../engine/preflight.js";
 import { requireInotify, requireNetfilter } from "../lab/install/kernel.js";
 import { findPart, sourcesFor, type Search } from "../lab/install/locate.js";
@@ -11,7 +12,7 @@ import { RefusedError } from "../support/errors.js";
 
 /** Checks what real nodes need beyond simulated ones, and returns notes. It installs nothing. */
 export async function examineRealNodes(
-  folder: string | undefined,
+  { programs: folder, kubernetes }: LabOptions,
   observe: Observe,
   signal: AbortSignal,
 ): Promise<string[]> {
@@ -30,7 +31,7 @@ export async function examineRealNodes(
   };
   await observe("real nodes: setpriv", requireSetpriv, true);
 
-  const route = chooseRoute();
+  const route = chooseRoute(kubernetes);
   const named = folder ?? route.prefix;
   const search: Search = { prefix: existsSync(named) ? realpathSync(named) : undefined, folder, machine, signal };
   const parts = nodeParts(machine);

@@ -8,6 +8,7 @@ import { readBinary } from "../config/own-binary.js";
 import type { Plan } from "../config/plan.js";
 import { EXIT, failureOf } from "../engine/outcome.js";
 import type { Observe } from "../engine/preflight.js";
+import { imagesIn } from "../lab/own/image-archives.js";
 import { chooseRoute } from "../lab/install/routes.js";
 import { ensurePrograms, programsAreInstalled } from "../lab/programs.js";
 import { requireLabMachine, requireUsableOptions } from "../lab/requirements.js";
@@ -60,7 +61,7 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
     };
     if (config.target === "lab") {
       await examineMachine(config, plan, observe);
-      if (config.lab.nodes === "real") nodeNotes ??= await examineRealNodes(config.lab.programs, observe, signal);
+      if (config.lab.nodes === "real") nodeNotes ??= await examineRealNodes(config.lab, observe, signal);
       continue;
     }
     try {
@@ -93,7 +94,7 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
   const { target: kind, lab } = configs[0] as Config;
   if (kind === "lab") {
     notes.add(error ? "This machine cannot run a lab as it is." : "This machine can run a lab.");
-    if (!error && !hasPrograms(lab)) notes.add(`The first run ${chooseRoute().plan()}.`);
+    if (!error && !hasPrograms(lab)) notes.add(`The first run ${chooseRoute(lab.kubernetes).plan()}.`);
     for (const note of nodeNotes ?? []) notes.add(note);
   }
 
@@ -143,22 +144,26 @@ function exposureNote({ scripts }: OutageSurvey, restore: Restore): string {
   return `This version can expose a stale watch${caveat}: its snapshot restore moves the revision back.`;
 }
 
-const hasPrograms = ({ programs }: Config["lab"]): boolean => programs !== undefined || programsAreInstalled();
+const hasPrograms = ({ programs, kubernetes }: Config["lab"]): boolean =>
+  programs !== undefined || programsAreInstalled(kubernetes);
 
 async function examineMachine({ lab }: Config, { pin }: Plan, observe: Observe): Promise<void> {
   await observe("Linux, with user namespaces and the system tools", () => requireLabMachine(), true);
-  const requireFit = (): void => {
+  const requireFit = async (): Promise<void> => {
     requireUsableOptions(lab);
     for (const path of Object.values(lab.binaries)) readBinary(path);
+    await imagesIn(lab.images ?? []);
   };
   await observe("the lab's options fit it", requireFit, true);
   if (pin) {
     await observe(
-      "the manifests have each Deployment of --pin",
+      "the manifests have each workload of --pin",
       () => requirePinsIn(readManifests(lab.manifests ?? []), pin),
       true,
     );
   }
-  const findPrograms = (): unknown => (hasPrograms(lab) ? ensurePrograms(lab.programs) : chooseRoute().plan());
+  const { kubernetes } = lab;
+  const findPrograms = (): unknown =>
+    hasPrograms(lab) ? ensurePrograms(lab.programs, { kubernetes }) : chooseRoute(kubernetes).plan();
   await observe("the programs are installed, or can be", findPrograms, true);
 }

@@ -31,11 +31,12 @@ export async function bootLab(
   { step, report, note, warn }: Recorder,
   signal: AbortSignal,
 ): Promise<StartedLab> {
+  const { kubernetes } = options;
   const progress = { signal, onProgress: report };
-  if (options.programs === undefined && !programsAreInstalled()) {
-    await step(`install the lab's programs from ${chooseRoute().source}`, async () => {
+  if (options.programs === undefined && !programsAreInstalled(kubernetes)) {
+    await step(`install the lab's programs from ${chooseRoute(kubernetes).source}`, async () => {
       await requireLabMachine();
-      note((await ensurePrograms(undefined, progress)).prefix);
+      note((await ensurePrograms(undefined, { ...progress, kubernetes })).prefix);
     });
   }
   return step("boot the lab", () => startLab(name, options, { ...progress, onWarning: warn }));

@@ -49,6 +49,10 @@ export const GENERAL_FLAGS: Record<string, Flag> = {
   "lab-platform": { value: "platform", help: `${oneOf(LAB_PLATFORMS)}. Default: none for kubeadm, else aws` },
   "lab-nodes": { value: "kind", help: `${oneOf(LAB_NODES)}. Default: simulated, unless another flag needs real ones` },
   "lab-workers": { value: "count", help: "how many workers the lab has. Default: 0, or those that the suite needs" },
+  "lab-kubernetes": {
+    value: "version",
+    help: "the Kubernetes version, such as 1.21 or 1.34.3. Real nodes need 1.32 or later. Default: 1.34.3",
+  },
   "lab-scripts": {
     value: "dir",
     help: "run the backup and restore scripts of this folder, laid out as cluster-etcd-operator's bindata/etcd",
@@ -62,6 +66,10 @@ export const GENERAL_FLAGS: Record<string, Flag> = {
   "lab-apply": {
     value: "path",
     help: "install the manifests of this file or folder in the lab. Repeats",
+  },
+  "lab-image": {
+    value: "archive",
+    help: "load this OCI or docker save archive on every node, which makes the nodes real. Repeats",
   },
   "lab-bin": {
     value: "container=path",

@@ -29,7 +29,7 @@ export interface Option<Value = unknown> extends Flag {
   ofRun?: true;
   default?: Value;
   /** The text that a command or a test name leaves out. Default: that of `default`. */
-  usual?: string | ((config: object) => string | undefined);
+  usual?: string | ((config: object, plan?: Plan) => string | undefined);
   read(settings: Settings, context: ReadContext): Value | undefined;
   /** For a list of which each value gets a run of its own. */
   readEach?(this: void, settings: Settings, context: ReadContext): Value[] | undefined;
@@ -109,8 +109,8 @@ export const valueIn = (holder: object | undefined, { field }: Pick<Option, "fie
 
 export const withValue = (plan: Plan, { field }: Option, value: unknown): Plan => ({ ...plan, [field]: value });
 
-export function usualOf(one: Option, config: object = {}): string | undefined {
-  if (typeof one.usual === "function") return one.usual(config);
+export function usualOf(one: Option, config: object = {}, plan?: Plan): string | undefined {
+  if (typeof one.usual === "function") return one.usual(config, plan);
   return one.usual ?? (one.default === undefined ? undefined : one.write(one.default));
 }
 

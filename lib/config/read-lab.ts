@@ -2,7 +2,7 @@ import { sep } from "node:path";
 import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
 import { didYouMean } from "../support/suggest.js";
-import { LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS, MAX_LAB_WORKERS } from "./lab-choices.js";
+import { LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS, MAX_LAB_WORKERS, OLDEST_KUBERNETES_MINOR } from "./lab-choices.js";
 import {
   canHaveBug,
   componentsOf,
@@ -61,6 +61,7 @@ export function readLabBuilds(settings: Settings, groups: string[][]): LabBuild[
       ...shape,
       platform: settings.choice("lab-platform", LAB_PLATFORMS) ?? usualPlatform(shape.flavor),
       ...readNodes(settings, shape.flavor),
+      ...(settings.has("lab-kubernetes") && { kubernetes: readKubernetes(settings) }),
       bugs: bugs.filter((bug) => canHaveBug(shape, bug)),
       binaries: {},
       args: Object.fromEntries([...args].filter(fits)),
@@ -84,7 +85,7 @@ export function readLabBuilds(settings: Settings, groups: string[][]): LabBuild[
 function readNodes(
   settings: Settings,
   flavor: LabOptions["flavor"],
-): Pick<LabOptions, "nodes" | "workers" | "scripts"> {
+): Pick<LabOptions, "nodes" | "workers" | "scripts" | "images"> {
   const chosen = settings.choice("lab-nodes", LAB_NODES);
   const workers = settings.count("lab-workers", MAX_LAB_WORKERS);
   const scripts = settings.text("lab-scripts");
@@ -95,18 +96,35 @@ function readNodes(
       "Use an OpenShift --lab-flavor.",
     );
   }
-  const impliedBy = flavor === "kubeadm" ? "--lab-flavor kubeadm" : scripts && "--lab-scripts";
+  const images = [...new Set(settings.all("lab-image").map(absolutePath))];
+  const impliedBy =
+    (flavor === "kubeadm" && "--lab-flavor kubeadm") || (scripts && "--lab-scripts") || (images[0] && "--lab-image");
   if (impliedBy && chosen === "simulated") {
     settings.refuse("lab-nodes", `cannot work with ${impliedBy}, which needs real nodes`, "Leave it out.");
   }
-  if (flavor === "kops" && chosen === "real") {
-    settings.refuse("lab-nodes", "is not offered for the kops lab", "Use --lab-flavor kubeadm or an OpenShift one.");
+  if (flavor === "kops" && (impliedBy || chosen === "real")) {
+    settings.refuse(
+      impliedBy ? "lab-image" : "lab-nodes",
+      "is not offered for the kops lab",
+      "Use --lab-flavor kubeadm or an OpenShift one.",
+    );
   }
   return {
     ...((impliedBy || chosen === "real") && { nodes: "real" }),
     ...(workers && { workers }),
     ...(scripts && { scripts: absolutePath(scripts) }),
+    ...(images.length > 0 && { images }),
   };
+}
+
+function readKubernetes(settings: Settings): string {
+  const [, version = "", minor] = /^v?(1\.(\d+)(?:\.\d+)?)$/i.exec(settings.text("lab-kubernetes") ?? "") ?? [];
+  if (Number(minor) >= OLDEST_KUBERNETES_MINOR) return version;
+  return settings.refuse(
+    "lab-kubernetes",
+    `is no version from 1.${OLDEST_KUBERNETES_MINOR} on`,
+    'Write it as 1.21 or 1.34.3. In YAML, put it in quotes, or "1.30" becomes 1.3.',
+  );
 }
 
 function readBugs(settings: Settings): LabOptions["bugs"] {

@@ -25,7 +25,8 @@ export function flagsOfRun(config: RunConfig, plan: Plan): RunFlag[] {
   add("seed", plan.seed);
   for (const one of scenarioNamed(config.suite).options) {
     const value = valueIn(one.ofRun ? config : plan, one);
-    if (one.value !== undefined) add(one.flag, value === undefined ? value : one.write(value), usualOf(one, config));
+    if (one.value !== undefined)
+      add(one.flag, value === undefined ? value : one.write(value), usualOf(one, config, plan));
     else if (value) flags.push({ flag: one.flag, isDefault: false });
   }
   add("deadlines", config.deadlines, usualDeadlines(config));
@@ -33,12 +34,15 @@ export function flagsOfRun(config: RunConfig, plan: Plan): RunFlag[] {
   if (config.requireExposure) flags.push({ flag: "require-exposure", isDefault: false });
   if (config.target === "cluster") return flags;
 
-  const { flavor, platform, nodes, workers, scripts, bugs, manifests = [], binaries, args, programs } = config.lab;
+  const { flavor, platform, nodes, workers, scripts, kubernetes, images, bugs } = config.lab;
+  const { manifests = [], binaries, args, programs } = config.lab;
   add("lab-flavor", flavor, usualFlavor([config.suite]));
   add("lab-platform", platform, usualPlatform(flavor));
-  add("lab-nodes", nodes, flavor === "kubeadm" || scripts ? "real" : "simulated");
+  add("lab-nodes", nodes, flavor === "kubeadm" || scripts || images ? "real" : "simulated");
   add("lab-workers", workers);
+  add("lab-kubernetes", kubernetes);
   add("lab-scripts", scripts);
+  for (const path of images ?? []) add("lab-image", path);
   for (const bug of bugs) add("lab-bug", bug);
   for (const path of manifests) add("lab-apply", path);
   for (const [container, path] of Object.entries(binaries)) add("lab-bin", `${container}=${path}`);

@@ -28,6 +28,10 @@ export const labOptions = z.object({
   workers: z.int().nonnegative().optional(),
   /** A folder laid out as cluster-etcd-operator's `bindata/etcd`, whose scripts and restore pods replace the lab's. */
   scripts: text.optional(),
+  /** Such as `1.21` or `1.34.3`. Absent for the usual version. */
+  kubernetes: text.optional(),
+  /** Image archives that every node loads. */
+  images: text.array().optional(),
   /** The suites that it has the parts for. */
   suites: text.array(),
   bugs: text.array(),

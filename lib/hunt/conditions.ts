@@ -61,7 +61,7 @@ function conditionsIn({ config, plan }: Subject, one: Option): Condition[] {
 function labConditionsOf(subject: Subject): Condition[] {
   const { target, suite, lab } = subject.config;
   if (target !== "lab") return [];
-  const { flavor, platform, nodes, workers, scripts, args } = lab;
+  const { flavor, platform, nodes, workers, scripts, images, args } = lab;
   const conditions = Object.keys(args).flatMap((container) => argumentsOf(subject, container));
   const add = (flag: string, value: string | number | undefined, plain: string, changes: Partial<LabOptions>): void => {
     if (value === undefined || String(value) === plain) return;
@@ -74,7 +74,7 @@ function labConditionsOf(subject: Subject): Condition[] {
   const usual = usualFlavor([suite]);
   add("lab-workers", workers, "0", { workers: undefined });
   add("lab-platform", platform, usualPlatform(flavor), { platform: usualPlatform(flavor) });
-  if (flavor !== "kubeadm" && !scripts) add("lab-nodes", nodes, "simulated", { nodes: undefined });
+  if (flavor !== "kubeadm" && !scripts && !images) add("lab-nodes", nodes, "simulated", { nodes: undefined });
   // Another distribution has other containers, so the build under test would be gone. Scripts are of one version.
   if (isOpenShiftLab({ flavor }) && isOpenShiftLab({ flavor: usual }) && !scripts)
     add("lab-flavor", flavor, usual, { flavor: usual });

@@ -2,17 +2,21 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Config } from "../config/config.js";
 import { readManifests } from "../config/manifests.js";
-import { readBinary } from "../config/own-binary.js";
+import { digestOf, readBinary } from "../config/own-binary.js";
 import { flagsOfRun } from "../config/rerun.js";
 import { packageVersion } from "../support/package-root.js";
 import type { PlannedRun } from "./plan.js";
 
-/** By path, the digest of each `--lab-bin`. */
+/** By path, the digest of each `--lab-bin` and `--lab-image`. */
 export type Digests = ReadonlyMap<string, string>;
 
 export function digestBinaries(configs: Config[]): Digests {
   const paths = new Set(configs.flatMap(({ lab }) => Object.values(lab.binaries)));
-  return new Map([...paths].map((path) => [path, readBinary(path).digest]));
+  const archives = new Set(configs.flatMap(({ lab }) => lab.images ?? []));
+  return new Map([
+    ...[...paths].map((path) => [path, readBinary(path).digest] as const),
+    ...[...archives].map((path) => [path, digestOf(readFileSync(path))] as const),
+  ]);
 }
 
 /** By container. */
@@ -30,7 +34,14 @@ export function fingerprintOf(runs: PlannedRun[], untilFailure: boolean, digests
   }
   for (const file of new Set(runs.flatMap(({ config }) => config.suiteFile ?? []))) hash.update(readFileSync(file));
   for (const { config, plan } of runs) {
-    const lab = { ...config.lab, binaries: binariesOf(config, digests), programs: undefined, manifests: undefined };
+    const images = config.lab.images?.map((path) => digests.get(path) ?? path);
+    const lab = {
+      ...config.lab,
+      images,
+      binaries: binariesOf(config, digests),
+      programs: undefined,
+      manifests: undefined,
+    };
     hash.update(JSON.stringify([config.suite, config.expect, flagsOfRun({ ...config, lab }, plan)]));
   }
   return `sha256:${hash.digest("hex")}`;

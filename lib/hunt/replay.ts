@@ -10,8 +10,9 @@ import { absolutePath } from "../support/absolute-path.js";
 import { RefusedError } from "../support/errors.js";
 import type { Digests } from "./fingerprint.js";
 import { readSavedRuns, type SavedRun } from "./saved-runs.js";
-/** Both choose the code under test, so giving either replaces both. */
-const OF_THE_BUILD: string[] = ["lab-bug", "lab-bin"];
+
+/** These choose the code under test, so giving one replaces all. */
+const OF_THE_BUILD: string[] = ["lab-bug", "lab-bin", "lab-image"];
 
 export interface Replay {
   configs: Config[];

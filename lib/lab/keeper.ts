@@ -29,7 +29,7 @@ function handOver({ folder, seeds, bundles, fixtures, options, ownFiles, program
   const node = realpathSync(process.execPath);
   const binaries = ownFiles.map(({ source }) => source).filter((source) => !isWithin(source, folder));
   const manifests = options.manifests ?? [];
-  const inputs = [bundles, fixtures, ...manifests, ...binaries];
+  const inputs = [bundles, fixtures, ...manifests, ...binaries, ...(options.images ?? [])];
   const installed = [
     ...[process.execPath, join(dirname(dirname(node)), "lib"), programs.prefix, ...Object.values(programs.paths)],
     ...(nodePrograms?.roots ?? []),

@@ -34,7 +34,7 @@ export interface NodePrograms {
 
 /** Finds what real nodes need beyond `base`. Unless `folder` (--programs) is given, it installs what is missing. */
 export async function ensureNodePrograms(
-  base: Pick<Programs, "prefix">,
+  { kubernetes = KUBERNETES_VERSION, ...base }: Pick<Programs, "prefix"> & { kubernetes?: string },
   folder: string | undefined,
   options: InstallOptions = {},
   machine: Machine = thisMachine(),
@@ -42,7 +42,7 @@ export async function ensureNodePrograms(
   const { signal } = options;
   const search: Search = { ...options, prefix: base.prefix, folder, machine };
   const parts = await Promise.all(
-    nodeParts(machine).map(async (part) => ({ part, found: await findPart(part, search) })),
+    nodeParts(machine, kubernetes).map(async (part) => ({ part, found: await findPart(part, search) })),
   );
   // All refusals first, so that a part which cannot be had costs no long download.
   const steps = parts.map(({ part, found }) => ({ part, found, sources: found ? [] : sourcesFor(part, search) }));
@@ -73,7 +73,7 @@ export async function ensureNodePrograms(
     roots: outermost([...folders, ...libraryFolders]),
     libraryFolders,
     versions: {
-      kubernetes: folder === undefined ? KUBERNETES_VERSION : await ask(paths.kubeadm, kubernetesVersionOf, signal),
+      kubernetes: folder === undefined ? kubernetes : await ask(paths.kubeadm, kubernetesVersionOf, signal),
       etcd: await ask(paths.etcd, etcdVersionOf, signal),
       coredns: partWith("coredns")?.version ?? (await ask(paths.coredns, corednsVersionOf, signal)),
     },

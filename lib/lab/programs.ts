@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { RefusedError } from "../support/errors.js";
 import { findExecutable, findSystemTool } from "./install/executables.js";
 import type { InstallOptions } from "./install/publish.js";
-import { KUBERNETES_PROGRAMS } from "./install/releases.js";
+import { isVersion, KUBERNETES_PROGRAMS, KUBERNETES_VERSION } from "./install/releases.js";
 import { chooseRoute } from "./install/routes.js";
-import { etcdVersionOf, isAtLeast, sshdVersionOf, type Version } from "./install/versions.js";
+import { apiServerVersionOf, etcdVersionOf, isAtLeast, sshdVersionOf, type Version } from "./install/versions.js";
 
 const OWN = ["etcd", "etcdctl", ...KUBERNETES_PROGRAMS] as const;
 /** A folder may leave these to the system. */
@@ -19,13 +19,19 @@ export interface Programs {
   paths: Record<ProgramName, string>;
   /** From OpenSSH 9.8, sshd shuts out an address after failed logins. An older one rejects the option for that. */
   sshdHasPenalties: boolean;
+  /** Such as "1.34.3". */
+  kubernetes: string;
 }
 
-export const programsAreInstalled = (): boolean => existsSync(chooseRoute().prefix);
+export const programsAreInstalled = (kubernetes?: string): boolean => existsSync(chooseRoute(kubernetes).prefix);
 
 /** Finds the lab's programs in `folder`, or else in the cache, installing them there if need be. */
-export async function ensurePrograms(folder?: string, options: InstallOptions = {}): Promise<Programs> {
-  const named = folder ?? (await chooseRoute().install(options));
+export async function ensurePrograms(
+  folder?: string,
+  options: InstallOptions & { kubernetes?: string } = {},
+): Promise<Programs> {
+  const wanted = options.kubernetes;
+  const named = folder ?? (await chooseRoute(wanted).install(options));
   const prefix = existsSync(named) ? realpathSync(named) : named;
   const refuse = (problem: string, remedy: string): never => {
     throw folder === undefined
@@ -43,16 +49,22 @@ export async function ensurePrograms(folder?: string, options: InstallOptions = 
   const paths = Object.fromEntries(found) as Omit<Programs["paths"], "etcdutl">;
 
   const etcdutl = findExecutable("etcdutl", own);
-  const [etcd, sshd] = await Promise.all([
+  const [etcd, sshd, apiServer] = await Promise.all([
     etcdVersionOf(paths.etcd, options.signal),
     sshdVersionOf(paths.sshd, options.signal),
+    // It takes a tenth of a second to say, and the usual install is known.
+    (folder ?? wanted) ? apiServerVersionOf(paths["kube-apiserver"], options.signal) : undefined,
   ]);
+  const kubernetes = apiServer?.text ?? wanted ?? KUBERNETES_VERSION;
+  if (wanted && !isVersion(kubernetes, wanted))
+    refuse(`has Kubernetes ${kubernetes}, and --lab-kubernetes asks for ${wanted}`, "Leave out --lab-kubernetes");
   if (etcd && !isSupported(etcd)) refuse(`has etcd ${etcd.major}.${etcd.minor}`, "Use etcd 3.4, 3.5 or 3.6");
   if (etcd && isAtLeast(etcd, 3, 6) && etcdutl === undefined) {
     refuse("has no etcdutl, without which etcd 3.6 cannot restore a snapshot", "Put it beside etcd");
   }
   return {
     prefix,
+    kubernetes,
     paths: { ...paths, etcdutl: etcdutl ?? paths.etcdctl },
     sshdHasPenalties: sshd !== undefined && isAtLeast(sshd, 9, 8),
   };

@@ -8,6 +8,7 @@ import { findSystemTool } from "./install/executables.js";
 import type { NodePrograms } from "./node-programs.js";
 import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
 import { requireRunnableBinaries } from "./own/binaries.js";
+import { requireArchive } from "./own/image-archives.js";
 
 export const NAMESPACES = [
   "--user",
@@ -88,9 +89,16 @@ export function requireUsableOptions(options: LabOptions): void {
   if (simulatedOnly && options.nodes) {
     throw new UnmetNeedError(
       `the lab's parts for ${simulatedOnly} do not run on real nodes`,
-      "Leave out --lab-nodes and --lab-scripts.",
+      "Leave out --lab-nodes, --lab-scripts and --lab-image.",
     );
   }
+  if (options.nodes && options.kubernetes && !runsOnRealNodes(options.kubernetes)) {
+    throw new RefusedError(
+      `real nodes need Kubernetes 1.32 or later, and --lab-kubernetes is ${options.kubernetes}`,
+      "Give a later one, or use simulated nodes with --lab-bin.",
+    );
+  }
+  for (const archive of options.images ?? []) requireArchive(archive);
   if (options.scripts !== undefined) readOperatorScripts(options.scripts, flavor);
   for (const bug of bugs) {
     const faulty = componentsOf(options).filter((component) => bug in component.bugs);
@@ -104,8 +112,10 @@ export function requireUsableOptions(options: LabOptions): void {
 }
 
 /** Older ones lack settings that the lab gives kubeadm and the kubelet. */
+const runsOnRealNodes = (kubernetes: string): boolean => Number(kubernetes.split(".")[1]) >= 32;
+
 export function requireUsableNodes({ versions }: Pick<NodePrograms, "versions">): void {
-  if (Number(versions.kubernetes.split(".")[1]) >= 32) return;
+  if (runsOnRealNodes(versions.kubernetes)) return;
   throw new RefusedError(
     `real nodes need Kubernetes 1.32 or later, and the programs are ${versions.kubernetes}`,
     "Give newer ones, or leave out --programs to install them.",

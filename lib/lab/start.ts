@@ -15,6 +15,7 @@ import type { InstallOptions } from "./install/publish.js";
 import { isMachineRoot, ORDINARY_UID, prepareKeeper } from "./keeper.js";
 import { ensureNodePrograms } from "./node-programs.js";
 import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
+import { imagesIn } from "./own/image-archives.js";
 import { placeStandIns, standInsFor } from "./own/stand-ins.js";
 import { ensurePrograms } from "./programs.js";
 import {
@@ -48,12 +49,13 @@ export async function startLab(name: string, options: LabOptions, progress: Prog
   const scripts = options.scripts === undefined ? undefined : readOperatorScripts(options.scripts, options.flavor);
   const [bundles, fixtures] = [packagePath("dist", "lab-programs"), packagePath("fixtures", "lab")];
   const standIns = standInsFor(options, bundles);
+  const ownImages = await imagesIn(options.images ?? [], progress.signal);
   const unshare = await requireLabMachine();
   if (options.nodes) {
     requireNetfilter();
     requireInotify();
   }
-  const programs = await ensurePrograms(options.programs, progress);
+  const programs = await ensurePrograms(options.programs, { ...progress, kubernetes: options.kubernetes });
   const nodePrograms = options.nodes && (await ensureNodePrograms(programs, options.programs, progress));
   if (nodePrograms) requireUsableNodes(nodePrograms);
   const folder = await claimFolder(name);
@@ -65,7 +67,7 @@ export async function startLab(name: string, options: LabOptions, progress: Prog
   const log = `/proc/self/fd/${output}`;
   let stop = (): Promise<void> => deleteLabFolder(name);
   try {
-    const placed = placeStandIns(standIns, folder);
+    const placed = { ...placeStandIns(standIns, folder), ownImages };
     const plan = { name, folder, options, programs, nodePrograms, scripts, bundles, fixtures, seeds, ...placed };
     const [program = "", ...args] = prepareKeeper(plan, unshare);
     const keeper = spawn(program, args, {

@@ -6,7 +6,7 @@ import { DeadlineError, messageOf, RefusedError } from "../../support/errors.js"
 import { withDeadline } from "../../support/wait.js";
 import { httpGet, shown, type GetOptions } from "./http-get.js";
 import type { InstallOptions } from "./publish.js";
-import { releaseFiles, type ReleaseFile } from "./releases.js";
+import { isVersion, lastPatchFile, releaseFiles, type ReleaseFile } from "./releases.js";
 import { unpackPrograms } from "./unpack.js";
 
 const MIB = 2 ** 20;
@@ -15,6 +15,8 @@ export interface DownloadOptions extends InstallOptions {
   env?: NodeJS.ProcessEnv;
   /** By default, etcd and the Kubernetes control plane. */
   files?: ReleaseFile[];
+  /** The version of that control plane. Of one such as `1.21`, the last release is taken. */
+  kubernetes?: string;
   timeoutMs?: number;
   silenceMs?: number;
 }
@@ -22,11 +24,13 @@ export interface DownloadOptions extends InstallOptions {
 /** Downloads programs into `<prefix>/bin`, each file verified by its published checksum. */
 export async function downloadReleases(prefix: string, options: DownloadOptions = {}): Promise<void> {
   const { env = process.env, timeoutMs = minutes(60), silenceMs = seconds(60), onProgress } = options;
-  const files = options.files ?? releaseFiles(env);
+
   const bin = join(prefix, "bin");
 
   async function downloadAll(signal: AbortSignal): Promise<void> {
-    const optionsFor = ({ variable }: ReleaseFile): GetOptions => ({ env, signal, silenceMs, variable });
+    const optionsFor = ({ variable }: { variable: string }): GetOptions => ({ env, signal, silenceMs, variable });
+    const version = options.kubernetes && (await fullVersionOf(options.kubernetes, env, optionsFor));
+    const files = options.files ?? releaseFiles(env, process.arch, version);
     onProgress?.("reading the checksums");
     // All of them first, so that a mirror which lacks one costs no long download.
     const checksums = new Map<ReleaseFile, string>();
@@ -55,10 +59,30 @@ export async function downloadReleases(prefix: string, options: DownloadOptions 
   }
 }
 
+async function readText(url: URL, options: GetOptions): Promise<string> {
+  let text = "";
+  for await (const chunk of httpGet(url, options)) if ((text += chunk.toString()).length > MIB) break;
+  return text;
+}
+
+async function fullVersionOf(
+  wanted: string,
+  env: NodeJS.ProcessEnv,
+  optionsFor: (file: { variable: string }) => GetOptions,
+): Promise<string> {
+  if (wanted.split(".").length === 3) return wanted;
+  const file = lastPatchFile(env, wanted);
+  const version = /^v(\d+\.\d+\.\d+)\s*$/.exec(await readText(file.url, optionsFor(file)))?.[1];
+  if (version && isVersion(version, wanted)) return version;
+  throw new RefusedError(
+    `${shown(file.url)} names no release of ${wanted}`,
+    `Give all of the version, as in ${wanted}.0.`,
+  );
+}
+
 /** Kubernetes publishes the bare digest, and the others a list as `sha256sum` writes it. */
 async function readChecksum({ name, checksumUrl, variable }: ReleaseFile, options: GetOptions): Promise<string> {
-  let text = "";
-  for await (const chunk of httpGet(checksumUrl, options)) if ((text += chunk.toString()).length > MIB) break;
+  const text = await readText(checksumUrl, options);
   const lines = text.matchAll(/^([0-9a-f]{64})(?: [ *](\S+))?\s*$/gim);
   const digest = [...lines].find(([, , file = name]) => file === name)?.[1];
   if (digest !== undefined) return digest.toLowerCase();

@@ -47,7 +47,7 @@ export const thisMachine = (): Machine => ({
   distribution: procedureOf(readOsRelease()),
 });
 
-export function nodeParts(machine: Machine): Part[] {
+export function nodeParts(machine: Machine, kubernetes = KUBERNETES_VERSION): Part[] {
   const { env, distribution } = machine;
   const conda = (name: CondaPackage): Source => condaSource(name, machine.condaClient);
   const apt = (name: keyof Distribution["packages"]): Source[] => {
@@ -70,7 +70,7 @@ export function nodeParts(machine: Machine): Part[] {
       programs: KUBERNETES_NODE_PROGRAMS,
       // conda's control plane comes with them.
       sources: () => [
-        releaseSource(kubernetesFiles(KUBERNETES_NODE_PROGRAMS, env, process.arch), KUBERNETES_VERSION, env),
+        releaseSource(kubernetesFiles(KUBERNETES_NODE_PROGRAMS, env, process.arch, kubernetes), kubernetes, env),
       ],
     },
     pinned("runc", "RUNC"),

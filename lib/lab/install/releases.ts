@@ -6,6 +6,9 @@ export const KUBERNETES_VERSION = "1.34.3";
 export const ETCD_VERSION = "3.6.6";
 export const KUBERNETES_PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"] as const;
 
+/** Whether `version` is the one asked for, which may lack its last number. */
+export const isVersion = (version: string, wanted: string): boolean => `${version}.`.startsWith(`${wanted}.`);
+
 const ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
 const KUBERNETES = { variable: "QUORUM_DRILL_KUBERNETES_MIRROR", home: "https://dl.k8s.io" };
 const ETCD = { variable: "QUORUM_DRILL_ETCD_MIRROR", home: "https://github.com/etcd-io/etcd/releases/download" };
@@ -26,9 +29,9 @@ export const namesMirror = (env: NodeJS.ProcessEnv): boolean =>
   readSetting(env, KUBERNETES.variable, ETCD.variable) !== undefined;
 
 /** Those that every lab needs. `arch` is as Node.js names it. */
-export const releaseFiles = (env: NodeJS.ProcessEnv, arch: string = process.arch): ReleaseFile[] => [
+export const releaseFiles = (env: NodeJS.ProcessEnv, arch: string = process.arch, version?: string): ReleaseFile[] => [
   etcdFile(env, arch),
-  ...kubernetesFiles(KUBERNETES_PROGRAMS, env, arch),
+  ...kubernetesFiles(KUBERNETES_PROGRAMS, env, arch, version),
 ];
 
 export function etcdFile(env: NodeJS.ProcessEnv, arch: string): ReleaseFile {
@@ -43,8 +46,19 @@ export function etcdFile(env: NodeJS.ProcessEnv, arch: string): ReleaseFile {
   };
 }
 
-export function kubernetesFiles(names: readonly string[], env: NodeJS.ProcessEnv, arch: string): ReleaseFile[] {
-  const folder = `${siteOf(env, KUBERNETES)}/release/v${KUBERNETES_VERSION}/bin/linux/${goArchOf(arch)}`;
+/** The file that names the last release of a version such as `1.21`. */
+export const lastPatchFile = (env: NodeJS.ProcessEnv, version: string): Pick<ReleaseFile, "url" | "variable"> => ({
+  url: new URL(`${siteOf(env, KUBERNETES)}/release/stable-${version}.txt`),
+  variable: KUBERNETES.variable,
+});
+
+export function kubernetesFiles(
+  names: readonly string[],
+  env: NodeJS.ProcessEnv,
+  arch: string,
+  version = KUBERNETES_VERSION,
+): ReleaseFile[] {
+  const folder = `${siteOf(env, KUBERNETES)}/release/v${version}/bin/linux/${goArchOf(arch)}`;
   return names.map((name) => ({
     name,
     url: new URL(`${folder}/${name}`),

@@ -6,12 +6,12 @@ import { cachedPrefix } from "./cache.js";
 import { ensureCondaPackages, findCondaClient } from "./conda.js";
 import { findSystemTool } from "./executables.js";
 import { installOnce, type InstallOptions } from "./publish.js";
-import { ETCD_VERSION, KUBERNETES_VERSION, namesMirror, releaseFiles } from "./releases.js";
+import { ETCD_VERSION, isVersion, KUBERNETES_VERSION, namesMirror, releaseFiles } from "./releases.js";
 
-const PACKAGES = [
+const packagesOf = (kubernetes: string): string[] => [
   "etcd=3.4.16",
-  `kubernetes-server=${KUBERNETES_VERSION}`,
-  `kubernetes-client=${KUBERNETES_VERSION}`,
+  `kubernetes-server=${kubernetes}`,
+  `kubernetes-client=${kubernetes}`,
   "openssh=10.5p1",
   "bubblewrap=0.11.1",
 ];
@@ -31,16 +31,21 @@ export interface Route {
   install(options: InstallOptions): Promise<string>;
 }
 
-export const condaRoute = (): Route => ({
+export const condaRoute = (kubernetes = KUBERNETES_VERSION): Route => ({
   source: "conda-forge",
-  prefix: cachedPrefix("programs", PACKAGES),
+  prefix: cachedPrefix("programs", packagesOf(kubernetes)),
   hasNodePrograms: true,
   plan: () => `installs its programs from conda-forge, with ${basename(findCondaClient() ?? "conda")}`,
-  install: (options) => ensureCondaPackages("programs", PACKAGES, options),
+  install: (options) =>
+    ensureCondaPackages("programs", packagesOf(kubernetes), options).catch((error: unknown) => {
+      if (!(error instanceof RefusedError) || kubernetes === KUBERNETES_VERSION) throw error;
+      const hint = `It may lack Kubernetes ${kubernetes}: search it for kubernetes-server, and give --lab-kubernetes one of those.`;
+      throw new RefusedError(error.message, `${error.remedy} ${hint}`);
+    }),
 });
 
-export function releaseRoute(find = findSystemTool): Route {
-  const prefix = cachedPrefix("releases", [KUBERNETES_VERSION, ETCD_VERSION, process.arch]);
+export function releaseRoute(find = findSystemTool, kubernetes = KUBERNETES_VERSION): Route {
+  const prefix = cachedPrefix("releases", [kubernetes, ETCD_VERSION, process.arch]);
   return {
     source: "their makers' releases",
     prefix,
@@ -48,19 +53,22 @@ export function releaseRoute(find = findSystemTool): Route {
     plan() {
       requireSystemPrograms(find);
       const sites = new Set(releaseFiles(process.env).map(({ url }) => url.host));
-      const downloads = `etcd ${ETCD_VERSION} and Kubernetes ${KUBERNETES_VERSION} from ${[...sites].join(" and ")}`;
+      const downloads = `etcd ${ETCD_VERSION} and Kubernetes ${kubernetes} from ${[...sites].join(" and ")}`;
       return `downloads ${downloads}, and uses the system's sshd and bubblewrap`;
     },
     async install(options) {
       requireSystemPrograms(find);
-      return installOnce(prefix, async (folder) => (await import("./download.js")).downloadReleases(folder, options));
+      return installOnce(prefix, async (folder) =>
+        (await import("./download.js")).downloadReleases(folder, { ...options, kubernetes }),
+      );
     },
   };
 }
 
 /** One that is installed already; or else conda, unless there is no client or the user has named a mirror. */
-export function chooseRoute(): Route {
-  const [conda, releases] = [condaRoute(), releaseRoute()];
+export function chooseRoute(wanted?: string): Route {
+  const kubernetes = wanted === undefined || isVersion(KUBERNETES_VERSION, wanted) ? KUBERNETES_VERSION : wanted;
+  const [conda, releases] = [condaRoute(kubernetes), releaseRoute(findSystemTool, kubernetes)];
   const installed = [conda, releases].find(({ prefix }) => existsSync(prefix));
   return installed ?? (findCondaClient() && !namesMirror(process.env) ? conda : releases);
 }

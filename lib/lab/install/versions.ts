@@ -26,6 +26,9 @@ export const containerdVersionOf = (ctr: string, signal?: AbortSignal): Promise<
 export const kubernetesVersionOf = (kubeadm: string, signal?: AbortSignal): Promise<Version | undefined> =>
   ask(kubeadm, "version", /GitVersion:"v(\d+\.\d+\.\d+)/, signal);
 
+export const apiServerVersionOf = (apiServer: string, signal?: AbortSignal): Promise<Version | undefined> =>
+  ask(apiServer, "--version", /^Kubernetes v(\d+\.\d+\.\d+)/m, signal);
+
 export const corednsVersionOf = (coredns: string, signal?: AbortSignal): Promise<Version | undefined> =>
   ask(coredns, "-version", /CoreDNS-(\d+\.\d+\.\d+)/, signal);
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { OWN_BINARIES, type LabSpec } from "../shared/spec.js";
+import { OWN_ARCHIVES, OWN_BINARIES, type LabSpec } from "../shared/spec.js";
 import { device, devices, hostFiles, labFiles, readOnly, SYSTEM_FOLDERS } from "../supervisor/sandbox.js";
 import { MACHINE, nodeProgramsOf, PROGRAMS, REAL_HOST_PATH } from "./paths.js";
 
@@ -15,6 +15,7 @@ export function realSandboxArguments(spec: LabSpec, hostFolder: string, hostname
     ...readOnly(join(hostFolder, "boot_id"), "/proc/sys/kernel/random/boot_id"),
     ...[...devices(), ...device("full"), "--tmpfs", "/dev/shm"],
     ...programs(spec),
+    ...(spec.options.images ?? []).flatMap((archive, index) => readOnly(archive, join(OWN_ARCHIVES, String(index)))),
     ...["--remount-ro", "/", "--chdir", "/", "--clearenv", "--setenv", "PATH", REAL_HOST_PATH],
   ];
 }

@@ -15,6 +15,8 @@ export interface LabSpec {
   images: HostConfig["images"];
   /** The files and folders of `--lab-bin`, and where a host sees each. */
   ownFiles: { source: string; inside: string }[];
+  /** The full names of the images in the archives of `--lab-image`. */
+  ownImages: string[];
   /** The package's `fixtures/lab` and `dist/lab-programs`. */
   fixtures: string;
   bundles: string;
@@ -111,6 +113,7 @@ export const KOPS_DOMAIN = "internal.lab.invalid";
 /** Exists on the hosts of a lab whose pods can have a network of their own. */
 export const POD_NETWORK_FLAG = "/etc/kubernetes/pod-network";
 export const OWN_BINARIES = "/opt/images";
+export const OWN_ARCHIVES = "/opt/archives";
 export const POD_LOGS = "/var/log/pods";
 /** Exists while this host's API server is ready; the load balancer reads it. */
 export const API_READY_FLAG = "/run/apiserver-ready";

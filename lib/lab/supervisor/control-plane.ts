@@ -1,6 +1,15 @@
 import { ETCD_NAMESPACE, OPERAND_NAMES, type Operand } from "../../objects/names.js";
 import { RealHost } from "../real/host.js";
-import { API_CERTS, API_PORT, ETCD_CERTS, KUBE_CA, MANIFESTS, RESOURCES, SERVICE_ADDRESS } from "../shared/spec.js";
+import {
+  API_CERTS,
+  API_PORT,
+  ETCD_CERTS,
+  KUBE_CA,
+  MANIFESTS,
+  RESOURCES,
+  SERVICE_ADDRESS,
+  type LabSpec,
+} from "../shared/spec.js";
 import type { Host } from "./host.js";
 
 export const manifestOf = (operand: Operand): string => `${MANIFESTS}/${operand}-pod.yaml`;
@@ -20,8 +29,17 @@ export const CONTROLLERS = [
   "taint-eviction-controller",
 ];
 
-/** Real nodes have a service proxy for every pod, and pods with addresses. */
 const SERVICE_CONTROLLERS = ["endpoint", "endpointslice", "endpointslicemirroring"];
+
+function controllersOf({ programs, nodePrograms, options }: LabSpec): string[] {
+  // Before 1.29 it is part of nodelifecycle.
+  const hasTaintEviction = Number(programs.kubernetes.split(".")[1]) >= 29;
+  const servesPods = nodePrograms !== undefined || options.manifests !== undefined;
+  return [
+    ...CONTROLLERS.filter((name) => hasTaintEviction || name !== "taint-eviction-controller"),
+    ...(servesPods ? SERVICE_CONTROLLERS : []),
+  ];
+}
 
 export const flags = (values: Record<string, string | number | boolean>): string[] =>
   Object.entries(values).map(([name, value]) => `--${name}=${value}`);
@@ -167,7 +185,7 @@ function controllerCommand(name: string): string[] {
 /** The API server, the controller manager and the scheduler. `etcd` holds the flags that lead to etcd. */
 export function kubernetesCommands(host: Host, etcd: Record<string, string>): Record<string, string[]> {
   const managerFlags = flags({
-    controllers: [...CONTROLLERS, ...(host instanceof RealHost ? SERVICE_CONTROLLERS : [])].join(","),
+    controllers: controllersOf(host.spec).join(","),
     "cluster-signing-cert-file": KUBE_CA,
     "cluster-signing-key-file": `${RESOURCES}/kube-controller-manager-certs/signer.key`,
     "root-ca-file": KUBE_CA,

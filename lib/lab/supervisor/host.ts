@@ -27,7 +27,7 @@ export class Host {
   private reboot: NodeJS.Timeout | undefined;
 
   constructor(
-    protected readonly spec: LabSpec,
+    readonly spec: LabSpec,
     readonly name: string,
     readonly address: string,
     private readonly onPowerOff: () => void = () => undefined,

@@ -11,27 +11,55 @@ import { notYet, type NotYet } from "../../support/wait.js";
 import { ApiError, tolerate, type Api, type Crd } from "../shared/api.js";
 import { WORKLOAD_ANNOTATION } from "../shared/spec.js";
 import type { Stage, Tell } from "./first-hosts.js";
-import { fitToLab, isWebhookConfiguration, titleOf } from "./own-manifests.js";
+import { withCertificates } from "./own-certificates.js";
+import { fitToLab, titleOf } from "./own-manifests.js";
+import { clientConfigsOf, isWebhookConfiguration, needsWebhook } from "./own-webhooks.js";
 import type { World } from "./world.js";
 
 /** Long enough for a binary that rejects its flags to have exited. */
 const OWN_BINARY_SETTLE_MS = 1000;
+/** From when the pods are Ready, for one of them to put its CA into a webhook's configuration. */
+const CA_INJECTION_MS = 15_000;
 
 export async function installOwn(world: World, stage: Stage, tell: Tell): Promise<void> {
   const { api, spec } = world;
   const warn = (text: string): void => tell("warning", text);
-  const { options, nodePrograms, images } = spec;
-  const lab = { binaries: options.binaries, images: nodePrograms && images };
-  const manifests = fitToLab(readManifests(options.manifests ?? []), lab, warn);
+  const { options, nodePrograms, images, ownImages } = spec;
+  const lab = { binaries: options.binaries, images: nodePrograms && images, ownImages };
+  const manifests = fitToLab(await withCertificates(readManifests(options.manifests ?? [])), lab, warn);
   const workloads = manifests.filter(({ object }) => isWorkload(object));
   const webhooks = manifests.filter(({ object }) => isWebhookConfiguration(object));
+  const admitted = manifests.filter(({ object }) => needsWebhook(object, manifests));
   const install = (manifest: OwnManifest): Promise<void> =>
     stage(titleOf(manifest.object), () => apply(api, manifest, isDefinedIn(manifests, manifest), warn));
-  for (const manifest of manifests.filter((one) => !webhooks.includes(one))) await install(manifest);
-  for (const workload of workloads) await stage(`the pods of ${titleOf(workload.object)}`, () => runs(api, workload));
-  // Only now, since a webhook may be asked about the pods that are to serve it.
+  const awaitPods = async (state: PodState): Promise<void> => {
+    for (const one of workloads) await stage(`the pods of ${titleOf(one.object)}`, () => podsAre(state, api, one));
+  };
+
+  for (const manifest of manifests.filter((one) => ![...webhooks, ...admitted].includes(one))) await install(manifest);
+  // A webhook may be asked about the pods that are to serve it, and they may not be Ready until they have given it a CA.
+  if (webhooks.length > 0) await awaitPods("created");
   for (const webhook of webhooks) await install(webhook);
+  await awaitPods("ready");
+  const giveUpAtMs = Date.now() + CA_INJECTION_MS;
+  for (const { object } of webhooks)
+    await stage(`the CA of ${titleOf(object)}`, () => hasCa(api, object, giveUpAtMs, warn));
+  for (const manifest of admitted) await install(manifest);
   if (Object.keys(options.binaries).length > 0) await stage("your binaries", () => ownBinariesSettle(world), "");
+}
+
+/** One that never gets a CA could only refuse every request. */
+async function hasCa(
+  api: Api,
+  object: OwnManifest["object"],
+  giveUpAtMs: number,
+  warn: (text: string) => void,
+): Promise<NotYet | undefined> {
+  const path = at(`/apis/${object.apiVersion}/${object.kind.toLowerCase()}s`, object.metadata.name);
+  if (clientConfigsOf(await api.send("GET", path)).every(({ caBundle }) => caBundle)) return undefined;
+  if (Date.now() < giveUpAtMs) return notYet("it has no caBundle");
+  await api.delete(path);
+  return void warn(`${titleOf(object)} is left out: it has no caBundle, and nothing injected one`);
 }
 
 function isDefinedIn(manifests: OwnManifest[], { object: { apiVersion, kind } }: OwnManifest): boolean {
@@ -84,7 +112,9 @@ async function apply(
   }
 }
 
-async function runs(api: Api, { file, object }: OwnManifest): Promise<NotYet | undefined> {
+type PodState = "created" | "ready";
+
+async function podsAre(state: PodState, api: Api, { file, object }: OwnManifest): Promise<NotYet | undefined> {
   const [namespace, { name }] = [namespaceOf(object), object.metadata];
   const [workload, all, failedMounts] = await Promise.all([
     api.send<Workload>("GET", at(`/apis/apps/v1/namespaces/${namespace}/${object.kind.toLowerCase()}s`, name)),
@@ -104,6 +134,9 @@ async function runs(api: Api, { file, object }: OwnManifest): Promise<NotYet | u
   }
   if (!workload.status?.observedGeneration) return notYet("its controller has not seen it");
   const wanted = workload.spec?.replicas ?? workload.status.desiredNumberScheduled ?? 0;
+  // A StatefulSet makes each pod only when the one before is Ready.
+  if (state === "created" && pods.length >= (object.kind === "StatefulSet" ? Math.min(wanted, 1) : wanted))
+    return undefined;
   const ready = pods.filter(isReady).length;
   return ready >= wanted ? undefined : notYet(`${ready} of ${wanted} pods are ready`);
 }

@@ -1,24 +1,24 @@
-// Fits the user's manifests to a lab, which has no storage and none of their images.
+// Fits the user's manifests to a lab, which has no storage, and only the images that it was given.
 import { isReplaced } from "../../config/lab-options.js";
 import { isWorkload, namespaceOf, type OwnManifest } from "../../config/manifests.js";
 import type { LabOptions } from "../../config/run-record.js";
 import { MASTER_TOLERATIONS } from "../../objects/names.js";
-import type { Volume } from "../../objects/types.js";
+import type { Container, PodSpec, Volume } from "../../objects/types.js";
+import { fullImageName, loadedImageFor } from "../own/image-names.js";
 import { withLabImage } from "../real/workload.js";
 import { imageKey, WORKLOAD_ANNOTATION, type HostConfig } from "../shared/spec.js";
+import { clientConfigsOf, isWebhookConfiguration } from "./own-webhooks.js";
 
 type Manifest = OwnManifest["object"];
+type Warn = (text: string) => void;
 
 interface Lab extends Pick<LabOptions, "binaries"> {
   /** Only where the nodes are real. */
   images?: HostConfig["images"];
+  ownImages?: string[];
 }
 
-interface Webhook {
-  clientConfig?: { caBundle?: string };
-}
-
-const UNREACHABLE = "the lab cannot route to its Service";
+const NEEDS_REAL_NODES = "it needs real nodes, so add --lab-nodes real or --lab-image";
 const NOT_RUN = "the lab runs only Deployments, StatefulSets and DaemonSets";
 const LEFT_OUT: Record<string, string> = {
   "apiregistration.k8s.io/APIService": "the lab serves no aggregated API",
@@ -32,21 +32,11 @@ const VOLUME_TYPES = ["configMap", "secret", "projected", "downwardAPI", "emptyD
 export const titleOf = ({ kind, metadata }: Manifest): string =>
   `${kind} ${[metadata.namespace, metadata.name].filter(Boolean).join("/")}`;
 
-export const isWebhookConfiguration = ({ apiVersion, kind }: Manifest): boolean =>
-  apiVersion.startsWith("admissionregistration.k8s.io/") && kind.endsWith("WebhookConfiguration");
-
-function obstacleToWebhooks(webhooks: (Webhook | undefined)[], { images }: Lab): string | undefined {
-  if (!images) return UNREACHABLE;
-  return webhooks.every((one) => one?.clientConfig?.caBundle)
-    ? undefined
-    : "it has no caBundle, and the lab injects none";
-}
-
 /** In the order of applying: what others are made in or of, then the rest, then what runs, and last what calls that. */
-export function fitToLab(manifests: OwnManifest[], lab: Lab, warn: (text: string) => void): OwnManifest[] {
+export function fitToLab(manifests: OwnManifest[], lab: Lab, warn: Warn): OwnManifest[] {
   const fitted = manifests.flatMap(({ file, object }) => {
     const why = isWebhookConfiguration(object)
-      ? obstacleToWebhooks((object as { webhooks?: Webhook[] }).webhooks ?? [], lab)
+      ? !lab.images && NEEDS_REAL_NODES
       : LEFT_OUT[`${object.apiVersion.split("/")[0]}/${object.kind}`];
     if (why) warn(`${titleOf(object)} is left out: ${why}`);
     return why ? [] : [{ file, object: fit(object, lab, warn) }];
@@ -59,15 +49,14 @@ export function fitToLab(manifests: OwnManifest[], lab: Lab, warn: (text: string
   return fitted.sort((a, b) => rank(a) - rank(b));
 }
 
-function fit(original: Manifest, { binaries, images }: Lab, warn: (text: string) => void): Manifest {
+function fit(original: Manifest, lab: Lab, warn: Warn): Manifest {
   // What `kubectl get -o yaml` adds belongs to the cluster that it came from.
   const { name, namespace, labels, annotations, finalizers } = original.metadata;
   const metadata = { name, namespace, labels, annotations, finalizers };
   const object = structuredClone({ ...original, metadata, status: undefined });
 
-  const { conversion } = (object.spec ?? {}) as { conversion?: { strategy?: string } };
-  if (object.kind === "CustomResourceDefinition" && conversion?.strategy === "Webhook") {
-    warn(`${titleOf(object)} has no conversion webhook: ${images ? "the lab leaves those out" : UNREACHABLE}`);
+  if (!lab.images && clientConfigsOf(object).length > 0) {
+    warn(`the conversion webhook of ${titleOf(object)} is left out: ${NEEDS_REAL_NODES}`);
     Object.assign(object.spec ?? {}, { conversion: undefined });
   }
   const template = object.spec?.template;
@@ -86,20 +75,38 @@ function fit(original: Manifest, { binaries, images }: Lab, warn: (text: string)
     warn(`the volume ${volume.name} of ${titleOf(object)} is an empty folder`);
     return { name: volume.name, emptyDir: {} };
   });
-  for (const { name: container } of spec.containers ?? []) {
-    const own = { namespace: namespaceOf(object), workload: name, container };
-    if (isReplaced(own, { binaries })) continue;
-    warn(
-      `the container ${container} of ${titleOf(object)} has no binary, and runs nothing. ` +
-        `To run it, give --lab-bin ${name}/${container}=<path>`,
-    );
-  }
-  for (const init of spec.initContainers ?? [])
-    warn(`the init container ${init.name} of ${titleOf(object)} is not run`);
-  if (!images) return object;
-  spec.initContainers = undefined;
-  spec.containers = spec.containers?.map((one) =>
-    withLabImage(one, imageKey(namespaceOf(object), one.name, name), images),
-  );
+  fitContainers(object, spec, lab, warn);
   return object;
+}
+
+function fitContainers(object: Manifest, spec: PodSpec, { binaries, images, ownImages = [] }: Lab, warn: Warn): void {
+  const [namespace, workload] = [namespaceOf(object), object.metadata.name];
+  const asShipped = (container: Container): Container | undefined => {
+    const image = loadedImageFor(container.image, ownImages);
+    if (image && image !== fullImageName(container.image ?? ""))
+      warn(`the container ${container.name} of ${titleOf(object)} runs ${image} in place of ${container.image}`);
+    return image === undefined ? undefined : { ...container, image, imagePullPolicy: "Never" };
+  };
+  const loaded = ownImages.length > 0 ? `. The archives hold ${ownImages.join(", ")}` : "";
+
+  spec.containers = spec.containers?.map((container) => {
+    const { name, image = "its image" } = container;
+    const hasBinary = isReplaced({ namespace, workload, container: name }, { binaries });
+    const shipped = hasBinary ? undefined : asShipped(container);
+    if (!hasBinary && !shipped) {
+      warn(
+        `the container ${name} of ${titleOf(object)} has no binary, and runs nothing. ` +
+          `To run it, give --lab-bin ${workload}/${name}=<path>, or --lab-image with an archive of ${image}${loaded}`,
+      );
+    }
+    return shipped ?? (images ? withLabImage(container, imageKey(namespace, name, workload), images) : container);
+  });
+  spec.initContainers = spec.initContainers?.flatMap((container) => {
+    const shipped = asShipped(container);
+    if (!shipped)
+      warn(
+        `the init container ${container.name} of ${titleOf(object)} is not run: it needs real nodes and its image, so add --lab-image`,
+      );
+    return shipped ?? [];
+  });
 }
