@@ -1,75 +1,62 @@
 #!/usr/bin/env node
-// A small operator: it answers each Greeting in its status. It keeps a cache as client-go does: it lists once, then
-// watches, and resumes a broken watch from the last revision that it saw. It is one file, since the lab runs one.
+// A small operator on @kubernetes/client-node: it answers each Greeting in its status.
+// As it stands, a restore of etcd leaves its cache stale. With --fixed it relists whenever its watch has ended.
 import { readFileSync } from "node:fs";
-import { request } from "node:https";
-import { createInterface } from "node:readline";
-import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
+import {
+  CustomObjectsApi,
+  KubeConfig,
+  ListWatch,
+  PatchStrategy,
+  setHeaderOptions,
+  Watch,
+} from "@kubernetes/client-node";
 
-const ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
-const SILENCE_MS = 90_000;
+const RETRY_MS = 500;
 
-const { values: flags } = parseArgs({ options: { namespace: { type: "string" }, config: { type: "string" } } });
+const { values: flags } = parseArgs({
+  options: { namespace: { type: "string" }, config: { type: "string" }, fixed: { type: "boolean" } },
+});
 const salutation = readFileSync(flags.config, "utf8").trim();
-const greetings = `/apis/example.com/v1/namespaces/${flags.namespace}/greetings`;
+const config = new KubeConfig();
+config.loadFromCluster();
+const api = config.makeApiClient(CustomObjectsApi);
+const greetings = { group: "example.com", version: "v1", namespace: flags.namespace, plural: "greetings" };
 
-function call(method, path, body) {
-  const options = {
-    host: process.env.KUBERNETES_SERVICE_HOST,
-    port: process.env.KUBERNETES_SERVICE_PORT,
-    ca: readFileSync(`${ACCOUNT}/ca.crt`),
-    headers: {
-      authorization: `Bearer ${readFileSync(`${ACCOUNT}/token`, "utf8")}`,
-      "content-type": "application/merge-patch+json",
-    },
-  };
-  return new Promise((resolve, reject) => {
-    const sent = request({ ...options, method, path, timeout: SILENCE_MS }, (response) => {
-      if (response.statusCode < 300) return resolve(response);
-      response.resume();
-      reject(new Error(`${method} ${path}: ${response.statusCode}`));
-    });
-    sent.on("timeout", () => sent.destroy(new Error(`${method} ${path} timed out`)));
-    sent.on("error", reject).end(body && JSON.stringify(body));
-  });
-}
+const watch = new Watch(config);
+// The informer relists only after a 410, so every end of a watch is reported to it as one.
+const relisting = {
+  watch: (path, query, onEvent, onEnd) =>
+    watch.watch(path, query, onEvent, () => setTimeout(onEnd, RETRY_MS, { code: 410 })),
+};
+const informer = new ListWatch(
+  `/apis/example.com/v1/namespaces/${flags.namespace}/greetings`,
+  flags.fixed ? relisting : watch,
+  () => api.listNamespacedCustomObject(greetings),
+  false,
+);
 
-async function answer({ metadata, spec, status }) {
-  const message = `${salutation}, ${spec.name}${process.env.PUNCTUATION}`;
-  if (status?.message === message) return;
-  await json(await call("PATCH", `${greetings}/${metadata.name}/status`, { status: { message } }));
-  console.log(`answered ${metadata.name}`);
-}
-
-let revision;
-
-async function list() {
-  const { items, metadata } = await json(await call("GET", `${greetings}?limit=500`));
-  for (const greeting of items) await answer(greeting);
-  revision = metadata.resourceVersion;
-}
-
-async function watch() {
-  console.log(`watching from revision ${revision}`);
-  const query = `watch=true&allowWatchBookmarks=true&timeoutSeconds=60&resourceVersion=${revision}`;
-  for await (const line of createInterface({ input: await call("GET", `${greetings}?${query}`) })) {
-    const { type, object } = JSON.parse(line);
-    if (type === "ERROR") throw new Error(object.message);
-    if (type === "ADDED" || type === "MODIFIED") await answer(object);
-    revision = object.metadata.resourceVersion;
-  }
-}
-
-for (;;) {
+async function answer(name) {
+  const greeting = informer.get(name, flags.namespace);
+  const message = greeting && `${salutation}, ${greeting.spec.name}${process.env.PUNCTUATION}`;
+  if (greeting?.status?.message === message) return;
   try {
-    if (revision === undefined) await list();
-    await watch();
+    await api.patchNamespacedCustomObjectStatus(
+      { ...greetings, name, body: { status: { message } } },
+      setHeaderOptions("Content-Type", PatchStrategy.MergePatch),
+    );
+    console.log(`answered ${name}`);
   } catch (error) {
-    console.log(error.message);
-    // An answer from the server, such as "too old", means a new list. A lost connection does not.
-    if (error.code === undefined) revision = undefined;
-    await sleep(500);
+    console.log(`could not answer ${name}: ${error.code}`);
+    setTimeout(answer, RETRY_MS, name);
   }
 }
+
+informer.on("add", ({ metadata }) => answer(metadata.name));
+informer.on("update", ({ metadata }) => answer(metadata.name));
+informer.on("delete", ({ metadata }) => console.log(`forgot ${metadata.name}`));
+informer.on("error", (error) => {
+  console.log(error.message);
+  setTimeout(() => informer.start(), RETRY_MS);
+});
+await informer.start();

@@ -1,4 +1,5 @@
-import { oc, type Advice } from "../support/advice.js";
+import type { PinnedRecord } from "../snapshot/drill-record.js";
+import { kubectl, oc, type Advice } from "../support/advice.js";
 
 export const SERVER_CACHE: Advice = {
   inference:
@@ -8,14 +9,30 @@ export const SERVER_CACHE: Advice = {
     `oc patch kubeapiserver cluster --type=merge -p '{"spec":{"forceRedeploymentReason":"stale-cache-'"$(date +%s)"'"}}'`,
 };
 
-/** For a client other than the approver. */
-export function staleClientAdvice(user: string): Advice {
-  const namespace = /^(?:system:serviceaccount:|pod\/)([^:/]+)/.exec(user)?.[1];
+/** For clients other than the approver. */
+export const STALE_CLIENTS: Advice = {
+  inference:
+    "A restore moved etcd's revision backwards, and these clients resumed their watches from the old, higher " +
+    "revision. Each needs a restart to learn of what it missed.",
+  remedy: (names) => names("user").flatMap(restartOf).join(" && ") || oc("get", "pods", "-A", "-o", "wide"),
+};
+
+/** Nothing for a client that is no pod. */
+function restartOf(user: string): string[] {
+  const [, namespace, account] = /^system:serviceaccount:([^:]+):(.+)/.exec(user) ?? [];
+  if (namespace) return [oc("-n", namespace, "delete", "pod", `--field-selector=spec.serviceAccountName=${account}`)];
+  const [, home, pod] = /^pod\/([^/]+)\/([^/]+)/.exec(user) ?? [];
+  return home ? [oc("-n", home, "delete", `pod/${pod}`)] : [];
+}
+
+export function pinnedAdvice({ name, kind = "Deployment" }: PinnedRecord, distribution = "openshift"): Advice {
+  const [namespace = "", ...rest] = name.split("/");
+  const client = distribution === "openshift" ? oc : kubectl;
   return {
     inference:
-      "A restore moved etcd's revision backwards, and these clients resumed their watches from the old, higher " +
-      "revision. Each needs a restart to learn of what it missed.",
-    remedy: () =>
-      namespace ? oc("-n", namespace, "rollout", "restart", "deployment") : oc("get", "pods", "-A", "-o", "wide"),
+      `The restore moved etcd's revision backwards, and ${name} resumed its watch from the old, higher revision. ` +
+      "Its cache stays wrong until it is restarted. To prevent this, bump the revision in the restore, or make the " +
+      "controller relist after a lost connection: see docs/fixing-stale-watches.md in this package.",
+    remedy: () => client("-n", namespace, "rollout", "restart", `${kind.toLowerCase()}/${rest.at(-1)}`),
   };
 }

@@ -1,9 +1,10 @@
 import { qualifiedName } from "../objects/discovery.js";
 import { revisionOf } from "../objects/read.js";
+import type { Metadata } from "../objects/types.js";
 import { kindNameOf } from "../snapshot/kinds.js";
 import type { ApiRequest, Snapshot, Stored, Stream } from "../snapshot/snapshot.js";
 import { parseTime } from "../snapshot/times.js";
-import { evidenceOf, oncePerSnapshot, rfc3339, subjectOf, wholeSecond, writtenMs } from "./facts.js";
+import { evidenceOf, listed, oncePerSnapshot, rfc3339, subjectOf, wholeSecond, writtenMs } from "./facts.js";
 import { rewindOf, type Rewind } from "./rewind.js";
 import { covers, scopeOf } from "./selectors.js";
 import type { Citation, StaleWatch } from "./types.js";
@@ -14,6 +15,15 @@ export interface Census {
   /** In order of time. */
   stale: { chain: Chain; watch: StaleWatch }[];
 }
+
+export const describeStaleWatch = ({ user, resource, fromRevision, missed, kept }: StaleWatch, who = user): string =>
+  [
+    `${who} resumed its watch of ${resource} from revision ${fromRevision}`,
+    missed.length > 0 && `missed ${listed(missed.map(({ subject }) => subject))}`,
+    kept && `never heard that the restore removed ${listed(kept)}`,
+  ]
+    .filter(Boolean)
+    .join(", and ");
 
 export const censusOf = oncePerSnapshot((snapshot): Census => {
   const rewind = rewindOf(snapshot);
@@ -62,6 +72,7 @@ function describe({ first, witness, healedAtMs }: Chain, rewind: Rewind, snapsho
   const scope = scopeOf(stream);
   const at = rfc3339(first.atMs);
   const what = scope ? `${stream.resource} (${scope})` : stream.resource;
+  const kept = keptBy(stream, fromRevision, snapshot);
   const evidence: Citation[] = [
     { file, line, text: `${at} ${stream.user} watched ${what} from resourceVersion=${fromRevision}: 200 OK` },
   ];
@@ -78,8 +89,20 @@ function describe({ first, witness, healedAtMs }: Chain, rewind: Rewind, snapsho
     ...(scope && { scope }),
     ...(healedAtMs !== undefined && { healedAt: rfc3339(healedAtMs) }),
     missed: missedBy(stream, fromRevision, rewind, snapshot),
+    ...(kept.length > 0 && { kept }),
     evidence,
   };
+}
+
+const subjectOfAny = (kind: string, { namespace, name }: Metadata): string =>
+  [kind.toLowerCase(), namespace, name].filter(Boolean).join("/");
+
+/** A restore sends no event for what it removes. */
+function keptBy(stream: Stream, fromRevision: number, { drill }: Snapshot): string[] {
+  return (drill?.restore?.removed ?? [])
+    .filter(({ resource }) => resource === qualifiedName(stream.resource, stream.group))
+    .filter(({ revision, metadata }) => revision <= fromRevision && covers(stream, { metadata }))
+    .map(({ kind, metadata }) => subjectOfAny(kind, metadata));
 }
 
 function missedBy(stream: Stream, fromRevision: number, rewind: Rewind, snapshot: Snapshot): StaleWatch["missed"] {
@@ -90,12 +113,11 @@ function missedBy(stream: Stream, fromRevision: number, rewind: Rewind, snapshot
       : writtenMs(object) >= wholeSecond(rewind.atMs);
   const drilled = snapshot.resources?.[qualifiedName(stream.resource, stream.group)];
   const objects: Stored[] = drilled ?? (kind && snapshot[kind]) ?? [];
-  const subjectOfAny = ({ kind = stream.resource, metadata }: Stored): string =>
-    [kind.toLowerCase(), metadata.namespace, metadata.name].filter(Boolean).join("/");
+
   return objects
     .filter((object) => revisionOf(object) <= fromRevision && isAfterRestore(object) && covers(stream, object))
     .map((object) => ({
-      subject: kind ? subjectOf(kind, object) : subjectOfAny(object),
+      subject: kind ? subjectOf(kind, object) : subjectOfAny(object.kind ?? stream.resource, object.metadata),
       revision: revisionOf(object),
       createdAt: object.metadata.creationTimestamp,
     }));

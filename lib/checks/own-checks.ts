@@ -3,9 +3,9 @@ import type { KubeObject } from "../objects/types.js";
 import type { Snapshot, Stored } from "../snapshot/snapshot.js";
 import { NoVerdictError } from "../support/errors.js";
 import { runCheck, verdictOf, type Check } from "./check.js";
-import { findingsFrom, staleWatchPart, type FindingPart } from "./findings.js";
+import { findingsFrom, type FindingPart } from "./findings.js";
 import { recorded } from "./judgement.js";
-import { pinnedIn, pinnedRunning, watchesUnderTest } from "./pinned.js";
+import { pinnedIn, pinnedParts, pinnedRunning, workloadsOf } from "./pinned.js";
 import type { CheckResult, Judgement } from "./types.js";
 
 /** The objects that `evidence.include` had gathered, by their full name. Undefined if they were not collected. */
@@ -24,7 +24,7 @@ export const emptyJudgement = (): Judgement => ({
 
 /**
  * Adds a suite's own checks to a judgement. Each is required, so one that lacks its evidence means no verdict.
- * If one fails, a pinned Deployment's watch that missed an object is named as the likely cause.
+ * If one fails, a pinned workload's watch that missed an object is named as the likely cause.
  */
 export function withChecks(judgement: Judgement, snapshot: Snapshot, checks: Check<Snapshot>[]): Judgement {
   // After a restore, the built-in judgement has that check.
@@ -37,17 +37,17 @@ export function withChecks(judgement: Judgement, snapshot: Snapshot, checks: Che
   const results = [...checks, ...ofPins].map((check) => runCheck(check, snapshot));
   const parts = checks.flatMap(({ cause }, index) => partOf(cause, results[index]));
   const own = verdictOf(results, results);
-  const blind =
-    pinnedIn(snapshot).length > 0 ? watchesUnderTest(snapshot).filter(({ missed }) => missed.length > 0) : [];
+  const blind = pinnedParts(snapshot, ({ missed, kept }) => missed.length > 0 || kept !== undefined);
   const isNamed = judgement.findings.some(({ cause }) => cause === "revision-rewound");
   return {
     ...judgement,
+    ...(ofPins.length > 0 && workloadsOf(snapshot, false)),
     verdict: judgement.verdict === "fail" || own === "pass" ? judgement.verdict : own,
     checks: [...judgement.checks, ...results],
     findings: [
       ...judgement.findings,
       ...findingsFrom(parts),
-      ...(own === "fail" && !isNamed ? findingsFrom(blind.map(staleWatchPart)) : []),
+      ...(own === "fail" && !isNamed ? findingsFrom(blind) : []),
     ],
   };
 }

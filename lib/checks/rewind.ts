@@ -11,6 +11,9 @@ export interface Rewind {
   atMs: number;
   /** Known only from `drill.json`: the store stood at about `beforeKill`, and then at `afterRestore`. */
   revisions?: { beforeKill: number; afterRestore: number; gapEnd?: number };
+  /** From `drill.json` too. */
+  touchedAt?: number[];
+  samples?: { atMs: number; revision: number }[];
 }
 
 /** An object that was created after a watch began, yet has a revision that the watch claimed to have seen. */
@@ -19,6 +22,8 @@ export interface Witness {
   object: Stored;
 }
 
+/** The drill knows the cluster's clock to a second. */
+const CLOCK_MARGIN_MS = seconds(2);
 /** A restore stops every API server for at least this long. */
 const OUTAGE_MS = seconds(5);
 /** The longest that client-go waits before it tries again, and some more. */
@@ -59,8 +64,24 @@ export function rewindOf(snapshot: Snapshot): Rewind | undefined {
   const { restore, revisions } = snapshot.drill ?? {};
   if (!restore) return inferRewind(snapshot);
   const atMs = parseTime(restore.at);
-  return restore.effect === "unbumped" && atMs !== undefined ? { atMs, revisions } : undefined;
+  if (restore.effect !== "unbumped" || atMs === undefined) return undefined;
+  const samples = restore.samples?.map(({ at, revision }) => ({ atMs: parseTime(at) ?? atMs, revision }));
+  return { atMs, revisions, touchedAt: restore.touchedAt, samples };
 }
+
+/** The lowest and the highest revision at which the restored store can have stood at some time. */
+export function storeAt({ samples = [] }: Rewind, atMs: number): { least: number; most: number } {
+  // A sample is dated by its answer, so the first one after a time may have been read before it.
+  const [, later] = samples.filter((sample) => sample.atMs > atMs + CLOCK_MARGIN_MS);
+  const earlier = samples.findLast((sample) => sample.atMs < atMs - CLOCK_MARGIN_MS);
+  return { least: earlier?.revision ?? 0, most: later?.revision ?? Infinity };
+}
+
+/** Whether it is among the revisions that a watch had reached by the kill, if it saw a touch. */
+export const isTouchedRevision = (
+  revision: number,
+  { touchedAt = [], revisions }: Pick<Rewind, "touchedAt" | "revisions">,
+): boolean => revision >= Math.min(...touchedAt) && revision <= (revisions?.gapEnd ?? 0);
 
 /**
  * A watch from before the restore also has a witness against it. So the restore is dated by the first watch that was

@@ -31,9 +31,20 @@ function termsOf(selector = ""): string[] {
   return (selector.match(/(?:[^,(]|\([^)]*\))+/g) ?? []).map((term) => term.trim());
 }
 
+const TERM = /^(!?)([\w./-]+)\s*(!=|==?|\bin\b|\bnotin\b)?(.*)$/;
+
+/** Labels that a selector takes. */
+export function labelsFor(selector: string | undefined): Record<string, string> {
+  const wanted = termsOf(selector).flatMap((term) => {
+    const [, not, key = "", operator, operand = ""] = TERM.exec(term) ?? [];
+    if (not || operator === "!=" || operator === "notin") return [];
+    return [[key, operator ? (operand.replace(/[\s()]/g, "").split(",")[0] ?? "") : "sample"] as const];
+  });
+  return Object.fromEntries(wanted);
+}
+
 function holds(term: string, values: Map<string, string>): boolean {
-  const [, not, key = "", operator, operand = ""] =
-    /^(!?)([\w./-]+)\s*(!=|==?|\bin\b|\bnotin\b)?(.*)$/.exec(term) ?? [];
+  const [, not, key = "", operator, operand = ""] = TERM.exec(term) ?? [];
   const value = values.get(key);
   if (!operator) return key !== "" && operand === "" && (value === undefined) === (not === "!");
   const among = operand.split(",").some((candidate) => candidate.replace(/[\s()]/g, "") === value);

@@ -19,6 +19,8 @@ const checkResult = z.object({
 
 const finding = z.object({
   cause: text,
+  /** The workload of `--pin` that it is about. */
+  workload: text.optional(),
   /** Such as `machine/master-3` or `csr/csr-7k2fd`. */
   subjects: texts,
   evidence: citation.array(),
@@ -38,9 +40,22 @@ const staleWatch = z.object({
   scope: text.optional(),
   /** When the client gave the watch up and relisted, RFC 3339. */
   healedAt: text.optional(),
+  /** Objects that the restore removed, and of whose removal it never heard. */
+  kept: texts.optional(),
   /** Objects written after the restore at or below `fromRevision`. */
   missed: z.object({ subject: text, revision: z.number(), createdAt: text.optional() }).array(),
   evidence: citation.array(),
+});
+
+const workloadResult = z.object({
+  /** As `--pin` gave it. */
+  name: text,
+  kind: text,
+  status,
+  /** After a restore: `recovered` is a pod that could have gone stale, and relisted or exited by its own doing. */
+  outcome: z.enum(["stale", "recovered", "not-exposed"]).optional(),
+  message: text,
+  pods: z.object({ name: text, node: text, fate: text, leads: z.boolean().optional(), message: text }).array(),
 });
 
 export const judgement = z.object({
@@ -48,6 +63,8 @@ export const judgement = z.object({
   checks: checkResult.array(),
   findings: finding.array(),
   staleWatches: staleWatch.array(),
+  /** With `--pin`. */
+  workloads: workloadResult.array().optional(),
   warnings: texts,
   /** One clause on what was shown, which says what a pass is worth. A quorum restore has `exposure` for that. */
   summary: text.optional(),
@@ -57,7 +74,7 @@ export const judgement = z.object({
 
 /** A span on one lane of the timeline; an instant when `to` equals `from`, still open when `to` is absent. */
 const interval = z.object({
-  kind: z.enum(["fault", "master", "api", "approver", "csr", "machine"]),
+  kind: z.enum(["fault", "master", "api", "pod", "approver", "csr", "machine"]),
   /** The lane within its kind: a fault's, Node's, pod's, CSR's or Machine's name. */
   subject: text,
   state: text,
@@ -79,6 +96,7 @@ export type Citation = z.infer<typeof citation>;
 export type CheckResult = z.infer<typeof checkResult>;
 export type Finding = z.infer<typeof finding>;
 export type StaleWatch = z.infer<typeof staleWatch>;
+export type WorkloadResult = z.infer<typeof workloadResult>;
 export type Judgement = z.infer<typeof judgement>;
 export type Interval = z.infer<typeof interval>;
 export type Timeline = z.infer<typeof timeline>;

@@ -1,7 +1,7 @@
 import type { ApiRequest, Snapshot } from "../snapshot/snapshot.js";
 import { minutes, seconds } from "../support/duration.js";
 import { groupBy } from "../support/group-by.js";
-import { witnessAgainst, type Rewind, type Witness } from "./rewind.js";
+import { isTouchedRevision, storeAt, witnessAgainst, type Rewind, type Witness } from "./rewind.js";
 
 /** The watches by which one cache follows one resource after the restore, each resuming the one before. */
 export interface Chain {
@@ -22,6 +22,12 @@ const AFTER_PLAIN_LIST_MS = seconds(2);
 const UNREAD_REVISIONS = 1000;
 /** "Too old" comes as an event inside a response of status 200, which then ends at once. */
 const REJECTED_WITHIN_MS = seconds(1);
+/** So many lists with no watch between them are a client's own reads, beside its cache. */
+const LISTS_OF_A_POLLER = 3;
+/** Among those, only one that a watch follows as fast as this has filled the cache. */
+const AT_ONCE_MS = 250;
+
+export const endedAtOnce = ({ atMs, endedMs = Infinity }: ApiRequest): boolean => endedMs - atMs < REJECTED_WITHIN_MS;
 
 export function chainsAfter(rewind: Rewind, snapshot: Snapshot): Chain[] {
   const streams = groupBy(snapshot.traffic?.requests ?? [], (request) => request.stream);
@@ -35,6 +41,7 @@ function chainsOf(requests: ApiRequest[], rewind: Rewind, snapshot: Snapshot): C
   const chains: Chain[] = [];
   let live: Chain[] = [];
   let lists: ApiRequest[] = [];
+  const polls = isPolling(requests);
 
   for (const request of requests) {
     if (request.atMs < rewind.atMs) continue;
@@ -43,14 +50,15 @@ function chainsOf(requests: ApiRequest[], rewind: Rewind, snapshot: Snapshot): C
       lists.push(request);
       continue;
     }
-    if ((request.endedMs ?? Infinity) - request.atMs < REJECTED_WITHIN_MS) continue;
+    if (endedAtOnce(request)) continue;
 
     const { revision = 0 } = request;
     const witness = request.verb === "watch" ? witnessAgainst(request, snapshot) : undefined;
     const ended = live.filter(({ last }) => (last.endedMs ?? unloggedEndMs) <= request.atMs + REJECTED_WITHIN_MS);
     const repeated = live.find(({ origin, last }) => origin === "stale" && last.revision === revision);
+    const sources = lists.filter((one) => couldGive(one, request, { rewind, polls, previous: ended.at(-1)?.last }));
     // One list fills one cache, which keeps apart the processes that nothing in the log tells apart.
-    const list = lists.findLast(({ verb }) => verb === "cache-list") ?? (repeated ? undefined : lists.at(-1));
+    const list = sources.findLast(({ verb }) => verb === "cache-list") ?? (repeated ? undefined : sources.at(-1));
     const begin = (origin: Chain["origin"]): void => {
       const chain = { origin, first: request, last: request, witness };
       chains.push(chain);
@@ -77,6 +85,32 @@ function chainsOf(requests: ApiRequest[], rewind: Rewind, snapshot: Snapshot): C
 function mayExplain(list: ApiRequest, later: ApiRequest): boolean {
   const withinMs = list.verb === "cache-list" ? AFTER_CACHE_LIST_MS : AFTER_PLAIN_LIST_MS;
   return later.atMs - (list.endedMs ?? list.atMs) <= withinMs;
+}
+
+function isPolling(requests: ApiRequest[]): boolean {
+  let inARow = 0;
+  // A list from a revision is a reflector's, which lists again and again while its watch is refused.
+  return requests.some(({ verb, revision }) => {
+    inARow = verb.startsWith("watch") ? 0 : inARow + Number(revision === undefined);
+    return inARow >= LISTS_OF_A_POLLER;
+  });
+}
+
+/** Whether a watch's revision can be the one that a list returned. `previous` is the watch that it would replace. */
+function couldGive(
+  list: ApiRequest,
+  { revision = 0, atMs }: ApiRequest,
+  { rewind, polls, previous }: { rewind: Rewind; polls: boolean; previous?: ApiRequest },
+): boolean {
+  if (!rewind.samples) return true;
+  const answeredMs = list.endedMs ?? list.atMs;
+  if (revision > storeAt(rewind, answeredMs).most) return false;
+  if (list.mayLag && (list.revision !== undefined || !polls)) return true;
+  if (revision < storeAt(rewind, list.atMs).least || rewind.touchedAt?.includes(revision)) return false;
+  if (!polls) return true;
+  // The store was near that revision, so only the order of the requests is left to go by.
+  if (list.atMs < (previous?.endedMs ?? 0) - AT_ONCE_MS) return false;
+  return atMs - answeredMs <= AT_ONCE_MS || !(previous ?? isTouchedRevision(revision, rewind));
 }
 
 /** A client that backed off may resume when the store has passed its revision again, and has still missed the gap. */

@@ -22,7 +22,7 @@ export interface OutageChoices {
   restore: Restore;
   /** Revisions written after the backup. */
   rewind: number | "auto";
-  /** Of `TOUCH_KINDS`, and any other resource as `resource[/namespace][/name]`. */
+  /** `auto`, those of `TOUCH_KINDS`, and any other resource as `resource[/namespace][/name]`. */
   touch: string[];
   replaceNames: "new" | "same";
   /** Extra time between the backup and the kill. */

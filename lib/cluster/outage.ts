@@ -10,7 +10,7 @@ import type { Pinned } from "./workload.js";
 export interface OutageSurvey extends MasterRoles {
   scripts: Scripts;
   pinned?: Pinned[];
-  /** The objects for those words of `--touch` that are not among `TOUCH_KINDS`. */
+  /** The objects for those words of `--touch` that are not among `TOUCH_KINDS`, and later those that `auto` chose. */
   touches?: ObjectRef[];
   /** The other Linux Nodes that SSH reaches. */
   workers?: SshHost[];
@@ -18,9 +18,11 @@ export interface OutageSurvey extends MasterRoles {
   workingFolder?: string;
 }
 
-/** `--touch` has Machines by default, and masters may have none. */
-export const touchedIn = ({ plan, survivor }: Pick<OutageSurvey, "survivor"> & { plan: OutagePlan }): string[] =>
-  plan.touch.filter((word) => word !== "machines" || survivor.machineName !== "");
+/** The words of `--touch`, with the kinds that `auto` always has. Masters may have no Machines. */
+export function touchedIn({ plan, survivor }: Pick<OutageSurvey, "survivor"> & { plan: OutagePlan }): string[] {
+  const words = new Set(plan.touch.flatMap((word) => (word === "auto" ? ["machines", "nodes"] : word)));
+  return [...words].filter((word) => word !== "machines" || survivor.machineName !== "");
+}
 
 declare module "../engine/journal.js" {
   interface JournalData extends Partial<OutageSurvey> {
@@ -35,7 +37,7 @@ declare module "../engine/preflight.js" {
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- a merged interface repeats its parameters
   interface Survey<Found> {
     outage?: OutageSurvey;
-    /** The Deployments of `--pin`, in a suite with no outage. */
+    /** The workloads of `--pin`, in a suite with no outage. */
     pinned?: Pinned[];
   }
 }

@@ -1,13 +1,14 @@
+import type { SshHost } from "../access/ssh.js";
 import { deleteOperation, patchOperation } from "../engine/api-operations.js";
 import { runOn, waitOn, type Access, type Cluster } from "../engine/cluster.js";
 import { perform, revert } from "../engine/operation.js";
 import { at, paths } from "../objects/paths.js";
 import { isDeleting, isReady, nameOf } from "../objects/read.js";
-import type { Deployment, Pod } from "../objects/types.js";
+import type { Deployment, Pod, Workload as AnyWorkload } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
 import type { Master } from "./masters.js";
 import { outageOf } from "./outage.js";
-import type { Workload } from "./workload.js";
+import { pathOfWorkload, type Workload } from "./workload.js";
 
 export const cordon = patchOperation<{ node: string }>("cordon", ({ node }) => ({
   path: at(paths.nodes, node),
@@ -28,20 +29,19 @@ export async function removePod(cluster: Cluster, { metadata }: Pod, force = fal
 export const runsOn = (pod: Pod, hosts: readonly { name: string }[]): boolean =>
   hosts.some(({ name }) => name === pod.spec?.nodeName);
 
-/** Undefined where the cluster has no such Deployment. */
+/** Undefined where the cluster has no such workload. */
 export async function podsOf(
   { kube, dryRun }: Pick<Access, "kube" | "dryRun">,
-  { namespace, deployment }: Workload,
+  workload: Workload,
 ): Promise<Pod[] | undefined> {
-  const moved = dryRun?.assumed.get(`${namespace}/${deployment}`) as Pod[] | undefined;
+  const moved = dryRun?.assumed.get(pathOfWorkload(workload)) as Pod[] | undefined;
   if (moved) return moved;
-  const labels = (await kube.get<Deployment>(at(paths.deployments(namespace), deployment)))?.spec?.selector
-    ?.matchLabels;
+  const labels = (await kube.get<Deployment>(pathOfWorkload(workload)))?.spec?.selector?.matchLabels;
   if (!labels) return undefined;
   const labelSelector = Object.entries(labels)
     .map(([key, value]) => `${key}=${value}`)
     .join(",");
-  return (await kube.list<Pod>(paths.pods(namespace), { labelSelector })).items;
+  return (await kube.list<Pod>(paths.pods(workload.namespace), { labelSelector })).items;
 }
 
 export function describePods(pods: Pod[]): string {
@@ -52,7 +52,7 @@ export function describePods(pods: Pod[]): string {
   return states.join(", ") || "no pod";
 }
 
-/** Waits until the workload has exactly `count` pods, each Ready and one that `accept` takes. */
+/** Waits until the workload has exactly `count` pods, each Ready and one that `accept` takes. A DaemonSet has its own count. */
 export function awaitPods(
   access: Access,
   workload: Workload,
@@ -63,7 +63,11 @@ export function awaitPods(
   const what = `the ${count === 1 ? "pod" : "pods"} of ${workload.deployment}`;
   return waitOn(access, what, access.deadlines.place, async () => {
     const pods = (await podsOf(access, workload)) ?? [];
-    const areRight = pods.length === count && pods.every((pod) => isReady(pod) && !isDeleting(pod) && accept(pod));
+    const set =
+      workload.kind === "DaemonSet" ? await access.kube.get<AnyWorkload>(pathOfWorkload(workload)) : undefined;
+    const areRight =
+      pods.length === (set?.status?.desiredNumberScheduled ?? count) &&
+      pods.every((pod) => isReady(pod) && !isDeleting(pod) && accept(pod));
     return areRight ? pods : notYet(describePods(pods));
   });
 }
@@ -93,7 +97,7 @@ export async function movePods(cluster: Cluster, workload: Workload, move: Move)
   await prepare?.();
   for (const pod of old) await removePod(cluster, pod);
   cluster.dryRun?.assumed.set(
-    `${workload.namespace}/${workload.deployment}`,
+    pathOfWorkload(workload),
     old.map(({ metadata, spec }) => ({
       metadata: { ...metadata, name: `${workload.deployment}-*`, uid: "" },
       spec: { ...spec, nodeName: hosts[0]?.name },
@@ -113,8 +117,8 @@ export async function place(cluster: Cluster, workload: Workload, hosts: Master[
   return (await movePods(cluster, workload, { replicas: 1, hosts, elsewhere }))[0] as Pod;
 }
 
-/** Those of the containers that the survivor runs. It is asked, because after a restore a pod's status is the backup's. */
-export async function runningOnSurvivor(cluster: Cluster, containerIds: string[]): Promise<string[]> {
-  const running = (await runOn(cluster, outageOf(cluster.journal).survivor, "sudo -n crictl ps -q")).split("\n");
+/** Those of the containers that a host runs. It is asked, because after a restore a pod's status is the backup's. */
+export async function runningOn(cluster: Cluster, host: SshHost, containerIds: string[]): Promise<string[]> {
+  const running = (await runOn(cluster, host, "sudo -n crictl ps -q")).split("\n");
   return containerIds.filter((id) => id !== "" && running.includes(id));
 }

@@ -19,18 +19,22 @@ export const victim = option.text("victim", {
 
 export const pin = option.custom<string[]>("pin", {
   value: "list",
-  help: "your own Deployments to test, as namespace/deployment",
+  help: "your own Deployments, StatefulSets or DaemonSets to test, as namespace/name or namespace/kind/name",
   read(settings) {
     if (!settings.has("pin")) return undefined;
     const names = [...new Set(pathsIn(settings, "pin"))].sort();
-    if (names.length > 0 && names.every((word) => /^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(word))) return names;
-    return settings.refuse("pin", "names no Deployment", "Write it as <namespace>/<deployment>.");
+    if (
+      names.length > 0 &&
+      names.every((word) => /^[a-z0-9-]+(\/(deployment|statefulset|daemonset))?\/[a-z0-9][a-z0-9.-]*$/.test(word))
+    )
+      return names;
+    return settings.refuse("pin", "names no workload", "Write it as <namespace>/<name>, or as in shop/statefulset/db.");
   },
   title: (names) => names.join("+"),
   simpler: () => [],
 });
 
 export const strictWatches = option.switch("strict-watches", {
-  help: "fail on any stale watch, even one that broke nothing; with --pin, only on those of the pinned Deployments",
+  help: "fail on any stale watch, even one that broke nothing; with --pin, only on those of the pinned workloads",
   ofRun: true,
 });

@@ -38,6 +38,10 @@ const BASE = {
     operators: minutes(25),
     /** client-go's longest back-off. Until it has passed, a watcher may not have resumed yet. */
     watchersReturn: seconds(60),
+    /** How long a pinned workload must begin no new watch, for all its watches to count as known. */
+    watchesSettle: seconds(30),
+    /** For a pinned pod to notice by itself that its watch is stale, and to relist or exit. */
+    selfHeal: minutes(2),
     /** How long the operators must stay settled. */
     stable: minutes(2),
     /** For a node to act on a probe, and for it to act on an earlier one once it has acted on the last. */
@@ -85,6 +89,8 @@ const BASE = {
     rollout: seconds(90),
     operators: seconds(90),
     watchersReturn: seconds(60),
+    watchesSettle: seconds(2),
+    selfHeal: seconds(15),
     stable: 0,
     probes: seconds(90),
     probeGrace: seconds(5),
@@ -107,6 +113,7 @@ export const DEADLINES = {
     ...BASE.lab,
     gapHorizon: seconds(60),
     leastRewind: 800,
+    watchesSettle: seconds(5),
     rollout: minutes(3),
     afterKill: minutes(2),
     rejoin: seconds(60),

@@ -2,6 +2,7 @@
 import { boolYaml11Tag, CORE_SCHEMA, intYaml11Tag, loadAll, mergeTag, NOT_RESOLVED, YAMLException } from "js-yaml";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
+import { WORKLOAD_KINDS } from "../objects/names.js";
 import type { KubeObject, Workload } from "../objects/types.js";
 import { decodeText } from "../support/encoding.js";
 import { messageOf, RefusedError } from "../support/errors.js";
@@ -13,7 +14,7 @@ const INTEGER: typeof intYaml11Tag = {
   resolve: (text, ...rest) => (text.includes(":") ? NOT_RESOLVED : intYaml11Tag.resolve(text, ...rest)),
 };
 const SCHEMA = CORE_SCHEMA.withTags(boolYaml11Tag, INTEGER, mergeTag);
-const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
+
 const RENDER = "If it is a Helm or Kustomize source, render it first: helm template, or kubectl kustomize.";
 
 export interface OwnManifest {
@@ -29,7 +30,7 @@ export interface OwnContainer {
 }
 
 export const isWorkload = ({ apiVersion, kind }: OwnManifest["object"]): boolean =>
-  apiVersion === "apps/v1" && WORKLOAD_KINDS.includes(kind);
+  apiVersion === "apps/v1" && WORKLOAD_KINDS.some((one) => one === kind);
 
 export const namespaceOf = ({ metadata }: KubeObject): string => metadata.namespace || "default";
 
@@ -50,15 +51,17 @@ export function containersIn(manifests: OwnManifest[]): OwnContainer[] {
   return [...new Map(all.map((one) => [JSON.stringify(one), one])).values()];
 }
 
-/** For a lab that is not started, whose Deployments cannot be listed. Each of `pins` is `namespace/deployment`. */
+/** For a lab that is not started, whose workloads cannot be listed. */
 export function requirePinsIn(manifests: OwnManifest[], pins: readonly string[]): void {
   const known = manifests
-    .filter(({ object }) => isWorkload(object) && object.kind === "Deployment")
-    .map(({ object }) => `${namespaceOf(object)}/${object.metadata.name}`);
+    .filter(({ object }) => isWorkload(object))
+    .flatMap(({ object }) =>
+      ["", `${object.kind.toLowerCase()}/`].map((kind) => `${namespaceOf(object)}/${kind}${object.metadata.name}`),
+    );
   const stranger = pins.find((pin) => !known.includes(pin));
   if (stranger === undefined) return;
   throw new RefusedError(
-    `--pin ${stranger} names no Deployment in the manifests of --lab-apply`,
+    `--pin ${stranger} names no workload in the manifests of --lab-apply`,
     `${didYouMean(stranger, known)}Add it with --lab-apply. To check one that appears only once the lab runs, use run --dry-run.`,
   );
 }

@@ -5,6 +5,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname } from "node:path";
 import { RefusedError } from "../support/errors.js";
 import { headOf } from "../support/file-head.js";
+import { packagePath } from "../support/package-root.js";
 
 export interface Bundle {
   code: Uint8Array;
@@ -53,6 +54,8 @@ function build(script: string, options: Esbuild.BuildOptions): Esbuild.BuildResu
       mainFields: ["main"],
       conditions: [],
       tsconfigRaw: "{}",
+      // The example operator imports a package of ours, and is run from wherever it was copied to.
+      nodePaths: [packagePath("node_modules"), packagePath("..")],
       ignoreAnnotations: true,
       keepNames: true,
       logLevel: "silent",

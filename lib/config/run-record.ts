@@ -13,7 +13,7 @@ export const generalPlan = z.object({
   victims: z.string().array().optional(),
   /** The Node that the user named for a suite with one victim. */
   victim: text.optional(),
-  /** The Deployments under test, as `namespace/name`. */
+  /** The workloads under test, as `namespace/name` or `namespace/kind/name`. */
   pin: text.array().optional(),
   /** Where `--lab-bin` compares builds: by container, the short name of this run's binary. */
   builds: z.record(text, text).optional(),

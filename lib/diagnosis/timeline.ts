@@ -1,8 +1,11 @@
 import { censusOf } from "../checks/census.js";
 import { createdMs, rfc3339, wholeSecond, writtenMs } from "../checks/facts.js";
+import { pinnedIn } from "../checks/pinned.js";
+import { fateOf } from "../checks/pod-fates.js";
 import type { Interval, Timeline } from "../checks/types.js";
 import { conditionOf, isMasterNode, isReady, nameOf, revisionOf } from "../objects/read.js";
 import type { Machine, Node } from "../objects/types.js";
+import type { PinnedPod, PinnedRecord } from "../snapshot/drill-record.js";
 import { KIND_NAMES } from "../snapshot/kinds.js";
 import type { Snapshot, Stored } from "../snapshot/snapshot.js";
 import { latest, parseTime } from "../snapshot/times.js";
@@ -25,6 +28,9 @@ export function timelineOf(snapshot: Snapshot): Timeline {
   const masters = snapshot.nodes?.filter(isMasterNode) ?? [];
   const intervals = [
     ...masters.flatMap((node) => lane("master", nameOf(node), masterSpans(node))),
+    ...pinnedIn(snapshot).flatMap((workload) =>
+      (workload.pods ?? []).flatMap((pod) => lane("pod", pod.name, podSpans(pod, workload, snapshot))),
+    ),
     ...approverLanes(snapshot),
     ...joinIndex(snapshot).csrs.flatMap((request) =>
       lane("csr", nameOf(request.csr), csrSpans(request, stuck.has(request.csr), snapshot)),
@@ -49,6 +55,27 @@ function masterSpans(node: Node): Span[] {
   const sinceMs = parseTime(conditionOf(node, "Ready")?.lastTransitionTime) ?? createdMs(node);
   const now: Span = isReady(node) ? ["Ready", "Info", sinceMs] : ["NotReady", "Error", sinceMs];
   return sinceMs > createdMs(node) ? [["Registered", "Info", createdMs(node), sinceMs], now] : [now];
+}
+
+function podSpans(pod: PinnedPod, workload: PinnedRecord, snapshot: Snapshot): Span[] {
+  const { restore } = snapshot.drill ?? {};
+  const [startedMs, restoredMs, exitMs] = [pod.startedAt, restore?.at, pod.exit?.at].map(parseTime);
+  const role = (leads?: boolean): string => (leads ? "Leading" : "Running");
+  if (!pod.process) return [[role(pod.leads), "Info", startedMs]];
+  const before = (untilMs?: number): Span => [role(pod.led), "Info", startedMs, untilMs];
+  const { fate, atMs } = fateOf(pod, workload, snapshot);
+  if (fate === "lost")
+    return [
+      before(parseTime(restore?.killedAt)),
+      ["Died with its master", "Warning", parseTime(restore?.killedAt), restoredMs],
+    ];
+  const exit: Span[] = pod.exit ? [[`Exited with ${pod.exit.code}`, "Warning", exitMs, exitMs]] : [];
+  if (fate === "stale") return [before(atMs), ...exit, [pod.leads ? "Stale, and leading" : "Stale", "Error", atMs]];
+  if (pod.exit) return [before(exitMs), ...exit, [`${role(pod.leads)} anew`, "Info", exitMs]];
+  const after = { relisted: "Relisted by itself", forced: "Had to relist" }[fate as string];
+  return after && atMs
+    ? [before(atMs), [after, "Info", atMs]]
+    : [before(pod.process === "runs" ? undefined : restoredMs)];
 }
 
 function approverLanes(snapshot: Snapshot): Interval[] {

@@ -29,7 +29,7 @@ find . -maxdepth 1 -name "$stem-*\${log#"$stem"}" -newermt "@$1" | LC_ALL=C sort
 
 /** A watch is never logged with its objects. */
 const READ_WATCHES = `${MATCHING}
-matching -F -- "$1" "$2" | matching -F '"verb":"watch"' | tail -n 500`;
+matching -F -- "$1" "$2" | matching -F '"verb":"watch"' | tail -n 5000`;
 
 /** A compaction reaches the members at slightly different times, and their hashes compare only after the same one. */
 const HASH_READS = 3;

@@ -35,6 +35,13 @@ export class Monitor {
     this.timeline.revisions.push({ at: new Date().toISOString(), revision });
   }
 
+  /** The revisions read since a time of this machine, dated by the cluster's clock. */
+  revisionsSince(sinceMs: number): Timeline["revisions"] {
+    return this.timeline.revisions
+      .filter(({ at }) => Date.parse(at) >= sinceMs)
+      .map(({ at, revision }) => ({ at: new Date(Date.parse(at) + this.clockOffsetMs).toISOString(), revision }));
+  }
+
   /** Ends the lane's open interval, unless that is already in this state, and opens the next. */
   enter(
     kind: Interval["kind"],

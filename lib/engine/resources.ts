@@ -22,7 +22,16 @@ export interface ObjectRef {
   namespace?: string;
   name: string;
   labels?: Record<string, string>;
+  /** The word of `--touch` that names it. Absent where the drill chose it. */
+  word?: string;
 }
+
+export const refOf = (resource: Resource, { metadata: { namespace, name, labels } }: KubeObject): ObjectRef => ({
+  resource,
+  namespace,
+  name,
+  labels,
+});
 
 export const pathOfRef = ({ resource, namespace, name }: ObjectRef): string =>
   at(collectionOf(resource, namespace), name);
@@ -53,6 +62,9 @@ async function served(kube: Kube): Promise<ReturnType<typeof resourcesIn>> {
   return all.filter((one) => one === all.find(({ resource }) => fullNameOf(resource) === fullNameOf(one.resource)));
 }
 
+export const servedResources = async (kube: Kube): Promise<Resource[]> =>
+  (await served(kube)).map(({ resource }) => resource);
+
 /** `name` is a plural, a kind or a short name, with or without its group. `subject` says who asked, for a refusal. */
 export async function findResource(kube: Kube, name: string, subject: string): Promise<Resource> {
   const all = await served(kube);
@@ -82,8 +94,8 @@ export async function findObjectToTouch(kube: Kube, word: string, homes: string[
   const query = { limit: "50", ...(name && { fieldSelector: `metadata.name=${name}` }) };
   for (const home of namespace ? [namespace] : [...homes, undefined]) {
     const page = await kube.get<{ items?: KubeObject[] }>(collectionOf(resource, home), query);
-    const { metadata } = page?.items?.find((object) => !isDeleting(object)) ?? {};
-    if (metadata) return { resource, namespace: metadata.namespace, name: metadata.name, labels: metadata.labels };
+    const found = page?.items?.find((object) => !isDeleting(object));
+    if (found) return { ...refOf(resource, found), word };
   }
   throw new RefusedError(
     `${subject} has nothing to touch: the cluster has no ${name ? "such " : ""}${resource.kind}`,

@@ -89,3 +89,6 @@ export const OPERANDS = {
 } as const;
 export type Operand = keyof typeof OPERANDS;
 export const OPERAND_NAMES = Object.keys(OPERANDS) as Operand[];
+
+export const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet"] as const;
+export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];

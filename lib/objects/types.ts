@@ -59,6 +59,7 @@ export type Deployment = Named<client.V1Deployment>;
 export type Event = Named<client.CoreV1Event>;
 export type Lease = Named<client.V1Lease>;
 export type Node = Named<client.V1Node>;
+export type PersistentVolume = Named<client.V1PersistentVolume>;
 export type Pod = Named<client.V1Pod>;
 export type Service = Named<client.V1Service>;
 /** A Deployment, a StatefulSet or a DaemonSet. */

@@ -72,10 +72,12 @@ function gistOfResult(result: Result): string {
   const failedChecks = runs.flatMap(({ checks }) =>
     checks.filter(({ status }) => status === "fail").map(({ id }) => id),
   );
-  const blame = say.causesOf(...runs).join(", ") || [...new Set(failedChecks)].join(", ");
+  const blame = say.blameOf(...runs) || [...new Set(failedChecks)].join(", ");
   if (blame) return blame;
   if (runs.length === 0 || result.error || result.verdict !== "pass") return say.tallyRuns(result);
   if (runs.some(({ summary }) => summary)) return runs.length === 1 ? (runs[0]?.summary ?? "") : say.tallyRuns(result);
+  const telling = runs.find(({ exposure }) => exposure?.exposed) ?? runs[0];
+  if (telling?.workloads && runs.length <= 2) return say.worthOf(telling);
   const exposed = runs.filter(({ exposure }) => exposure?.exposed).length;
   if (exposed === 0 || exposed === runs.length) return say.exposureClause(runs[0]?.exposure);
   return `${exposed} of ${runs.length} runs exposed to a stale watch`;
@@ -101,7 +103,7 @@ function errorFacts(error: Failure | undefined): [string, Content][] {
 
 function runSection(run: RunResult, open: boolean, shownAbove: Failure | undefined): Markup {
   const { plan, exposure, revisions, timeline, snapshots } = run;
-  const gist = run.verdict === "pass" ? say.worthOf(run) : say.causesOf(run).join(", ");
+  const gist = run.verdict === "pass" ? say.worthOf(run) : say.blameOf(run);
   const place = run.number && `run ${run.number}`;
   const aside = [place, `seed ${plan.seed}`, formatDuration(run.durationMs), gist].filter(Boolean).join(" · ");
   const binaries = Object.entries(run.binaries ?? {}).map(([container, digest]) => `${container}: ${digest}`);

@@ -29,6 +29,7 @@ const KINDS = {
   fault: { source: "QuorumDrillFault", type: "Disruption", key: "fault" },
   master: { source: "QuorumDrillMaster", type: "Node", key: "node" },
   api: { source: "QuorumDrillAPI", type: "Disruption", key: "disruption" },
+  pod: { source: "QuorumDrillPinnedPod", type: "Pod", key: "pod" },
   approver: { source: "QuorumDrillApprover", type: "Pod", key: "pod" },
   csr: { source: "QuorumDrillCSR", type: "Kind", key: "certificatesigningrequest" },
   machine: { source: "QuorumDrillMachine", type: "Machine", key: "machine" },

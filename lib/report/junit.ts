@@ -59,6 +59,11 @@ function casesOfRun(run: RunResult, expected: boolean): TestCase[] {
       name: `${prefix} ${check.id}`,
       outcome: outcomeOfCheck(check, account, expected),
     })),
+    ...(run.workloads ?? []).map(({ kind, name, status, message }) => ({
+      name: `${prefix} ${kind} ${name}`,
+      outcome: outcomeOfCheck({ status, promise: message, saw: [message] }, account, expected),
+      output: status === "pass" ? message : undefined,
+    })),
   ];
 }
 
@@ -69,7 +74,7 @@ function problemOf({ verdict, error, checks }: RunResult): string | undefined {
 }
 
 function outcomeOfCheck(
-  { status, promise, saw }: CheckResult,
+  { status, promise, saw }: Omit<CheckResult, "id">,
   account: string,
   expected: boolean,
 ): TestCase["outcome"] {

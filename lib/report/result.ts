@@ -53,6 +53,8 @@ export interface Exposure {
   /** True when the run could have shown a stale watch. If not, `reasons` says why not. */
   exposed: boolean;
   reasons: string[];
+  /** With `--pin`: each workload was exposed, and relisted or exited by its own doing. */
+  recovered?: boolean;
   processSurvived: boolean;
   revisionWentBack: boolean;
   createdInGap: boolean;
@@ -60,7 +62,7 @@ export interface Exposure {
   listedAfresh?: boolean;
   withoutQuorumMs: number;
   touched: string[];
-  /** With `--pin`, the Deployments that all this is about, in place of the approver. */
+  /** With `--pin`, the workloads that all this is about, in place of the approver. */
   pinned?: string[];
   /** What all this is about on a cluster with neither. */
   subject?: string;

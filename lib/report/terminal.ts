@@ -23,13 +23,15 @@ import * as say from "./wording.js";
 
 const TONES: Record<Status, Tone> = { pass: "green", fail: "red", unknown: "yellow" };
 
+const MOST_PODS = 8;
+
 /** Never wrapped in a log, so that one grep finds the verdict with its cause or exposure. */
 function verdictLine(word: string, status: Status, text: string, style: Style): string {
   return hang(`${paint(word, TONES[status], style)} `, printable(text), style).join("\n");
 }
 
 function verdictLineOf(run: RunResult, style: Style): string {
-  const gist = run.verdict === "pass" ? say.worthOf(run) : say.causesOf(run).join(", ");
+  const gist = run.verdict === "pass" ? say.worthOf(run) : say.blameOf(run);
   return verdictLine(say.wordOfRun(run), run.verdict, say.titleOf(run) + (gist && `: ${gist}`), style);
 }
 
@@ -49,10 +51,15 @@ export function renderRun(run: RunResult, style: Style): string {
   const facts: Row[] = [
     ["why not", ...(passed && run.exposure?.exposed === false ? run.exposure.reasons : [])],
     ["seen", passed ? undefined : run.summary],
+    [
+      "pods",
+      ...say.firstFew(run.workloads?.flatMap(({ pods }) => pods.map(({ message }) => message)) ?? [], MOST_PODS),
+    ],
     ["exposure", run.exposure && say.exposureFacts(run.exposure)],
     ["revisions", run.revisions && say.describeRevisions(run.revisions)],
     ["checks", run.checks.length > 0 ? say.tallyChecks(run) : undefined],
     unknownChecksRow(run),
+    ["versions", run.versions && say.describeVersions(run.versions)],
     ["took", formatDuration(run.durationMs)],
   ];
   const hasFindings = run.findings.length + run.staleWatches.length > 0;
@@ -101,7 +108,7 @@ export function renderSummary(result: Result, folder: string, style: Style): str
   const path = (file: string): { verbatim: string } => ({ verbatim: printable(join(folder, file)) });
   const rows: Row[] = [
     ["--expect", result.expected && say.describeExpectation(result.expected)],
-    ["likely cause", say.causesOf(...result.runs).join(", ")],
+    ["likely cause", say.blameOf(...result.runs)],
     ["exposure", weak > 0 ? `${weak} of ${say.count(passes.length, "pass", "passes")} ${say.NOT_EXPOSED}` : undefined],
     ["skipped", ...(result.skipped ?? []).map(({ suite, reason }) => `${suite}: ${reason}`)],
     ["not run", ...(result.notRun ?? []).map(describeNotRun)],

@@ -1,10 +1,10 @@
-import type { Cause, Diagnosis, Judgement, StaleWatch, Status } from "../checks/types.js";
+import type { Cause, Diagnosis, Judgement, StaleWatch, Status, WorkloadResult } from "../checks/types.js";
 import { usualOf, valueIn } from "../config/option.js";
 import type { Plan } from "../config/plan.js";
 import { allOptions, findScenario } from "../config/scenario.js";
 import type { Revisions } from "../snapshot/drill-record.js";
 import { formatDuration } from "../support/duration.js";
-import type { Exposure, Failure, Result, RunResult, Target } from "./result.js";
+import type { Exposure, Failure, Result, RunResult, Target, Versions } from "./result.js";
 
 export const VERDICT_WORDS: Record<Status, string> = { pass: "PASS", fail: "FAIL", unknown: "NO VERDICT" };
 export const FAILURE_WORDS: Record<Failure["kind"], string> = {
@@ -53,25 +53,46 @@ export function gistOf(judgement: Judgement): string {
     fail: "a check failed, and no known cause explains it",
     unknown: "the snapshot lacks the evidence for a verdict",
   };
-  return causesOf(judgement).join(", ") || fallback[judgement.verdict];
+  return blameOf(judgement) || fallback[judgement.verdict];
 }
 
 export function exposureClause(exposure: Exposure | undefined): string {
   if (!exposure) return "exposure not measured";
+  if (exposure.recovered) return "exposed, and recovered";
   return exposure.exposed ? "exposed to a stale watch" : NOT_EXPOSED;
 }
 
+function worthOfWorkload({ name, outcome }: WorkloadResult, { revisionWentBack, createdInGap }: Exposure): string {
+  if (outcome === "stale") return `${name} has a stale watch, which fails only with --strict-watches`;
+  return outcome === "recovered" && revisionWentBack && createdInGap
+    ? `${name} was exposed, and recovered`
+    : `${name} ${NOT_EXPOSED}`;
+}
+
+/** The causes of a failure, and the pinned workloads that it is about. */
+export function blameOf(...judgements: Judgement[]): string {
+  const names = judgements.flatMap(({ findings, workloads = [] }) => [
+    ...findings.flatMap(({ workload }) => workload ?? []),
+    ...workloads.flatMap(({ name, status }) => (status === "fail" ? name : [])),
+  ]);
+  const causes = causesOf(...judgements).join(", ");
+  return names.length > 0 ? `${causes || "pods not Ready"} in ${[...new Set(names)].join(" and ")}` : causes;
+}
+
 /** What a pass is worth. Exposure is a matter of restores only. */
-export const worthOf = ({ summary, exposure, revisions, checks }: RunResult): string =>
+export const worthOf = ({ summary, exposure, revisions, checks, workloads }: RunResult): string =>
   summary ??
+  (exposure && workloads?.map((workload) => worthOfWorkload(workload, exposure)).join("; ")) ??
   (exposure || revisions
     ? exposureClause(exposure)
     : `${checks.flatMap(({ id, status }) => (status === "pass" ? id : [])).join(", ")} held`);
 
 export function exposureFacts(exposure: Exposure): string {
   return [
-    `${exposure.pinned ? `the process of ${exposure.pinned.join(" and ")}` : (exposure.subject ?? "the approver's process")} ${exposure.processSurvived ? "survived" : "did not survive"}`,
-    exposure.listedAfresh && "it listed afresh",
+    // Each pinned pod has a line of its own.
+    !exposure.pinned &&
+      `${exposure.subject ?? "the approver's process"} ${exposure.processSurvived ? "survived" : "did not survive"}`,
+    !exposure.pinned && exposure.listedAfresh && "it listed afresh",
     exposure.revisionWentBack ? "the revision went back" : "the revision did not go back",
     exposure.createdInGap ? "objects were created in the gap" : "nothing was created in the gap",
     `touched ${exposure.touched.join(", ") || "nothing"}`,
@@ -92,11 +113,14 @@ export function describeHealing({ healed, tried, remedy }: NonNullable<RunResult
   return failed ? `healed by: ${remedy} (tried first: ${failed})` : `healed by: ${remedy}`;
 }
 
-export function describeWatch({ user, resource, fromRevision, missed }: StaleWatch): string {
+export function describeWatch({ user, resource, fromRevision, missed, kept }: StaleWatch): string {
   const names = missed.map(({ subject }) => subject);
   const lost = firstFew(names, 3).join(", ") || "nothing in the snapshot";
-  return `${user} resumed its watch of ${resource} from revision ${fromRevision} and missed ${lost}`;
+  return `${user} resumed its watch of ${resource} from revision ${fromRevision} and missed ${lost}${kept ? `, and kept the removed ${firstFew(kept, 3).join(", ")}` : ""}`;
 }
+
+export const describeVersions = ({ kubernetes, etcd }: Versions): string =>
+  [kubernetes && `Kubernetes ${kubernetes}`, etcd && `etcd ${etcd}`].filter(Boolean).join(", ");
 
 /** Those that did the most harm come first. */
 export const worstFirst = (watches: StaleWatch[]): StaleWatch[] =>

@@ -121,7 +121,8 @@ function trafficOf(roots: Root[]): Traffic | undefined {
   const requests = collectors.flatMap((collector) => collector.requests);
   if (!audited && requests.length === 0) return undefined;
   const nodeDeletions = collectors.flatMap((collector) => collector.nodeDeletions);
-  return { from: audited ? "audit log" : "client logs", requests, nodeDeletions };
+  const refusals = collectors.flatMap((collector) => collector.refusals);
+  return { from: audited ? "audit log" : "client logs", requests, nodeDeletions, refusals };
 }
 
 function setTimes(snapshot: Snapshot, statedMs: number | undefined): void {

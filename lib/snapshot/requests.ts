@@ -3,7 +3,7 @@ import { prune } from "./shape.js";
 import type { ApiRequest, Source, Stream, Traffic } from "./snapshot.js";
 import { parseTime, timeOfLine } from "./times.js";
 
-type Client = Pick<Stream, "user" | "process">;
+type Client = Pick<Stream, "user" | "process" | "podUid">;
 
 const COLLECTION = /^\/(?:api|apis\/([^/]+))\/[^/]+\/(watch\/)?(?:namespaces\/([^/]+)\/)?([^/]+)$/;
 const WORTH_PARSING = /"verb": ?"(?:list|watch|delete)"/;
@@ -27,10 +27,11 @@ const CLIENT_REQUEST = /\] (?:GET |"Response" .*?verb="GET" url=")https?:\/\/[^/
 const CLIENT_REQUEST_ALONE = /\] (?:GET |"Request" .*?verb="GET" url=")https?:\/\/[^/]+(\/[^\s"]+)(?:$|" )/;
 const CLIENT_STATUS = /\] (?:Response Status: |"Response" status=")(\d*)/;
 
-/** Collects the lists and watches that succeeded, from audit logs or from clients' own logs. */
+/** Collects lists and watches, from audit logs or from clients' own logs. */
 export class RequestCollector {
   readonly requests: ApiRequest[] = [];
   readonly nodeDeletions: Traffic["nodeDeletions"] = [];
+  readonly refusals: NonNullable<Traffic["refusals"]> = [];
   readonly #streams = new Map<string, Stream>();
   /** A watch is logged when it starts and when it ends, perhaps in two files that are read in either order. */
   readonly #halfLogged = new Map<string, ApiRequest>();
@@ -53,16 +54,25 @@ export class RequestCollector {
     const atMs = parseTime(event?.requestReceivedTimestamp ?? event?.stageTimestamp);
     if (!event?.requestURI || atMs === undefined) return false;
     const code = event.responseStatus?.code ?? 0;
-    if (code < 200 || code > 299) return true;
+    const isRefusedWatch = code >= 400 && event.verb === "watch";
+    if ((code < 200 || code > 299) && !isRefusedWatch) return true;
 
     if (event.verb === "delete") {
       const node = /^\/api\/v1\/nodes\/([^/?]+)/.exec(event.requestURI)?.[1];
       if (node) this.nodeDeletions.push({ node, atMs });
       return true;
     }
-    const process = [event.sourceIPs?.[0], event.userAgent, event.user?.extra?.[POD_UID]?.[0]].join(" ");
-    const request = this.#parse({ user: event.user?.username ?? "", process }, event.requestURI, atMs, source);
+    const podUid = event.user?.extra?.[POD_UID]?.[0];
+    const process = [event.sourceIPs?.[0], event.userAgent, podUid].join(" ");
+    const client = { user: event.user?.username ?? "", process, ...(podUid && { podUid }) };
+    const request = this.#parse(client, event.requestURI, atMs, source);
     if (!request) return true;
+    if (isRefusedWatch) {
+      // Only those that resume say anything about a cache, and a client with no rights can make the others without end.
+      if (request.verb === "watch" && this.refusals.length < this.limits.requests)
+        this.refusals.push({ ...request, code });
+      return true;
+    }
     if (event.stage !== "ResponseStarted") request.endedMs = parseTime(event.stageTimestamp);
     if (event.verb === "watch" && event.auditID) this.#addWatchStage(`${event.auditID} ${atMs}`, request);
     else this.#add(request);
@@ -120,7 +130,8 @@ export class RequestCollector {
     const revision = Number(query.get("resourceVersion")) || undefined;
     const timeoutMs = Number(query.get("timeoutSeconds")) * 1000 || undefined;
     const verb = verbOf(query, watchPath !== undefined, revision);
-    return { file, line, stream, verb, atMs, endedMs: undefined, revision, timeoutMs };
+    const mayLag = (verb === "cache-list" && Boolean(query.get("resourceVersion"))) || undefined;
+    return { file, line, stream, verb, atMs, endedMs: undefined, revision, timeoutMs, mayLag };
   }
 }
 

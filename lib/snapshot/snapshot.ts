@@ -127,6 +127,8 @@ export interface Stream {
   user: string;
   /** Whatever tells processes of one user apart: address, user agent, pod. */
   process: string;
+  /** Where its token is bound to a pod. */
+  podUid?: string;
   group: string;
   resource: string;
   namespace?: string;
@@ -144,6 +146,8 @@ export interface ApiRequest extends Source {
   endedMs?: number;
   revision?: number;
   timeoutMs?: number;
+  /** For a list that the API server's cache may answer, from an older revision than etcd's. */
+  mayLag?: true;
 }
 
 export interface Traffic {
@@ -151,6 +155,8 @@ export interface Traffic {
   /** In order of time. */
   requests: ApiRequest[];
   nodeDeletions: { node: string; atMs: number }[];
+  /** The watches that the API server did not accept. */
+  refusals?: (ApiRequest & { code: number })[];
 }
 
 export interface EtcdInfo {

@@ -7,7 +7,7 @@ import type { Subject } from "./subject.js";
 /** The workloads of one run whose survival is judged. */
 export class Subjects {
   readonly all: Subject[];
-  /** The verdict is about the pinned Deployments, if there are any. */
+  /** The verdict is about the pinned workloads, if there are any. */
   readonly judged: Subject[];
   /** Whether each of those ran at the last look. */
   judgedSurvived = false;
@@ -24,7 +24,7 @@ export class Subjects {
   async place(hosts: Master[]): Promise<string> {
     const notes = [];
     for (const subject of this.all) notes.push(await subject.place(hosts));
-    for (const subject of this.all) notes.push(await subject.warm());
+    notes.push(...(await Promise.all(this.all.map((subject) => subject.warm()))));
     return notes.filter(Boolean).join("; ");
   }
 
@@ -41,11 +41,10 @@ export class Subjects {
 
   /** A clause for the note of a step. */
   get fate(): string {
-    const process =
-      this.pins.length > 0
-        ? `the process of ${this.pins.map(({ title }) => title).join(" and ")}`
-        : "the approver's process";
-    return this.all.length > 0 ? `; ${process} ${this.judgedSurvived ? "survived" : "is gone"}` : "";
+    const pods = this.pins.flatMap(({ record }) => record.pods);
+    const running = pods.filter(({ process }) => process === "runs");
+    if (this.pins.length > 0) return `; ${running.length} of ${pods.length} pinned pods kept their process`;
+    return this.approver ? `; the approver's process ${this.judgedSurvived ? "survived" : "is gone"}` : "";
   }
 }
 

@@ -8,7 +8,7 @@ import { declareScenario, findScenario, scenarioNamed, SCENARIOS } from "../conf
 import type { KnownMaster } from "../engine/hosts.js";
 import type { Preflight, SuiteNeeds, Survey } from "../engine/preflight.js";
 import { logInToMasters } from "../engine/preflight-masters.js";
-import { findPinned } from "../subjects/pinned/placement.js";
+import { findPinned } from "../subjects/pinned/find.js";
 import { minutes } from "../support/duration.js";
 import { RefusedError } from "../support/errors.js";
 
@@ -43,7 +43,7 @@ export async function threeMasters(preflight: Preflight): Promise<Survey<Masters
   return { found: { masters }, hosts: masters, victims, note: "three healthy masters" };
 }
 
-/** Adds the Deployments of `--pin` to a survey that has not taken care of them. */
+/** Adds the workloads of `--pin` to a survey that has not taken care of them. */
 export async function withPins<Found>(preflight: Preflight, survey: Survey<Found>): Promise<Survey<Found>> {
   if (survey.outage || !preflight.plan.pin) return survey;
   const pinned: Pinned[] = [];

@@ -4,7 +4,7 @@ import { Kube, KubeError } from "../../lib/access/kube.js";
 import { loadKubeTarget } from "../../lib/access/kubeconfig.js";
 import { Journal } from "../../lib/engine/journal.js";
 import { createObject, patchObject } from "../../lib/cluster/own-objects.js";
-import { findPinned } from "../../lib/subjects/pinned/placement.js";
+import { findPinned } from "../../lib/subjects/pinned/find.js";
 import { paths } from "../../lib/objects/paths.js";
 import { NoVerdictError, RefusedError } from "../../lib/support/errors.js";
 import { type ApiServer, base64, startApiServer, writeKubeconfig } from "../support/api-server.js";

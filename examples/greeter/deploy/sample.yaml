@@ -1,4 +1,3 @@
-# --touch needs an object to touch.
 apiVersion: example.com/v1
 kind: Greeting
 metadata: { namespace: greeter, name: early }

@@ -1,4 +1,12 @@
-import type { CheckResult, Citation, Finding, Judgement, StaleWatch, Status } from "../../checks/types.js";
+import type {
+  CheckResult,
+  Citation,
+  Finding,
+  Judgement,
+  StaleWatch,
+  Status,
+  WorkloadResult,
+} from "../../checks/types.js";
 import { parseTime } from "../../snapshot/times.js";
 import { firstFew, tallyChecks, worstFirst } from "../wording.js";
 import { utc } from "./axis.js";
@@ -14,8 +22,9 @@ export const badge = (status: Status, word: string = status): Markup =>
 
 /** Checks, findings, stale watches and warnings: the same for a drill and a diagnosis. */
 export function judgementSections(judgement: Judgement): Content {
-  const { checks, findings, staleWatches, warnings } = judgement;
+  const { checks, findings, staleWatches, warnings, workloads } = judgement;
   return [
+    workloads && section("workloads", "Pinned workloads", workloadsTable(workloads)),
     checks.length > 0 && section("checks", `Checks: ${tallyChecks(judgement)}`, checksTable(checks)),
     findings.length > 0 && section("findings", "Findings", findings.map(findingCard)),
     staleWatches.length > 0 &&
@@ -39,9 +48,17 @@ function checksTable(checks: CheckResult[]): Markup {
   return grid(["Status", "Check", "Promise, and what was seen"], rows);
 }
 
-function findingCard({ cause, subjects, evidence, inference, remedy }: Finding): Markup {
+function workloadsTable(workloads: WorkloadResult[]): Markup {
+  const rows = workloads.map(({ status, kind, name, message, pods }) => {
+    const lines = new Set([...message.split(/; (?=the )/), ...pods.map((pod) => pod.message)]);
+    return [badge(status), markup`${kind} <code>${name}</code>`, folded([...lines], 6)];
+  });
+  return grid(["Status", "Workload", "What happened"], rows);
+}
+
+function findingCard({ cause, workload, subjects, evidence, inference, remedy }: Finding): Markup {
   const names = subjects.map((subject) => markup`<code>${subject}</code>`);
-  return markup`<article class="finding"><h4>${cause}</h4>${facts([
+  return markup`<article class="finding"><h4>${cause}${workload && ` in ${workload}`}</h4>${facts([
     ["Concerns", markup`<div class="names">${folded(names, 8)}</div>`],
     ["Seen", folded(evidence.map(quotation), 6)],
     ["Inferred", inference],
@@ -63,9 +80,12 @@ function watchTables(watches: StaleWatch[]): Content {
   ];
 }
 
-function watchRow({ user, resource, fromRevision, at, missed, evidence }: StaleWatch): Content[] {
+function watchRow({ user, resource, fromRevision, at, missed, kept = [], evidence }: StaleWatch): Content[] {
   const atMs = parseTime(at);
-  const objects = missed.map(({ subject, revision }) => `${subject} at ${revision}`);
+  const objects = [
+    ...kept.map((subject) => `the removal of ${subject}`),
+    ...missed.map(({ subject, revision }) => `${subject} at ${revision}`),
+  ];
   const proof = markup`<details><summary>Evidence</summary>${folded(evidence.map(quotation), 4)}</details>`;
   return [
     markup`<code>${user}</code>${evidence.length > 0 && proof}`,

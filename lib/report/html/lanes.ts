@@ -25,6 +25,7 @@ const TITLES: Record<Interval["kind"], string> = {
   fault: "Faults",
   master: "Masters",
   api: "API",
+  pod: "Pinned pods",
   approver: "Approver",
   machine: "Machines",
   csr: "CSRs",

@@ -17,6 +17,8 @@ const CEILING_MARGIN = 50;
 
 /** What a restart of a worker's kubelet and of its network pod writes, all of it inside the gap. */
 const REVISIONS_PER_WORKER = 50;
+/** A touch, and what controllers write in answer to it. */
+const REVISIONS_PER_TOUCH = 10;
 
 /** The revisions that a cluster with this idle write rate uses up before its new Machines exist. */
 export function autoRewind(
@@ -41,8 +43,8 @@ export async function closeGap(cluster: Cluster): Promise<void> {
  * watcher misses what is written until the store is past the last revision that it saw.
  */
 export class RevisionGap {
-  /** The lowest revision that a touched watch has seen: it misses every write at or below this. */
-  private floor = Infinity;
+  /** The revisions that watches under test have seen by the drill's own writes. */
+  readonly seen: number[] = [];
   /** No watch has seen a revision above this. */
   private ceiling = 0;
   /** Off for a restore that moves the revision forwards: there is then no gap to pass through. */
@@ -60,10 +62,16 @@ export class RevisionGap {
     return outageOf(this.cluster.journal).plan;
   }
 
+  /** A touched watch misses every write at or below this. */
+  private get floor(): number {
+    return Math.min(...this.seen);
+  }
+
   private get headroom(): number {
     const { deadlines, journal } = this.cluster;
-    const forWorkers = REVISIONS_PER_WORKER * (outageOf(journal).workers?.length ?? 0);
-    return Math.min(autoRewind(this.writesPerSecond, deadlines) + forWorkers, MAX_REWIND);
+    const { workers = [], touches = [] } = outageOf(journal);
+    const extra = REVISIONS_PER_WORKER * workers.length + REVISIONS_PER_TOUCH * touches.length;
+    return Math.min(autoRewind(this.writesPerSecond, deadlines) + extra, MAX_REWIND);
   }
 
   /** With `--rewind 0` no gap was asked for, so no write has a side to be on. */
@@ -88,7 +96,7 @@ export class RevisionGap {
 
   /** A watch under test has had an event at this revision. */
   noteSeen(revision: number): void {
-    this.floor = Math.min(this.floor, revision);
+    this.seen.push(revision);
   }
 
   /** After the restore, for what the drill has no write of its own: Machines and Nodes too, where it replaces none. */
@@ -105,13 +113,20 @@ export class RevisionGap {
       ["nodes", at(paths.nodes, name)],
     ]);
     const ofKinds = withKinds ? touchedIn(outage).flatMap((kind) => ofSurvivor.get(kind) ?? []) : [];
+    const { touches = [] } = outage;
     const written = [];
-    for (const path of [...ofKinds, ...(outage.touches ?? []).map(pathOfRef)]) {
+    for (const path of [...ofKinds, ...touches.map(pathOfRef)]) {
       const object = await perform(this.cluster, touch, { path, runId: mark });
-      if (!object) throw new NoVerdictError(`${path} is gone`, "Give --touch an object that stays, by its name.");
-      written.push({ path, revision: revisionOf(object) });
+      if (object) written.push({ path, revision: revisionOf(object) });
+      else if (touches.some((one) => !one.word && pathOfRef(one) === path)) this.forget(path);
+      else throw new NoVerdictError(`${path} is gone`, "Give --touch an object that stays, by its name.");
     }
     return written;
+  }
+
+  private forget(path: string): void {
+    const { journal } = this.cluster;
+    journal.update({ touches: outageOf(journal).touches?.filter((one) => pathOfRef(one) !== path) });
   }
 
   /** `killMs` is the time from the reading of `beforeKill` until quorum was proved lost. */

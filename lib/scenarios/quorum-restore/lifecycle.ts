@@ -4,6 +4,7 @@ import type { Cluster } from "../../engine/cluster.js";
 import { etcdProblems } from "../../engine/health.js";
 import { namesOf } from "../../engine/hosts.js";
 import { damageIn, type Lifecycle } from "../../engine/lifecycle.js";
+import { fullNameOf } from "../../objects/discovery.js";
 import { replacesMachines } from "../../providers/index.js";
 import { IDENTITY_ONLY } from "../../snapshot/gather-included.js";
 import { mastersRejoined } from "./checks/rejoin.js";
@@ -23,9 +24,13 @@ export const outageLifecycle: Lifecycle = {
   revive: recoverFromOutage,
 
   begin({ cluster, evidence, monitor }) {
-    const { victims, touches = [] } = outageOf(cluster.journal);
+    const { victims } = outageOf(cluster.journal);
     for (const { name } of victims) monitor.enter("master", name, "Ready", "Info");
-    for (const { resource } of touches) evidence.add((gatherer) => gatherer.gatherResource(resource, IDENTITY_ONLY));
+    evidence.add(async (gatherer) => {
+      const { touches = [] } = outageOf(cluster.journal);
+      const resources = new Map(touches.map(({ resource }) => [fullNameOf(resource), resource]));
+      await Promise.all([...resources.values()].map((resource) => gatherer.gatherResource(resource, IDENTITY_ONLY)));
+    });
     evidence.observed.victims = victims.map(({ name, nodeUid, machineName, machineUid }) => ({
       node: name,
       nodeUid,

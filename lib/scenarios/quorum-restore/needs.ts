@@ -22,7 +22,7 @@ import { isMasterNode, isReady } from "../../objects/read.js";
 import type { Node } from "../../objects/types.js";
 import { providerOf, replacesMachines } from "../../providers/index.js";
 import { requireApprovals } from "../../subjects/approver/preflight.js";
-import { findPinned } from "../../subjects/pinned/placement.js";
+import { findPinned } from "../../subjects/pinned/find.js";
 import { builtInNeeds } from "../../suite/needs.js";
 import { formatDuration } from "../../support/duration.js";
 import { RefusedError, UnmetNeedError } from "../../support/errors.js";
@@ -103,7 +103,7 @@ export const quorumRestore = builtInNeeds<OutageSurvey>(scenario, {
   },
 });
 
-/** The user's own Deployments and resources. */
+/** The user's own workloads and resources. */
 async function findOwn(
   preflight: Preflight,
   { pin = [], touch }: OutagePlan,
@@ -116,7 +116,7 @@ async function findOwn(
     });
   }
   const homes = pinned.map(({ namespace }) => namespace);
-  for (const word of touch.filter((one) => !isTouchKind(one))) {
+  for (const word of touch.filter((one) => one !== "auto" && !isTouchKind(one))) {
     await preflight.check(
       `${word} can be touched`,
       async () => void touches.push(await findObjectToTouch(kube, word, homes)),

@@ -34,7 +34,7 @@ const command = (flag: string, help: string): Option =>
 
 export const OPTIONS: Option[] = [
   option.each("approver", PLACEMENTS, {
-    help: "where the approver and the Deployments of --pin run. Default: both on a lab, on-survivor on a cluster or with --expect",
+    help: "where the approver and the workloads of --pin run. Default: both on a lab, on-survivor on a cluster or with --expect",
     readEach(settings, { target, lab, expect }) {
       // The other placement cannot fail, so a reproducer leaves it out.
       const triesBoth = target === "lab" && expect === undefined && (replacesHosts(lab) || settings.has("pin"));
@@ -89,11 +89,11 @@ export const OPTIONS: Option[] = [
   }),
   option.custom<string[]>("touch", {
     value: "list",
-    help: `resources whose changes fall in the gap: ${TOUCH_KINDS.join(", ")}, any other as resource[[/namespace]/name], or none. Default: machines,nodes`,
-    usual: "machines,nodes",
+    help: `resources whose changes fall in the gap: ${TOUCH_KINDS.join(", ")}, any other as resource[[/namespace]/name], none, or auto for machines, nodes and all that the pinned pods watch. Default: auto with --pin, else machines,nodes`,
+    usual: (_, plan) => (plan?.pin ? "auto" : "machines,nodes"),
     read: readTouch,
     write: (kinds) => kinds.join() || "none",
-    title: (kinds) => kinds.toSorted().join("+") || "none",
+    title: (kinds) => (kinds.join() === "auto" ? undefined : kinds.toSorted().join("+") || "none"),
     simpler: (kinds = []) => kinds.toReversed().map((part) => ({ part, rest: kinds.filter((kind) => kind !== part) })),
     weight: 60,
   }),

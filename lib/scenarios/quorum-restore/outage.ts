@@ -1,4 +1,5 @@
-import { outageOf, touchedIn } from "../../cluster/outage.js";
+import { listed } from "../../checks/facts.js";
+import { outageOf } from "../../cluster/outage.js";
 import { outagePlanOf, type OutagePlan } from "../../cluster/outage-plan.js";
 import { createObject, type Manifest } from "../../cluster/own-objects.js";
 import { effectOf } from "../../cluster/scripts.js";
@@ -14,8 +15,10 @@ import { APPROVER } from "../../objects/names.js";
 import { nameOf, revisionOf } from "../../objects/read.js";
 import { replacesMachines } from "../../providers/index.js";
 import type { Exposure } from "../../report/result.js";
-import type { Revisions } from "../../snapshot/drill-record.js";
+import type { RestoreRecord, Revisions } from "../../snapshot/drill-record.js";
 import { installApproverBuild } from "../../subjects/approver/build.js";
+import { Reach } from "../../subjects/pinned/reach.js";
+import { touchedWords } from "../../subjects/pinned/touches.js";
 import { subjectsOf, type Subjects } from "../../subjects/subjects.js";
 import { formatDuration } from "../../support/duration.js";
 import { sleep } from "../../support/wait.js";
@@ -53,6 +56,7 @@ export class Outage {
   private restoredAtMs = 0;
   private readonly watch: VictimWatch;
   private readonly subjects: Subjects;
+  private readonly reach: Reach;
   private readonly procedure: RestoreProcedure;
   private readonly drill: Drill & { plan: OutagePlan };
 
@@ -64,6 +68,7 @@ export class Outage {
     this.effect = effectOf(plan.restore, outage.scripts);
     this.replacesMachines = replacesMachines(plan);
     this.subjects = subjectsOf(this.drill);
+    this.reach = new Reach(cluster, this.subjects.pins);
   }
 
   private get gap(): RevisionGap {
@@ -75,13 +80,14 @@ export class Outage {
     return new (this.replacesMachines ? NewMachines : ReturningHosts)(this.drill, this.gap);
   }
 
-  /** Starts the approver, if the cluster has one, and each Deployment of `--pin` on the side that the plan says. */
+  /** Starts the approver, if the cluster has one, and each workload of `--pin` on the side that the plan says. */
   async placeSubjects(): Promise<void> {
     const { cluster, plan, note } = this.drill;
     const { survivor, victims } = outageOf(cluster.journal);
     if (this.subjects.approver) await installApproverBuild(this.drill);
     await prepareKill(cluster, plan.kill);
     note(await this.subjects.place(plan.approver === "on-survivor" ? [survivor] : victims));
+    await this.reach.settle();
   }
 
   /** @deprecated Use `placeSubjects`. */
@@ -108,11 +114,12 @@ export class Outage {
     const size = await this.gap.fill(this.revisions.backup);
     cluster.report(`letting the backup age for ${formatDuration(plan.backupAgeMs)}`);
     await letTimePass(cluster, plan.backupAgeMs);
+    for (const revision of await this.reach.plantDoomed()) this.gap.noteSeen(revision);
     await this.gap.touchKinds();
     const { approver } = this.subjects;
     if (approver && this.gap.touches("csrs")) this.gap.noteSeen(await approver.touchCsrs());
     await evidence.keepLogs(APPROVER.namespace);
-    note(`${size} revisions; touched ${touchedIn(outageOf(cluster.journal)).join(", ") || "nothing"}`);
+    note(`${size} revisions; touched ${listed(touchedWords(cluster, this.reach.unwatched)) || "nothing"}`);
   }
 
   /** Starts a pod on each surviving node, and a Service, for the restore to remove. `tryNodes` judges the outcome. */
@@ -128,7 +135,10 @@ export class Outage {
     await verifyBackup(cluster, "the backup was whole, and now", "Nothing was killed.");
     this.inventory = await takeInventory(cluster.kube);
     await unlessDry(cluster, () => this.subjects.requireUnmoved(), undefined);
-    if (plan.pin) this.drill.evidence.observed.pinned = this.subjects.pins.map(({ record }) => record);
+    if (plan.pin) {
+      const pinned = this.subjects.pins.map(({ record }) => record);
+      Object.assign(this.drill.evidence.observed, { pinned, untouched: this.reach.describeUntouched() });
+    }
     this.drill.requireTimeLeft(cluster.deadlines.afterKill + plan.outageMs);
     monitor.revision((this.revisions.beforeKill = await currentRevision(cluster.kube)));
     this.killedAtMs = Date.now();
@@ -160,7 +170,7 @@ export class Outage {
     this.restoredAtMs = Date.now();
     this.revisions.afterRestore = revision;
     this.facts.revisionWentBack = revision < this.revisions.beforeKill;
-    Object.assign(evidence.observed, { revisions: this.revisions, restore: { effect: this.effect, at } });
+    await this.recordRestore(at);
     const anySurvived = await unlessDry(cluster, () => this.subjects.anySurvived(), plan.approver === "on-survivor");
     note(`revision ${this.revisions.beforeKill} to ${revision}${this.subjects.fate}`);
     await unlessDry(cluster, () => proveRestored(cluster, this.effect, this.revisions), undefined);
@@ -177,8 +187,33 @@ export class Outage {
       this.gap.expectInside("the probes were created", await this.behaviour.sendInGap());
     }
     // A dead controller has no watch to miss a write, and its admission webhook would refuse one.
-    if (plan.pin && plan.approver === "off-survivor") return;
+    const areAllMoved = this.subjects.pins.every(({ pinned }) => pinned.kind !== "DaemonSet");
+    if (plan.pin && plan.approver === "off-survivor" && areAllMoved) return;
     await this.gap.touchAgain(!this.replacesMachines);
+  }
+
+  private async recordRestore(at: string): Promise<void> {
+    const { cluster, evidence, monitor } = this.drill;
+    const { effect, facts, gap, revisions, restoredAtMs } = this;
+    const { withoutQuorumMs } = facts;
+    const killedAt = new Date(this.killedAtMs + (cluster.journal.data.facts.clockOffsetMs ?? 0)).toISOString();
+    const restore: RestoreRecord = {
+      effect,
+      at,
+      killedAt,
+      touchedAt: gap.seen,
+      withoutQuorumMs,
+      graceMs: cluster.deadlines.selfHeal,
+    };
+    Object.assign(evidence.observed, { revisions, restore });
+    restore.removed = await this.reach.removed();
+    evidence.add(() => {
+      const samples = monitor.revisionsSince(restoredAtMs);
+      // One past the gap bounds all that follows from below, and the next bounds what came before from above.
+      const past = samples.findIndex(({ revision }) => revision > (revisions.gapEnd ?? Infinity));
+      restore.samples = past < 0 ? samples : samples.slice(0, past + 2);
+      return Promise.resolve();
+    });
   }
 
   /** Creates an object that a stale watch misses, if its resource is in `--touch`. Call it right after `restore`. */
@@ -231,8 +266,7 @@ export class Outage {
     const { cluster, evidence } = this.drill;
     if (this.subjects.pins.length === 0)
       return letTimePass(cluster, this.restoredAtMs + cluster.deadlines.watchersReturn - Date.now());
-    const restoredAt = evidence.observed.restore?.at ?? "";
-    await Promise.all(this.subjects.pins.map((pin) => pin.awaitReturn(restoredAt)));
+    await Promise.all(this.subjects.pins.map((pin) => pin.awaitReturn(evidence.observed)));
     await this.subjects.anySurvived();
   }
 
@@ -244,7 +278,7 @@ export class Outage {
   /** What a pass is worth. */
   exposure(): Exposure {
     const createdInGap = this.openedGap?.hasWriteInside ?? false;
-    return exposureOf(this.drill, this.subjects, this.effect, {
+    return exposureOf(this.drill, this.subjects, this.effect, touchedWords(this.drill.cluster, this.reach.unwatched), {
       ...this.facts,
       createdInGap,
       noNewMachine: !this.replacesMachines,

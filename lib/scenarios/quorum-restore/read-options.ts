@@ -37,7 +37,7 @@ const KIND_ALIASES = new Map<string, TouchKind>([
 
 /** Whether another resource exists is for preflight to say. */
 export function readTouch(settings: Settings): string[] {
-  if (!settings.has("touch")) return ["machines", "nodes"];
+  if (!settings.has("touch")) return settings.has("pin") ? ["auto"] : ["machines", "nodes"];
   const words = [...new Set(pathsIn(settings, "touch").map((word) => KIND_ALIASES.get(word) ?? word))];
   if (words.length === 0 || !words.every((word) => /^[a-z0-9][a-z0-9.-]*(\/[a-z0-9][\w.:-]*){0,2}$/.test(word))) {
     settings.refuse(
@@ -47,8 +47,8 @@ export function readTouch(settings: Settings): string[] {
     );
   }
   if (words.includes("none") && words.length > 1) settings.refuse("touch", "mixes none with kinds", "Give either.");
-  const others = words.filter((word) => word !== "none" && !isTouchKind(word));
-  return [...TOUCH_KINDS.filter((kind) => words.includes(kind)), ...others.sort()];
+  const others = words.filter((word) => word !== "none" && word !== "auto" && !isTouchKind(word));
+  return [...["auto", ...TOUCH_KINDS].filter((kind) => words.includes(kind)), ...others.sort()];
 }
 
 export function readCommand(settings: Settings, flag: string, { kill }: Plan): string | undefined {

@@ -1,6 +1,7 @@
+import { describeStaleWatch } from "../../checks/census.js";
 import { outcomeOf, pass, unknown, type Check } from "../../checks/check.js";
 import { ageMs, gapsIn, hasAll } from "../../checks/facts.js";
-import { describeStaleWatch, missingTraffic } from "../../checks/watches.js";
+import { missingTraffic } from "../../checks/watches.js";
 import { isDeleting, nameOf } from "../../objects/read.js";
 import { MACHINE_ANNOTATION } from "../../snapshot/kinds.js";
 import type { Snapshot } from "../../snapshot/snapshot.js";

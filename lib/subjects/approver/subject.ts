@@ -1,6 +1,6 @@
 import type { Master } from "../../cluster/masters.js";
 import { outageOf } from "../../cluster/outage.js";
-import { place, runningOnSurvivor } from "../../cluster/placement.js";
+import { place, runningOn } from "../../cluster/placement.js";
 import type { Drill } from "../../engine/drill.js";
 import { APPROVER } from "../../objects/names.js";
 import type { Subject } from "../subject.js";
@@ -39,8 +39,8 @@ export class Approver implements Subject {
     if (!this.process) return false;
     const { cluster, monitor } = this.drill;
     const { pod, node, containerId } = this.process;
-    const isOnSurvivor = node === outageOf(cluster.journal).survivor.name;
-    const runs = isOnSurvivor && (await runningOnSurvivor(cluster, [containerId])).length > 0;
+    const { survivor } = outageOf(cluster.journal);
+    const runs = node === survivor.name && (await runningOn(cluster, survivor, [containerId])).length > 0;
     if (!runs) monitor.leave("approver", pod);
     return runs;
   }

@@ -3,6 +3,7 @@ import { awaitPods, podsOf } from "../../cluster/placement.js";
 import { inTime } from "../../engine/cluster.js";
 import { LIFECYCLES } from "../../engine/lifecycle.js";
 import { titleOfPinned } from "./placement.js";
+import { recordOf } from "./pods.js";
 
 /** The pods of `--pin` and their logs go into every snapshot. The last waits for them, unless an outage has. */
 LIFECYCLES.push({
@@ -18,6 +19,8 @@ LIFECYCLES.push({
           );
           (evidence.observed.pinned ??= []).push({
             name: titleOfPinned(workload),
+            kind: workload.kind,
+            pods: (await podsOf(cluster, workload))?.map(recordOf),
             user: workload.user,
             watched: [],
             ready,

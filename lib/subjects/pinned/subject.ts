@@ -1,151 +1,171 @@
-import { covers, scopeOf } from "../../checks/selectors.js";
+import { watchesNotBack } from "../../checks/pinned.js";
+import { resourceOf } from "../../checks/pod-fates.js";
+import { isTouchedRevision } from "../../checks/rewind.js";
 import type { Master } from "../../cluster/masters.js";
-import { outageOf, touchedIn } from "../../cluster/outage.js";
-import { isTouchKind } from "../../cluster/outage-plan.js";
-import { awaitPods, describePods, podsOf, runningOnSurvivor } from "../../cluster/placement.js";
+import { outageOf } from "../../cluster/outage.js";
+import { awaitPods, describePods, podsOf } from "../../cluster/placement.js";
 import type { Pinned } from "../../cluster/workload.js";
+import { clusterTime } from "../../engine/clock.js";
 import { inTime, waitOn, type Cluster } from "../../engine/cluster.js";
+import type { Observed } from "../../engine/evidence.js";
 import { watchesBy } from "../../engine/host-evidence.js";
-import { fullNameOf, qualifiedName } from "../../objects/discovery.js";
-import { containerIdOf } from "../../objects/read.js";
+import { isDeleting, isReady } from "../../objects/read.js";
 import type { Pod } from "../../objects/types.js";
-import type { PinnedRecord } from "../../snapshot/drill-record.js";
+import type { PinnedPod, PinnedRecord } from "../../snapshot/drill-record.js";
 import type { ApiRequest, Stream } from "../../snapshot/snapshot.js";
-import { NoVerdictError } from "../../support/errors.js";
-import { notYet } from "../../support/wait.js";
+import { DeadlineError, NoVerdictError } from "../../support/errors.js";
+import { notYet, type NotYet } from "../../support/wait.js";
 import type { Subject } from "../subject.js";
+import { Election } from "./leader.js";
 import { placePinned, titleOfPinned } from "./placement.js";
+import { containerIdsOf, exitOf, processOf, recordOf } from "./pods.js";
+import { seesATouch } from "./touches.js";
+import { OpenWatches } from "./watches.js";
 
-const FULL_NAMES = {
-  machines: "machines.machine.openshift.io",
-  nodes: "nodes",
-  csrs: "certificatesigningrequests.certificates.k8s.io",
-};
+const distinct = (streams: Stream[]): string[] => [...new Set(streams.map(resourceOf))].sort();
+const isSame = (pod: Pod, { uid }: { uid?: string }): boolean => pod.metadata.uid === uid;
 
-const resourceOf = ({ resource, group }: Stream): string => qualifiedName(resource, group);
-const resourcesOf = (watches: ApiRequest[]): string[] => watches.map(({ stream }) => resourceOf(stream));
-const touchedKindsOf = ({ journal }: Cluster): string[] =>
-  touchedIn(outageOf(journal))
-    .filter(isTouchKind)
-    .map((kind) => FULL_NAMES[kind]);
-
-/** The full names of everything in `--touch`. */
-export const touchedResourcesOf = (cluster: Cluster): string[] => [
-  ...touchedKindsOf(cluster),
-  ...(outageOf(cluster.journal).touches ?? []).map(({ resource }) => fullNameOf(resource)),
-];
-
-function seesATouch(stream: Stream, cluster: Cluster): boolean {
-  if (touchedKindsOf(cluster).includes(resourceOf(stream))) return true;
-  // Only the object's metadata is known here.
-  const fieldSelector = stream.fieldSelector?.match(/\bmetadata\.[^,]*/g)?.join();
-  return (outageOf(cluster.journal).touches ?? []).some(
-    ({ resource, ...metadata }) =>
-      fullNameOf(resource) === resourceOf(stream) && covers({ ...stream, fieldSelector }, { metadata }),
-  );
-}
-
-const containerIdsOf = (pods: Pod[]): string[] =>
-  pods.flatMap((pod) => (pod.spec?.containers ?? []).map(({ name }) => containerIdOf(pod, name))).sort();
-
-/** One Deployment of `--pin`, followed through an outage. */
+/** One workload of `--pin`, followed through an outage. */
 export class Pin implements Subject {
   readonly title: string;
   readonly user: string;
   /** For `drill.json`. It is filled in as the drill goes. */
-  readonly record: PinnedRecord;
-  private pods: Pod[] = [];
-  /** Its containers that the survivor ran at the kill. */
-  private onSurvivor: string[] = [];
+  readonly record: PinnedRecord & { pods: PinnedPod[] };
+  readonly watches: OpenWatches;
+  private placed: Pod[] = [];
+  private readonly election: Election;
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly pinned: Pinned,
+    readonly pinned: Pinned,
   ) {
     this.title = titleOfPinned(pinned);
     this.user = pinned.user;
-    this.record = { name: this.title, user: pinned.user, watched: [] };
+    this.record = { name: this.title, kind: pinned.kind, user: pinned.user, watched: [], pods: [] };
+    this.watches = new OpenWatches(cluster, pinned.user, () => this.placed);
+    this.election = new Election(cluster.kube);
   }
 
   async place(hosts: Master[]): Promise<string> {
-    this.pods = await placePinned(this.cluster, this.pinned, hosts);
-    return `${this.title} on ${[...new Set(this.pods.map(({ spec }) => spec?.nodeName))].join(" and ")}`;
+    // An old pod's Lease tells that the new ones have one to wait for.
+    await this.election.look(await this.currentPods());
+    this.placed = await placePinned(this.cluster, this.pinned, hosts);
+    return `${this.title} on ${[...new Set(this.placed.map(({ spec }) => spec?.nodeName))].join(" and ")}`;
   }
 
   /** A controller may wait for its Lease first. Until it watches, a touch would reach nothing that could go stale. */
   async warm(): Promise<void> {
-    const { cluster } = this;
-    const touched = touchedResourcesOf(cluster);
-    let watches: ApiRequest[] = [];
-    const waiting = waitOn(cluster, `a watch by ${this.title}`, cluster.deadlines.place, async () => {
-      watches = await this.readWatches();
-      const isEnough = watches.some(({ stream }) => touched.length === 0 || seesATouch(stream, cluster));
-      return isEnough ? undefined : notYet(`${this.title} does not watch ${touched.join(" or ") || "anything"} yet`);
-    });
-    if (await inTime(cluster, waiting)) return;
-    const narrow = watches.find(({ stream }) => touched.includes(resourceOf(stream)))?.stream;
-    if (narrow) {
-      throw new NoVerdictError(
-        `${this.title} watches only some ${resourceOf(narrow)} (${scopeOf(narrow)}), and not the one that would be touched`,
-        `Nothing was killed. Name one of those: --touch ${resourceOf(narrow)}/<namespace>/<name>.`,
-      );
-    }
-    if (watches.length > 0) {
-      throw new NoVerdictError(
-        `${this.title} does not watch ${touched.join(" or ")}, so the drill would test nothing`,
-        `Nothing was killed. Give --touch one that it watches: ${this.record.watched.join(", ")}.`,
-      );
-    }
-    throw new NoVerdictError(
-      `the audit logs show no watch by ${this.title}, as ${this.pinned.user}, so the drill would test nothing`,
-      "Nothing was killed. Check its log and its permissions, and on a lab that --lab-bin gives it a binary.",
+    const { cluster, election, title, watches } = this;
+    if (cluster.dryRun) return watches.read();
+    await election.look(this.placed);
+    let [seen, changedAtMs] = ["", Date.now()];
+    const settling = waitOn(
+      cluster,
+      `the watches of ${title}`,
+      cluster.deadlines.place + 2 * election.takeoverMs,
+      async () => {
+        const [{ vacant }] = await Promise.all([election.look(this.placed), watches.read()]);
+        const state = JSON.stringify([vacant, watches.streams.length]);
+        if (state !== seen) [seen, changedAtMs] = [state, Date.now()];
+        if (vacant.length > 0) return notYet(`no new pod of ${title} holds the Lease ${vacant.join(" or ")}`);
+        if (watches.streams.length === 0) return notYet(`the audit logs show no watch by ${title}, as ${this.user}`);
+        const isSettled = Date.now() - changedAtMs >= cluster.deadlines.watchesSettle;
+        return isSettled ? undefined : notYet(`${title} is still opening watches`);
+      },
     );
+    await settling.catch((error: unknown) => {
+      if (!(error instanceof DeadlineError)) throw error;
+      throw new NoVerdictError(
+        `the drill would test nothing: ${error.message}`,
+        "Nothing was killed. Check its log and its permissions, and on a lab that --lab-bin or --lab-image gives it a program.",
+      );
+    });
   }
 
   async requireUnmoved(): Promise<void> {
-    const pods = (await podsOf(this.cluster, this.pinned)) ?? [];
-    const ids = containerIdsOf(this.pods);
-    if (String(containerIdsOf(pods)) !== String(ids)) {
+    const pods = await this.currentPods();
+    const idsOf = (some: Pod[]): string => some.flatMap(containerIdsOf).sort().join();
+    if (idsOf(pods) !== idsOf(this.placed)) {
       throw new NoVerdictError(
         `${this.title} has restarted or moved since it was placed: ${describePods(pods)}`,
-        "Nothing was killed.",
+        "Nothing was killed. Its log says why. If it crashed on an object that the drill made, name what to --touch.",
       );
     }
-    await this.readWatches();
-    this.onSurvivor = await runningOnSurvivor(this.cluster, ids);
-  }
-
-  async survived(): Promise<boolean> {
-    if (this.onSurvivor.length === 0) return false;
-    return (await runningOnSurvivor(this.cluster, this.onSurvivor)).length === this.onSurvivor.length;
-  }
-
-  /** Waits for its pods, and for each of its watches to be back. `restoredAt` is by the survivor's clock. */
-  async awaitReturn(restoredAt: string): Promise<void> {
-    const { cluster, pinned } = this;
-    const { deadlines, journal } = cluster;
-    const starting = awaitPods(cluster, pinned, pinned.replicas, () => true);
-    this.record.ready = await inTime(cluster, starting);
-    if (!this.record.ready) return;
-    const watching = waitOn(cluster, `the watches of ${this.title}`, deadlines.watchersReturn, async () => {
-      const watches = await watchesBy(cluster, outageOf(journal).survivor, pinned.user);
-      const back = resourcesOf(watches.filter(({ atMs }) => atMs >= Date.parse(restoredAt)));
-      const away = this.record.watched.filter((resource) => !back.includes(resource));
-      return away.length === 0 ? undefined : notYet(`${this.title} has not resumed its watch of ${away.join(", ")}`);
+    const [{ leaders }] = await Promise.all([this.election.look(pods), this.watches.read()]);
+    this.record.watched = distinct(this.watches.streams);
+    this.record.pods = pods.map((pod) => {
+      const own = this.watches.streams.filter(({ podUid }) => podUid === pod.metadata.uid);
+      const touched = distinct(own.filter((stream) => seesATouch(stream, this.cluster)));
+      return { ...recordOf(pod), watched: distinct(own), touched, led: leaders.includes(pod), process: "runs" };
     });
-    await inTime(cluster, watching);
   }
 
-  private async readWatches(): Promise<ApiRequest[]> {
-    const { survivor, victims } = outageOf(this.cluster.journal);
-    const logs = await Promise.all(
-      [survivor, ...victims].map((host) => watchesBy(this.cluster, host, this.pinned.user)),
+  /** Whether any process that was placed still runs. */
+  async survived(): Promise<boolean> {
+    await this.lookAtProcesses(await this.currentPods());
+    return this.record.pods.some(({ process }) => process === "runs");
+  }
+
+  /** Waits for its pods, its leader and each of its watches to be back, and gives a stale watch time to be noticed. */
+  async awaitReturn(observed: Observed): Promise<void> {
+    const { cluster, pinned, record } = this;
+    const { watchersReturn, selfHeal } = cluster.deadlines;
+    const awaitReady = async (): Promise<boolean> =>
+      (record.ready = await inTime(
+        cluster,
+        awaitPods(cluster, pinned, pinned.replicas, () => true),
+      ));
+    if (!(await awaitReady())) return;
+    const timeoutMs = watchersReturn + 2 * this.election.takeoverMs + selfHeal;
+    const isBack = await inTime(
+      cluster,
+      waitOn(cluster, `the watches of ${this.title}`, timeoutMs, () => this.whatIsAway(observed)),
     );
-    const isOfPlacedPod = ({ stream }: ApiRequest): boolean =>
-      this.pods.some(({ metadata }) => stream.process.includes(metadata.uid ?? "none"));
-    const watches = logs.flat().filter(isOfPlacedPod);
-    // What was seen before stays, since an audit log may have been rotated since.
-    this.record.watched = [...new Set([...this.record.watched, ...resourcesOf(watches)])].sort();
-    return watches;
+    // It may have exited meanwhile.
+    if (!isBack) await awaitReady();
+  }
+
+  private async whatIsAway({ restore, revisions }: Observed): Promise<NotYet | undefined> {
+    const { cluster, record } = this;
+    const restoredMs = Date.parse(restore?.at ?? "");
+    // The log first: a process that ends later than this is then still seen with its watch open, and waited for.
+    const watches = await watchesBy(cluster, outageOf(cluster.journal).survivor, this.user);
+    const pods = await this.currentPods();
+    await this.lookAtProcesses(pods);
+    const { leaders } = await this.election.look(pods, restoredMs);
+    for (const one of record.pods) one.leads = leaders.some((pod) => isSame(pod, one));
+
+    const unreported = record.pods.find(
+      (one) => one.process === "ended" && !one.exit && pods.some((pod) => isSame(pod, one)),
+    );
+    if (unreported) return notYet(`the pod ${unreported.name} has ended, and its kubelet has not said how`);
+    if (!pods.every((pod) => isReady(pod) || isDeleting(pod))) return notYet(describePods(pods));
+    const [away] = watchesNotBack(record, watches, restoredMs);
+    if (away) return notYet(away);
+
+    const nowMs = clusterTime(cluster.journal.data.facts).getTime();
+    const mayYetHeal = (watch: ApiRequest): boolean =>
+      watch.verb === "watch" &&
+      watch.atMs >= Math.max(restoredMs, nowMs - cluster.deadlines.selfHeal) &&
+      isTouchedRevision(watch.revision ?? 0, { touchedAt: restore?.touchedAt, revisions }) &&
+      record.pods.some(({ uid, process }) => uid === watch.stream.podUid && process === "runs") &&
+      !watches.some(({ stream, atMs }) => stream === watch.stream && atMs > watch.atMs);
+    const suspect = watches.find(mayYetHeal);
+    return suspect && notYet(`${this.title} may yet notice that its watch of ${suspect.stream.resource} is stale`);
+  }
+
+  private async lookAtProcesses(pods: Pod[]): Promise<void> {
+    const { record } = this;
+    for (const pod of pods) if (!record.pods.some((one) => isSame(pod, one))) record.pods.push(recordOf(pod));
+    for (const one of record.pods) {
+      const [placed, current] = [this.placed, pods].map((some) => some.find((pod) => isSame(pod, one)));
+      if (!placed) Object.assign(one, current && recordOf(current));
+      if (placed && one.process === "runs") one.process = await processOf(this.cluster, placed, current);
+      if (placed && current && one.process === "ended") one.exit = exitOf(placed, current) ?? one.exit;
+    }
+  }
+
+  private async currentPods(): Promise<Pod[]> {
+    return (await podsOf(this.cluster, this.pinned)) ?? [];
   }
 }

@@ -4,7 +4,7 @@ import { runCheck, unknown, verdictOf } from "../../../checks/check.js";
 import { keyHashesAgree } from "../../../checks/etcd.js";
 import { isReplacement } from "../../../checks/facts.js";
 import { findingsFrom } from "../../../checks/findings.js";
-import { pinnedIn, pinnedRunning } from "../../../checks/pinned.js";
+import { pinnedIn, pinnedRunning, workloadsOf } from "../../../checks/pinned.js";
 import type { CheckResult, Judgement } from "../../../checks/types.js";
 import { strictWatchParts, watchesCurrent, type JudgeOptions } from "../../../checks/watches.js";
 import type { Snapshot } from "../../../snapshot/snapshot.js";
@@ -50,11 +50,13 @@ export function judgeRestore(before: Snapshot, after: Snapshot, { strictWatches 
     checks,
     findings: verdict === "fail" ? findingsFrom(parts) : [],
     staleWatches: staleWatchesOf(after),
+    ...workloadsOf(after, strictWatches ?? false),
     warnings: [
       ...before.warnings.map((warning) => `before: ${warning}`),
       ...after.warnings.map((warning) => `after: ${warning}`),
       ...apiServerWarnings(after),
       ...deletionWarnings(before, after),
+      ...(after.drill?.untouched ?? []),
       ...warnings,
     ],
   };
@@ -92,7 +94,7 @@ function limitsOf(after: Snapshot): Pick<Judgement, "summary" | "warnings"> {
   const { rejoined, behaviour } = after.drill ?? {};
   const untried = (behaviour?.untried ?? []).map((node) => `${node} was not probed: its host key is not trusted`);
   if (!rejoined) return { warnings: untried };
-  // With `--pin` the headline is about those Deployments.
+  // With `--pin` the headline is about those workloads.
   if (pinnedIn(after).length > 0) return { warnings: [...untried, NO_NEW_MACHINE] };
   return {
     warnings: untried,

@@ -1,0 +1,24 @@
+/** The part of a custom resource's OpenAPI schema that says what a value must have. */
+export interface Schema {
+  type?: string;
+  default?: unknown;
+  enum?: unknown[];
+  minimum?: number;
+  minItems?: number;
+  items?: Schema;
+  required?: string[];
+  properties?: Record<string, Schema>;
+  "x-kubernetes-int-or-string"?: boolean;
+}
+
+/** A value with the required fields only. It may still fail a pattern, a validation rule or a webhook. */
+export function leastOf(schema: Schema): unknown {
+  const { type, minimum = 1, minItems = 0, items = {}, required = [], properties = {} } = schema;
+  const given = schema.default ?? schema.enum?.[0];
+  if (given !== undefined) return given;
+  if (type === "string") return "sample";
+  if (type === "boolean") return false;
+  if (type === "integer" || type === "number" || schema["x-kubernetes-int-or-string"]) return Math.max(minimum, 1);
+  if (type === "array") return Array.from({ length: minItems }, () => leastOf(items));
+  return Object.fromEntries(required.map((field) => [field, leastOf(properties[field] ?? {})]));
+}

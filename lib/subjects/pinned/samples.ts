@@ -1,0 +1,119 @@
+// Objects that the drill makes for a pinned pod's watch to see.
+import { KubeError } from "../../access/kube.js";
+import { labelsFor } from "../../checks/selectors.js";
+import { deleteForGood, ignore } from "../../engine/api-operations.js";
+import { unlessDry, type Cluster } from "../../engine/cluster.js";
+import { defineOperation, perform } from "../../engine/operation.js";
+import { collectionOf, fullNameOf, type Resource } from "../../objects/discovery.js";
+import { leastOf, type Schema } from "../../objects/least-object.js";
+import { at, paths } from "../../objects/paths.js";
+import type { KubeObject } from "../../objects/types.js";
+import type { Stream } from "../../snapshot/snapshot.js";
+import { bodyOf, INERT } from "./sample-bodies.js";
+
+interface Wish {
+  /** The watcher's namespace, for a watch of all of them. */
+  home: string;
+  /** `touched` is made before the backup, and `removed` after it. */
+  role: "touched" | "removed";
+  /** The path of an object of that resource, which a custom one may be copied from. */
+  model?: string;
+}
+
+function create(cluster: Cluster, collection: string, object: KubeObject): Promise<KubeObject | undefined> {
+  const { kube } = cluster;
+  return kube.create<KubeObject>(collection, object).catch(async (error: unknown) => {
+    ignore(409)(error);
+    return kube.get<KubeObject>(at(collection, object.metadata.name));
+  });
+}
+
+const describe = ({ path }: { path: string }): string => `CREATE ${path}`;
+
+/** A fresh lab ends with its run. A copy may hold anything, so the journal has only its path. */
+const labSample = defineOperation<{ path: string }, KubeObject | undefined>({
+  name: "lab-sample",
+  describe,
+  apply: () => Promise.resolve(undefined),
+});
+
+/** Any cache that has kept it forgets it only by an event, so the undo makes it once more and deletes it. */
+const clusterSample = defineOperation<{ path: string; collection: string; object: KubeObject }, KubeObject | undefined>(
+  {
+    name: "sample",
+    describe,
+    describeUndo: ({ path }) => `CREATE ${path} again, and DELETE it`,
+    apply: (cluster, { collection, object }) => create(cluster, collection, object),
+    async undo(cluster, { path, collection, object }) {
+      await create(cluster, collection, object).catch(ignore(400, 403, 404, 422));
+      await deleteForGood(cluster, path);
+    },
+  },
+);
+
+/** Creates an object within the watch's selectors. Where it cannot, it says why. */
+export async function createSample(
+  cluster: Cluster,
+  resource: Resource,
+  stream: Stream,
+  wish: Wish,
+): Promise<KubeObject | string> {
+  const { runId, target } = cluster.journal.data;
+  if (target !== "lab" && !INERT.includes(fullNameOf(resource))) return "only on a fresh lab does the drill make one";
+  if (/(^|,)[\w.]+==?/.test(stream.fieldSelector?.replace(/(^|,)metadata\.namespace==?[^,]*/, "") ?? ""))
+    return "the drill makes none for a watch that selects by a field";
+
+  const namespace = resource.namespaced ? (stream.namespace ?? wish.home) : undefined;
+  const name = `quorum-drill-${runId.toLowerCase()}-${wish.role}`;
+  const collection = collectionOf(resource, namespace);
+  const path = at(collection, name);
+  const { metadata: own, ...body } = await bodyFor(cluster, resource, name, wish.model);
+  const labels = { ...labelsFor(stream.labelSelector), ...own?.labels };
+  const object = {
+    ...body,
+    apiVersion: resource.apiVersion,
+    kind: resource.kind,
+    metadata: { namespace, name, labels },
+  };
+
+  const refusal = await unlessDry(cluster, () => refusalOf(cluster, collection, object), undefined);
+  if (refusal) return refusal;
+  const assume = (): KubeObject => object;
+  const made = await (target === "lab"
+    ? perform(cluster, { ...labSample, assume, apply: () => create(cluster, collection, object) }, { path })
+    : perform(cluster, { ...clusterSample, assume }, { path, collection, object }));
+  return made ?? "it was deleted as soon as it was made";
+}
+
+async function bodyFor(
+  { kube }: Cluster,
+  resource: Resource,
+  name: string,
+  model?: string,
+): Promise<Partial<KubeObject>> {
+  interface Definition {
+    spec: { versions: { name: string; schema?: { openAPIV3Schema: Schema } }[] };
+  }
+  const definition =
+    fullNameOf(resource).includes(".") && (await kube.get<Definition>(at(paths.crds, fullNameOf(resource))));
+  if (!definition) return bodyOf(fullNameOf(resource), name);
+  const version = definition.spec.versions.find((one) => resource.apiVersion.endsWith(`/${one.name}`));
+  const schema = version?.schema?.openAPIV3Schema ?? {};
+  // A controller expects a spec, even where the schema does not ask for one.
+  const required = [...(schema.required ?? []), ...(schema.properties?.spec ? ["spec"] : [])];
+  const body = (model && (await kube.get<object>(model))) || (leastOf({ ...schema, required }) as object);
+  return { ...body, metadata: undefined, status: undefined } as Partial<KubeObject>;
+}
+
+function refusalOf({ kube }: Cluster, collection: string, object: KubeObject): Promise<string | undefined> {
+  return kube
+    .with({ forbiddenGraceMs: 0 })
+    .create(collection, object, { dryRun: "All" })
+    .then(
+      () => undefined,
+      (error: unknown) => {
+        if (!(error instanceof KubeError) || error.status === undefined) throw error;
+        return `the API server answers ${error.status} to the one that the drill would make`;
+      },
+    );
+}
