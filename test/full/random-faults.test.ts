@@ -55,7 +55,7 @@ describe("each check of random-faults fails on a real fault:", () => {
     expect([run.measured.faults, journal.finished]).to.eql([0, true]);
   });
 
-  it("an evicted workload with nowhere to go is not Ready", async () => {
+  it("an evicted workload whose ConfigMap is gone is not Ready", async () => {
     const { run } = await drill(1, `${HARMFUL} --schedule evict ${GREETER}`);
     expect(failed(run)).to.eql(["pinned-running"]);
   });

@@ -1,12 +1,13 @@
 import { expect } from "chai";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { junitFile } from "../../lib/report/file-names.js";
 import { drill, quorumDrill } from "../support/cli.js";
 import { controllers, outcomesOf } from "../support/controllers.js";
 
 describe("several controllers of a team, with no --touch", () => {
   it("each get a verdict, a remedy, a JUnit case and a lane for each pod", async () => {
-    const { run, folder, text } = await drill(
+    const { run, result, folder, text } = await drill(
       1,
       controllers({
         db: { kind: "StatefulSet", args: ["--poll", "--selector=tier in (gold)"] },
@@ -28,7 +29,7 @@ describe("several controllers of a team, with no --touch", () => {
 
     const lanes = run.timeline.intervals.filter(({ kind }) => kind === "pod").map(({ subject }) => subject);
     expect([...new Set(lanes)]).to.have.members(run.workloads.flatMap(({ pods }) => pods.map(({ name }) => name)));
-    const junit = readFileSync(join(folder, "junit_quorum-drill.xml"), "utf8");
+    const junit = readFileSync(join(folder, junitFile(result.startedAt)), "utf8");
     expect(junit).to.match(
       /StatefulSet greeter\/db"[^>]*><failure message="the pod db-0 resumed its watch of greetings/,
     );

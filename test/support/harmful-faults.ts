@@ -7,7 +7,6 @@ import {
   judgeRandomFaults,
   letTimePass,
   needs,
-  patchObject,
   pause,
   randomFaults,
   runScheduleUnderLoad,
@@ -63,12 +62,7 @@ defineFault({
   name: "evict",
   draw: () => ({}),
   async inject({ cluster }) {
-    for (const { metadata } of (
-      await cluster.kube.list("/api/v1/nodes", { labelSelector: "node-role.kubernetes.io/worker" })
-    ).items) {
-      const [change, back] = [true, null].map((unschedulable) => ({ spec: { unschedulable } }));
-      await patchObject(cluster, `/api/v1/nodes/${metadata.name}`, change, back);
-    }
+    await cluster.kube.delete("/api/v1/namespaces/greeter/configmaps/greeter");
     await cluster.kube.delete("/api/v1/namespaces/greeter/pods");
   },
 });

@@ -76,6 +76,9 @@ function fit(original: Manifest, lab: Lab, warn: Warn): Manifest {
     return { name: volume.name, emptyDir: {} };
   });
   fitContainers(object, spec, lab, warn);
+  // A real node has only this machine's cores to offer, and a drill puts every replica on one node.
+  for (const { resources } of lab.images ? (spec.containers ?? []) : [])
+    if (resources?.requests?.cpu ?? resources?.limits?.cpu) resources.requests = { ...resources.requests, cpu: "1m" };
   return object;
 }
 
@@ -90,13 +93,13 @@ function fitContainers(object: Manifest, spec: PodSpec, { binaries, images, ownI
   const loaded = ownImages.length > 0 ? `. The archives hold ${ownImages.join(", ")}` : "";
 
   spec.containers = spec.containers?.map((container) => {
-    const { name, image = "its image" } = container;
+    const { name } = container;
     const hasBinary = isReplaced({ namespace, workload, container: name }, { binaries });
     const shipped = hasBinary ? undefined : asShipped(container);
     if (!hasBinary && !shipped) {
       warn(
         `the container ${name} of ${titleOf(object)} has no binary, and runs nothing. ` +
-          `To run it, give --lab-bin ${workload}/${name}=<path>, or --lab-image with an archive of ${image}${loaded}`,
+          `To run it, give --lab-bin ${workload}/${name}=<path>, or its image with --lab-image${loaded}`,
       );
     }
     return shipped ?? (images ? withLabImage(container, imageKey(namespace, name, workload), images) : container);

@@ -56,6 +56,7 @@ export interface Request {
   resource?: "machines" | "nodes" | "certificatesigningrequests";
   path?: string;
   user?: string;
+  pod?: string;
   address?: string;
   code?: number;
   ended?: number;
@@ -181,13 +182,13 @@ export class Cluster {
     this.log(time, `Reconciling CSR: ${csr}`, `${csr}: ${why}`, `${csr}: CSR not authorized`);
   }
 
-  request({ time, query, resource = "machines", path, user, address, code = 200, ended }: Request): void {
+  request({ time, query, resource = "machines", path, user, pod, address, code = 200, ended }: Request): void {
     const verb = query.includes("watch=true") ? "watch" : "list";
     const event = {
       auditID: randomUUID(),
       requestURI: `${path ?? PATHS[resource]}?${query}`,
       verb,
-      user: { username: user ?? APPROVER.user },
+      user: { username: user ?? APPROVER.user, extra: pod && { "authentication.kubernetes.io/pod-uid": [pod] } },
       sourceIPs: [address ?? "10.0.0.0"],
       responseStatus: { code },
       requestReceivedTimestamp: at(time),

@@ -1,23 +1,15 @@
 import { expect } from "chai";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+
 import { readConfig, readSuites } from "../../../lib/config/config.js";
 import { readManifests } from "../../../lib/config/manifests.js";
 import { rerunCommand } from "../../../lib/config/rerun.js";
 import { fingerprintOf } from "../../../lib/hunt/fingerprint.js";
 import { planRuns } from "../../../lib/hunt/plan.js";
+import { requireUsableOptions } from "../../../lib/lab/requirements.js";
 import { RefusedError } from "../../../lib/support/errors.js";
-import { newFolder, quorumDrill } from "../../support/cli.js";
+import { quorumDrill } from "../../support/cli.js";
+import { folderWith } from "../../support/manifests.js";
 import { settingsOf } from "./settings.js";
-
-function folderWith(files: Record<string, string | Buffer>) {
-  const folder = newFolder();
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-  return folder;
-}
 
 const deployment = (name: string, namespace = "shop") =>
   JSON.stringify({
@@ -108,7 +100,18 @@ describe("--pin and --touch", () => {
     );
   });
 
-  it("must name a Deployment of the manifests for doctor to pass a lab", async () => {
+  it("have auto by default with --pin, and a rerun command that keeps what was asked for", () => {
+    const rerunOf = (flags) => {
+      const config = read({ seed: "1", ...flags });
+      return [config.plans[0].touch, /--touch \S+/.exec(rerunCommand(config, config.plans[0]))?.[0]];
+    };
+    expect(rerunOf({ pin: "a/b" })).to.eql([["auto"], undefined]);
+    expect(rerunOf({ pin: "a/b", touch: "nodes,machines" })).to.eql([["machines", "nodes"], "--touch machines,nodes"]);
+    expect(rerunOf({ pin: "a/b", touch: "widgets, Auto" })).to.eql([["auto", "widgets"], "--touch auto,widgets"]);
+    expect(rerunOf({})).to.eql([["machines", "nodes"], undefined]);
+  });
+
+  it("must name a workload of the manifests for doctor to pass a lab", async () => {
     const manifests = folderWith({
       "a.json": deployment("web"),
       "b.json": deployment("store").replace("Deployment", "StatefulSet"),
@@ -118,7 +121,9 @@ describe("--pin and --touch", () => {
       return { code, ...JSON.parse(stdout).checks.find(({ name }) => name.includes("--pin")) };
     };
     const [right, misspelt, otherKind, bare] = await Promise.all([
-      ...["shop/web", "shop/web,shop/wbe", "shop/store"].map((pin) => findingFor(pin, "--lab-apply", manifests)),
+      ...["shop/web,shop/store,shop/statefulset/store", "shop/web,shop/wbe", "shop/daemonset/store"].map((pin) =>
+        findingFor(pin, "--lab-apply", manifests),
+      ),
       findingFor("shop/web"),
     ]);
     expect(right.status).to.equal("pass");
@@ -129,6 +134,27 @@ describe("--pin and --touch", () => {
   for (const flags of [{ pin: "web" }, { pin: "a/b/c" }, { pin: "../b" }, { touch: "a/../b" }, { touch: "a?b" }]) {
     it(`refuse ${JSON.stringify(flags)}`, () => expect(refusalOf(() => read(flags))).to.match(/names no .* Write/));
   }
+});
+
+describe("--lab-kubernetes and --lab-image", () => {
+  it("come back in the rerun command, and an image makes the nodes real", () => {
+    const config = read({ "lab-kubernetes": " v1.33 ", "lab-image": "/a b.tar", seed: "1" });
+    expect(config.lab).to.deep.include({ kubernetes: "1.33", nodes: "real" });
+    expect(rerunCommand(config, config.plans[0])).to.match(/--lab-kubernetes 1.33 --lab-image '\/a b.tar'$/);
+  });
+
+  for (const version of ["1.20", "1.3", "2.0", "latest", "1.21.x", "1.21;x"]) {
+    it(`refuse the version ${version}`, () =>
+      expect(refusalOf(() => read({ "lab-kubernetes": version }))).to.include("no version from 1.21 on"));
+  }
+
+  it("refuse what cannot run together", () => {
+    const image = { "lab-image": "/a.tar" };
+    expect(refusalOf(() => read({ ...image, "lab-nodes": "simulated" }))).to.include("cannot work with --lab-image");
+    expect(refusalOf(() => requireUsableOptions(read(image).lab))).to.include("the lab pulls no image");
+    const old = read({ "lab-nodes": "real", "lab-kubernetes": "1.21" }).lab;
+    expect(refusalOf(() => requireUsableOptions(old))).to.include("real nodes need Kubernetes 1.32");
+  });
 });
 
 describe("the names of suites", () => {

@@ -37,7 +37,7 @@ async function begin(kill: string, distribution: string, options: ModelOptions =
     plan: journal.data.plan,
     note: nothing,
     requireTimeLeft: nothing,
-    evidence: { observed: {}, keepLogs: nothing, keepCsrs: nothing },
+    evidence: { observed: {}, add: nothing, keepLogs: nothing, keepCsrs: nothing },
     monitor: { revision: nothing, enter: nothing, leave: nothing },
   });
   await perform(cluster, lock, { runId: data.runId });

@@ -31,10 +31,24 @@ describe("a user's manifests in the lab", () => {
   it("give a warning for each thing that the lab does not do", () => {
     expect(warnings).to.deep.equal([
       "the volume data of Deployment web is an empty folder",
-      "the container proxy of Deployment web has no binary, and runs nothing. To run it, give --lab-bin web/proxy=<path>",
-      "the init container migrate of Deployment web is not run",
-      "ValidatingWebhookConfiguration hook is left out: the lab cannot route to its Service",
+      "the container proxy of Deployment web has no binary, and runs nothing. To run it, give --lab-bin web/proxy=<path>, or its image with --lab-image",
+      "the init container migrate of Deployment web is not run: it needs real nodes and its image, so add --lab-image",
+      "ValidatingWebhookConfiguration hook is left out: it needs real nodes, so add --lab-nodes real or --lab-image",
     ]);
+  });
+
+  it("run as shipped on real nodes, where their images are loaded", () => {
+    const container = { name: "manager", image: "web:v2", command: ["/web"], imagePullPolicy: "Always" };
+    const pod = { initContainers: [{ name: "migrate", image: "web" }], containers: [container] };
+    const shipped = manifests.with(0, { file: "a.yaml", object: { ...objects[0], spec: { template: { spec: pod } } } });
+    const [image, said] = ["docker.io/library/web:latest", []];
+    const all = fitToLab(shipped, { binaries: {}, images: {}, ownImages: [image] }, (text) => said.push(text));
+    expect(all.map(({ object }) => object.metadata.name)).to.eql(["shop", "key", "web", "hook"]);
+    expect(all[2].object.spec.template.spec).to.deep.include({
+      containers: [{ ...container, image, imagePullPolicy: "Never" }],
+      initContainers: [{ name: "migrate", image, imagePullPolicy: "Never" }],
+    });
+    expect(said).to.eql([`the container manager of Deployment web runs ${image} in place of web:v2`]);
   });
 
   it("have an empty folder for each claim of a StatefulSet", () => {
