@@ -10,7 +10,8 @@ describe("quorum restore", () => {
       const before = await step("gather the before snapshot", () => evidence.gather("before"));
       const outage = new Outage(run);
 
-      if (plan.approver) await step("place the approver", () => outage.placeSubjects());
+      if (plan.approver)
+        await step(plan.pin ? "place the controllers" : "place the approver", () => outage.placeSubjects());
       await step("back up etcd", () => outage.backUp());
       await step("open the revision gap", () => outage.openGap());
       await step("start the probes", () => outage.plantProbes());

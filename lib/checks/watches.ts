@@ -19,7 +19,7 @@ export const watchesCurrent: Check<Snapshot> = {
     const pinned = pinnedIn(snapshot);
     const faults =
       pinned.length > 0
-        ? pinned.flatMap((one) => staleWatchesIn(one, snapshot)).map(({ watch }) => describeStaleWatch(watch))
+        ? pinned.flatMap((one) => staleWatchesIn(one, snapshot).map(({ watch }) => describeStaleWatch(watch, one.name)))
         : [
             ...staleWatchesOf(snapshot).map((watch) => describeStaleWatch(watch)),
             ...staleServerCaches(snapshot).map(({ evidence }) => evidence.text),

@@ -1,3 +1,4 @@
+import { groupBy } from "../support/group-by.js";
 import { pastLimit, type Limits } from "./limits.js";
 import { prune } from "./shape.js";
 import type { ApiRequest, Source, Stream, Traffic } from "./snapshot.js";
@@ -29,7 +30,9 @@ const CLIENT_STATUS = /\] (?:Response Status: |"Response" status=")(\d*)/;
 
 /** Collects lists and watches, from audit logs or from clients' own logs. */
 export class RequestCollector {
-  readonly requests: ApiRequest[] = [];
+  readonly #answered: ApiRequest[] = [];
+  /** Watches of which only the arrival is logged so far. */
+  readonly #received = new Map<string, ApiRequest>();
   readonly nodeDeletions: Traffic["nodeDeletions"] = [];
   readonly refusals: NonNullable<Traffic["refusals"]> = [];
   readonly #streams = new Map<string, Stream>();
@@ -38,6 +41,15 @@ export class RequestCollector {
   #awaitingStatus: { uri: string; source: Source; text: string } | undefined;
 
   constructor(private readonly limits: Limits) {}
+
+  /** An old API server, such as 1.21, logs the answer to a watch only when it ends. Until then its arrival stands for it. */
+  get requests(): ApiRequest[] {
+    if (this.#received.size === 0) return this.#answered;
+    // The answer may be in a file that was read earlier.
+    const answered = groupBy([...this.#answered, ...this.refusals], ({ atMs }) => atMs);
+    const isOpen = ({ atMs, stream }: ApiRequest): boolean => !answered.get(atMs)?.some((one) => one.stream === stream);
+    return [...this.#answered, ...[...this.#received.values()].filter(isOpen)];
+  }
 
   /** False if the line is not an audit event. */
   addAuditLine(text: string, source: Source): boolean {
@@ -55,7 +67,10 @@ export class RequestCollector {
     if (!event?.requestURI || atMs === undefined) return false;
     const code = event.responseStatus?.code ?? 0;
     const isRefusedWatch = code >= 400 && event.verb === "watch";
-    if ((code < 200 || code > 299) && !isRefusedWatch) return true;
+    const isArrival = event.stage === "RequestReceived" && event.verb === "watch";
+    const id = `${event.auditID} ${atMs}`;
+    if (this.#received.size > 0) this.#received.delete(id);
+    if ((code < 200 || code > 299) && !isRefusedWatch && !isArrival) return true;
 
     if (event.verb === "delete") {
       const node = /^\/api\/v1\/nodes\/([^/?]+)/.exec(event.requestURI)?.[1];
@@ -67,6 +82,10 @@ export class RequestCollector {
     const client = { user: event.user?.username ?? "", process, ...(podUid && { podUid }) };
     const request = this.#parse(client, event.requestURI, atMs, source);
     if (!request) return true;
+    if (isArrival) {
+      if (this.#received.size < this.limits.requests) this.#received.set(id, request);
+      return true;
+    }
     if (isRefusedWatch) {
       // Only those that resume say anything about a cache, and a client with no rights can make the others without end.
       if (request.verb === "watch" && this.refusals.length < this.limits.requests)
@@ -74,7 +93,7 @@ export class RequestCollector {
       return true;
     }
     if (event.stage !== "ResponseStarted") request.endedMs = parseTime(event.stageTimestamp);
-    if (event.verb === "watch" && event.auditID) this.#addWatchStage(`${event.auditID} ${atMs}`, request);
+    if (event.verb === "watch" && event.auditID) this.#addWatchStage(id, request);
     else this.#add(request);
     return true;
   }
@@ -109,7 +128,7 @@ export class RequestCollector {
   }
 
   #add(request: ApiRequest): void {
-    if (this.requests.push(request) > this.limits.requests) {
+    if (this.#answered.push(request) > this.limits.requests) {
       throw pastLimit(`the logs hold more than ${this.limits.requests} lists and watches, at ${request.file}`);
     }
   }

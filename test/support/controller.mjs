@@ -45,7 +45,8 @@ async function lead() {
     const old = await leases.readNamespacedLease({ namespace, name }).catch((error) => {
       if (error.code !== 404) throw error;
     });
-    if (old && old.spec.holderIdentity !== holderIdentity && Date.now() - old.spec.renewTime < 5000) return false;
+    if (old && old.spec.holderIdentity !== holderIdentity && Date.now() - Date.parse(old.spec.renewTime) < 5000)
+      return false;
     const spec = { holderIdentity, leaseDurationSeconds: 5, renewTime: new V1MicroTime() };
     const request = { namespace, name, body: { metadata: old?.metadata ?? { name }, spec } };
     return old ? leases.replaceNamespacedLease(request) : leases.createNamespacedLease(request);

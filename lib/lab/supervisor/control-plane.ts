@@ -31,10 +31,12 @@ export const CONTROLLERS = [
 
 const SERVICE_CONTROLLERS = ["endpoint", "endpointslice", "endpointslicemirroring"];
 
-function controllersOf({ programs, nodePrograms, options }: LabSpec): string[] {
+const minorOf = ({ programs }: LabSpec): number => Number(programs.kubernetes.split(".")[1]);
+
+function controllersOf(spec: LabSpec): string[] {
   // Before 1.29 it is part of nodelifecycle.
-  const hasTaintEviction = Number(programs.kubernetes.split(".")[1]) >= 29;
-  const servesPods = nodePrograms !== undefined || options.manifests !== undefined;
+  const hasTaintEviction = minorOf(spec) >= 29;
+  const servesPods = spec.nodePrograms !== undefined || spec.options.manifests !== undefined;
   return [
     ...CONTROLLERS.filter((name) => hasTaintEviction || name !== "taint-eviction-controller"),
     ...(servesPods ? SERVICE_CONTROLLERS : []),
@@ -164,7 +166,7 @@ function apiServerFlags(host: Host, etcd: Record<string, string>): string[] {
     "kubelet-client-certificate": `${API_CERTS}/admin.crt`,
     "kubelet-client-key": `${API_CERTS}/admin.key`,
     "kubelet-preferred-address-types": "InternalIP",
-    "audit-policy-file": "/opt/lab/audit-policy.yaml",
+    "audit-policy-file": `/opt/lab/audit-policy${minorOf(host.spec) < 29 ? "-old" : ""}.yaml`,
     "audit-log-path": `${AUDIT_LOGS}/audit.log`,
     "audit-log-maxsize": 100,
     "audit-log-maxbackup": 2,

@@ -35,7 +35,10 @@ export class OpenWatches {
     const watches = logs.flat().filter(({ stream }) => dryRun ?? uids.includes(stream.podUid));
     const sinceMs = clusterTime(facts).getTime() - REOPENS_WITHIN_MS;
     for (const [key, ofStream] of groupBy(watches, ({ stream }) => JSON.stringify(stream))) {
-      const stream = ofStream.find(({ endedMs = Infinity }) => endedMs > sinceMs)?.stream;
+      // One that ran until its timeout was opened again, which an old API server has not logged yet.
+      const stream = ofStream.find(
+        ({ atMs, endedMs = Infinity, timeoutMs = Infinity }) => endedMs > sinceMs || endedMs - atMs >= timeoutMs,
+      )?.stream;
       if (stream) this.open.set(key, stream);
       else this.open.delete(key);
     }

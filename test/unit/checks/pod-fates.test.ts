@@ -187,3 +187,17 @@ describe("workloads that share a service account", () => {
     );
   });
 });
+
+describe("a watch of which only the arrival is logged, as by Kubernetes 1.21", () => {
+  const arrivesAt = (cluster, code?: number) => {
+    cluster.watch(103, 640, by("a", { code }));
+    const answer = JSON.parse(cluster.auditLines.pop());
+    const arrival = { ...answer, stage: "RequestReceived", responseStatus: undefined };
+    cluster.auditLines.push(...[...(code ? [answer] : []), arrival].map((event) => JSON.stringify(event)));
+  };
+
+  it("counts as open, unless its refusal is logged too", async () => {
+    expect(await fatesAfter((cluster) => arrivesAt(cluster))).to.equal("fail stale stale");
+    expect(await fatesAfter((cluster) => arrivesAt(cluster, 429))).to.equal("unknown not-exposed forced");
+  });
+});
