@@ -19,6 +19,9 @@ const { values: flags } = parseArgs({
     selector: { type: "string" },
   },
 });
+/** Less than the Lease's five seconds, and than the time for which a restore takes the API away. */
+const RENEW_DEADLINE_MS = 4000;
+
 const config = new KubeConfig();
 config.loadFromCluster();
 const api = config.makeApiClient(CustomObjectsApi);
@@ -51,12 +54,10 @@ async function lead() {
     const request = { namespace, name, body: { metadata: old?.metadata ?? { name }, spec } };
     return old ? leases.replaceNamespacedLease(request) : leases.createNamespacedLease(request);
   };
-  const tryTo = () => Promise.race([take().catch(() => false), sleep(3000)]);
+  const tryTo = () => Promise.race([take().catch(console.log), sleep(RENEW_DEADLINE_MS)]);
   while (!(await tryTo())) await sleep(500);
-  void (async () => {
-    while (await tryTo()) await sleep(1000);
-    process.exit(1);
-  })();
+  const resign = setTimeout(() => process.exit(1), RENEW_DEADLINE_MS);
+  setInterval(async () => (await tryTo()) && resign.refresh(), 500);
 }
 
 await sleep(Number(flags["start-after"]));

@@ -13,11 +13,11 @@ const isOfCertManager = ({ apiVersion, kind }: Manifest): boolean =>
 
 function requestOf(object: Manifest): { secretName?: string; dnsNames?: string[] } {
   if (isOfCertManager(object)) return (object.spec ?? {}) as ReturnType<typeof requestOf>;
-  const { name, annotations = {} } = object.metadata;
+  const { name, annotations } = object.metadata;
   if (object.kind !== "Service") return {};
   const host = `${name}.${namespaceOf(object)}.svc`;
   return {
-    secretName: SERVING_SECRET.map((key) => annotations[key]).find(Boolean),
+    secretName: SERVING_SECRET.map((key) => annotations?.[key]).find(Boolean),
     dnsNames: [host, `${host}.cluster.local`],
   };
 }
@@ -41,7 +41,7 @@ export async function withCertificates(manifests: OwnManifest[]): Promise<OwnMan
     const { secretName: name, dnsNames: names } = requestOf(object);
     const namespace = namespaceOf(object);
     if (name === undefined || has("Secret", name, namespace)) continue;
-    const { cert, key } = await authority.issue(name, { names });
+    const { cert, key } = await authority.issue(name, { names: names ?? [] });
     const data = { "tls.crt": btoa(cert), "tls.key": btoa(key), "ca.crt": btoa(authority.pair.cert) };
     const secret = { apiVersion: "v1", kind: "Secret", metadata: { namespace, name }, type: "kubernetes.io/tls", data };
     result.push({ file, object: secret });

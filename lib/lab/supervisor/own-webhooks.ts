@@ -33,7 +33,7 @@ export function needsWebhook({ apiVersion }: Manifest, manifests: OwnManifest[])
     ({ object }) =>
       object.kind === "CustomResourceDefinition" && object.metadata.name.replace(/^[^.]*\./, "") === group,
   );
-  const rules = manifests.flatMap(({ object }) => webhooksOf(object)).flatMap(({ rules = [] }) => rules);
+  const rules = manifests.flatMap(({ object }) => webhooksOf(object)).flatMap(({ rules }) => rules ?? []);
   return definitions.some(
     ({ object }) => webhooksOf(object).length > 0 || rules.some(({ apiGroups }) => apiGroups?.includes(group)),
   );

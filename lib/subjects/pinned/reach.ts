@@ -51,7 +51,9 @@ export class Reach {
     for (const { watches, pinned } of this.pins) {
       for (const stream of watches.streams) {
         const touch = touches.find((one) => sees(stream, one));
-        if (!touch || doomed.some((one) => sees(stream, one))) continue;
+        // In each watcher's own namespace, where they can refer to each other.
+        const homes = [undefined, stream.namespace ?? pinned.namespace];
+        if (!touch || doomed.some((one) => sees(stream, one) && homes.includes(one.namespace))) continue;
         const wish = { home: pinned.namespace, role: "removed", model: pathOfRef(touch) } as const;
         const made = await createSample(cluster, touch.resource, stream, wish);
         if (typeof made !== "string") doomed.push({ ...refOf(touch.resource, made), revision: revisionOf(made) });

@@ -1,4 +1,5 @@
 // Objects that the drill makes for a pinned pod's watch to see.
+import { createHash } from "node:crypto";
 import { KubeError } from "../../access/kube.js";
 import { labelsFor } from "../../checks/selectors.js";
 import { deleteForGood, ignore } from "../../engine/api-operations.js";
@@ -64,11 +65,15 @@ export async function createSample(
     return "the drill makes none for a watch that selects by a field";
 
   const namespace = resource.namespaced ? (stream.namespace ?? wish.home) : undefined;
-  const name = `quorum-drill-${runId.toLowerCase()}-${wish.role}`;
+  const selected = labelsFor(stream.labelSelector);
+  // Watches that select other labels each need an object of their own.
+  const mark =
+    Object.keys(selected).length > 0 && createHash("sha256").update(JSON.stringify(selected)).digest("hex").slice(0, 4);
+  const name = ["quorum-drill", runId.toLowerCase(), mark, wish.role].filter(Boolean).join("-");
   const collection = collectionOf(resource, namespace);
   const path = at(collection, name);
   const { metadata: own, ...body } = await bodyFor(cluster, resource, name, wish.model);
-  const labels = { ...labelsFor(stream.labelSelector), ...own?.labels };
+  const labels = { ...own?.labels, ...selected };
   const object = {
     ...body,
     apiVersion: resource.apiVersion,

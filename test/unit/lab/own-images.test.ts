@@ -67,6 +67,7 @@ describe("a team's webhook", () => {
     webhooks: [{ clientConfig: {}, rules: [{ apiGroups: ["example.com", ""] }] }],
   });
   const filed = (...objects) => objects.map((object) => ({ file: "a.yaml", object }));
+  const FROM_HELM = shopObject("Service", "bare", { metadata: { name: "bare", annotations: null } });
   const issuers = {
     "cert-manager": [
       hook({ "cert-manager.io/inject-ca-from": "shop/serving" }),
@@ -88,7 +89,7 @@ describe("a team's webhook", () => {
   };
   for (const [issuer, objects] of Object.entries(issuers)) {
     it(`gets the certificate and the CA that ${issuer} would give it`, async () => {
-      const result = (await withCertificates(filed(...objects))).map(({ object }) => object);
+      const result = (await withCertificates(filed(...objects.toSpliced(1, 0, FROM_HELM)))).map(({ object }) => object);
       const authority = new X509Certificate(atob(result[0].webhooks[0].clientConfig.caBundle));
       const certificate = new X509Certificate(atob(result.at(-1).data["tls.crt"]));
       expect(result.at(-1).metadata).to.eql({ namespace: "shop", name: "tls" });
