@@ -104,9 +104,7 @@ async function bodyFor(
   if (!definition) return bodyOf(fullNameOf(resource), name);
   const version = definition.spec.versions.find((one) => resource.apiVersion.endsWith(`/${one.name}`));
   const schema = version?.schema?.openAPIV3Schema ?? {};
-  // A controller expects a spec, even where the schema does not ask for one.
-  const required = [...(schema.required ?? []), ...(schema.properties?.spec ? ["spec"] : [])];
-  const body = (model && (await kube.get<object>(model))) || (leastOf({ ...schema, required }) as object);
+  const body = (model && (await kube.get<object>(model))) || (leastOf(schema) as object);
   return { ...body, metadata: undefined, status: undefined } as Partial<KubeObject>;
 }
 
