@@ -31,7 +31,7 @@ export function pinnedAdvice({ name, kind = "Deployment" }: PinnedRecord, distri
   return {
     inference:
       `The restore moved etcd's revision backwards, and ${name} resumed its watch from the old, higher revision. ` +
-      "Its cache stays wrong until it is restarted. To prevent this, bump the revision in the restore, or make the " +
+      "Its cache is wrong until it next relists, which a restart makes it do. To prevent this, bump the revision in the restore, or make the " +
       "controller relist after a lost connection: see docs/fixing-stale-watches.md in this package.",
     remedy: () => client("-n", namespace, "rollout", "restart", `${kind.toLowerCase()}/${rest.at(-1)}`),
   };

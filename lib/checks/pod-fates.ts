@@ -24,6 +24,7 @@ export interface PodFate {
 const LONG_OUTAGE_MS = seconds(30);
 /** From here on an exit code says that a signal ended the process. */
 const SIGNAL_CODES = 128;
+const USERS_OF_A_SHUTDOWN = 4;
 
 export const resourceOf = ({ resource, group }: Stream): string => qualifiedName(resource, group);
 
@@ -59,6 +60,11 @@ export function staleWatchesIn(workload: PinnedRecord, snapshot: Snapshot): Cens
 function wasGivenUp({ first, last, healedAtMs }: Chain, { exit }: PinnedPod, snapshot: Snapshot): boolean {
   const { endedMs, timeoutMs = Infinity } = last;
   if (endedMs === undefined || endedMs - last.atMs > timeoutMs - SECOND_MS) return false;
+  // An API server that stops ends every watch at once, and what the client meets next is in another master's log.
+  const endedToo = (snapshot.traffic?.requests ?? []).filter(
+    (one) => one.verb.startsWith("watch") && Math.abs((one.endedMs ?? 0) - endedMs) < SECOND_MS / 2,
+  );
+  if (new Set(endedToo.map(({ stream }) => stream.user)).size >= USERS_OF_A_SHUTDOWN) return false;
   const exitMs = exit && exit.code < SIGNAL_CODES ? parseTime(exit.at) : undefined;
   const untilMs = first.atMs + (snapshot.drill?.restore?.graceMs ?? 0);
   const isPrompted = (atMs: number): boolean =>

@@ -1,6 +1,8 @@
 import { expect } from "chai";
-import { symlinkSync } from "node:fs";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { imageArchive } from "../../lib/lab/real/image-archive.js";
 import { packagePath } from "../../lib/support/package-root.js";
 import { installNodePrograms } from "../support/install.js";
 import { useLab, type Lab } from "../support/lab.js";
@@ -103,6 +105,13 @@ for (const nodes of ["simulated", "real"]) {
       ]);
     });
 
+    it("get their EndpointSlices", async () => {
+      const slices = () => lab.items("endpointslices", "-n", "shop", "-l", "kubernetes.io/service-name=front-door");
+      await until("a ready endpoint", async () => (await slices())[0]?.endpoints?.[0].conditions.ready === true);
+      const [[{ endpoints, ports }], { status }] = await Promise.all([slices(), podOf("project")]);
+      expect([endpoints[0].addresses, ports[0].port]).to.eql([[status.podIP], 8080]);
+    });
+
     it("run a folder, with its packages and its files", async () => {
       expect(await reportOf(lab, "project")).to.deep.equal(["from a package", "from a file", "--flag"]);
     });
@@ -112,3 +121,68 @@ for (const nodes of ["simulated", "real"]) {
     });
   });
 }
+
+describe("a team's image on real nodes", () => {
+  const server = `#!/usr/bin/env node
+const { readFileSync: read } = require("fs");
+require("https").createServer({ cert: read("/tls/tls.crt"), key: read("/tls/tls.key") }, async (request, reply) => {
+  if (request.method === "GET") return reply.end();
+  const review = await require("stream/consumers").json(request);
+  const patch = btoa(JSON.stringify([{ op: "add", path: "/spec/name", value: read("/data/name", "utf8") }]));
+  reply.end(JSON.stringify({ ...review, response: { uid: review.request.uid, allowed: true, patchType: "JSONPatch", patch } }));
+}).listen(9443);`;
+  const archive = fileWith("image.tar.gz", "");
+  const volumeMounts = ["tls", "data"].map((name) => ({ name, mountPath: `/${name}` }));
+  const image = { image: "example.com/hook:v1", imagePullPolicy: "Always", volumeMounts };
+  const objects = [
+    shopDeployment("hook", {
+      initContainers: [{ name: "init", ...image, command: ["sh", "-c", "printf admitted >/data/name"] }],
+      containers: [
+        {
+          name: "hook",
+          ...image,
+          resources: { requests: { cpu: "64" } },
+          readinessProbe: { httpGet: { port: 9443, scheme: "HTTPS" }, periodSeconds: 1 },
+        },
+      ],
+      volumes: [
+        { name: "tls", secret: { secretName: "tls" } },
+        { name: "data", emptyDir: {} },
+      ],
+    }),
+    shopObject("Service", "hook", { spec: { selector: { name: "hook" }, ports: [{ port: 443, targetPort: 9443 }] } }),
+    shopObject("Certificate", "tls", {
+      apiVersion: "cert-manager.io/v1",
+      spec: { secretName: "tls", dnsNames: ["hook.shop.svc"] },
+    }),
+    {
+      apiVersion: "admissionregistration.k8s.io/v1",
+      kind: "MutatingWebhookConfiguration",
+      metadata: { name: "hook", annotations: { "cert-manager.io/inject-ca-from": "shop/tls" } },
+      webhooks: [
+        {
+          name: "greetings.example.com",
+          admissionReviewVersions: ["v1"],
+          sideEffects: "None",
+          clientConfig: { service: { namespace: "shop", name: "hook" } },
+          rules: [
+            { apiGroups: ["example.com"], apiVersions: ["v1"], resources: ["greetings"], operations: ["CREATE"] },
+          ],
+        },
+      ],
+    },
+  ];
+  before(installNodePrograms);
+  before(async () => {
+    const built = { name: image.image, shell: true, entrypoint: ["/server"], scripts: { "/server": server } };
+    writeFileSync(archive, gzipSync(await imageArchive([built])));
+  });
+  const greetings = ["crd", "sample"].map((name) => packagePath("examples", "greeter", "deploy", `${name}.yaml`));
+  const lab = useLab(
+    `--lab-image ${archive} --lab-apply ${[...greetings, manifestFile(objects)].join(" --lab-apply ")}`,
+  );
+
+  it("runs as shipped, with its init container and its probe, and its webhook admits the samples", async () => {
+    expect((await lab.items("greetings", "-A"))[0].spec.name).to.equal("admitted");
+  });
+});

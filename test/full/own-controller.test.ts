@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../lib/support/package-root.js";
 import { causesOf, drill, newFolder, opsOf, quorumDrill, startDrill } from "../support/cli.js";
+import { dryRuns, expectAsListed } from "../support/dry-run.js";
 import { useLab } from "../support/lab.js";
 import { until } from "../support/loopback.js";
 
@@ -112,8 +113,8 @@ describe("a lab with a team's own manifests", () => {
   });
 
   it("kills nothing when the pinned one does not watch what is touched", async () => {
-    const { result, journal } = await drill(3, "--pin greeter/greeter", lab.env);
-    expect(result.error.remedy).to.include("Give --touch one that it watches: greetings.example.com");
+    const { result, journal } = await drill(3, "--pin greeter/greeter --touch machines,nodes", lab.env);
+    expect(result.error.remedy).to.include("give --touch one that it watches: greetings.example.com");
     expect(opsOf(journal)).not.to.include("kill");
   });
 
@@ -122,6 +123,16 @@ describe("a lab with a team's own manifests", () => {
     const { result } = await drill(3, "--pin greeter/greeter --touch greetings/shop/far", lab.env);
     await lab.kubectl("delete", "-n", "shop", "greeting/far");
     expect(result.error.message).to.include("watches only some greetings.example.com (namespace greeter)");
+  });
+
+  it("lists what --touch auto would do, does that, and leaves nothing of it", async () => {
+    const flags = "--pin greeter/greeter --strict-watches --settle 1m";
+    const listed = await dryRuns(flags, lab.env);
+    const outcome = await drill(1, flags, lab.env);
+    expectAsListed(outcome, listed);
+    expect(JSON.stringify(listed)).to.include("greetings/early");
+    // On a cluster it makes no custom resource, since a controller may act on one outside the cluster.
+    expect(outcome.run.findings[0].subjects.slice(1)).to.eql(["greeting/greeter/early"]);
   });
 
   it("pins a Deployment that runs on a worker, with two pods, and puts it back", async () => {

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { packagePath } from "../../lib/support/package-root.js";
 import { causesOf, drill } from "../support/cli.js";
 import { controllers, outcomesOf } from "../support/controllers.js";
+import { useLab } from "../support/lab.js";
 
 const POLLING = ["--poll", "--retry-after=30000"];
 
@@ -50,4 +51,19 @@ describe("the example operator", () => {
       });
     });
   }
+});
+
+describe("on a cluster, the object that the restore removes", () => {
+  const [install, pin] = controllers({ web: { args: ["--configmaps"] } }).split(" --pin ");
+  const lab = useLab(install);
+
+  it("stays in a stale cache until the drill's end, when it is made and deleted once more", async () => {
+    const { run } = await drill(1, `--pin ${pin}`, lab.env);
+    const [kept] = run.staleWatches.flatMap((watch) => watch.kept ?? []);
+    const log = await lab.kubectl("logs", "-n", "greeter", "deployment/web");
+    expect(log.match(/\w+ \S+-removed/g)).to.eql(
+      ["add", "delete"].map((event) => `${event} ${kept.split("/").at(-1)}`),
+    );
+    await lab.expectWhole();
+  });
 });

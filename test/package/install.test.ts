@@ -5,7 +5,7 @@ import { packagePath } from "../../lib/support/package-root.js";
 import { causesOf, expectNoSecrets, newFolder, start } from "../support/cli.js";
 import { copyOfCheckout, emptyProject, npmInstall, pack, succeed } from "../support/package.js";
 
-const GREETER = "--lab-apply deploy --lab-bin manager=./operator.mjs --pin greeter/greeter --touch greetings";
+const GREETER = "--lab-apply deploy --lab-bin manager=./operator.mjs --pin greeter/greeter ";
 const USER = "system:serviceaccount:greeter:greeter";
 
 async function run(bin: string, folder: string, exitCode: number, flags: string) {
@@ -64,7 +64,9 @@ describe("the packed tarball", () => {
         ["watches-current"],
         ["revision-rewound"],
       ]);
-      expect(on.findings[0].subjects).to.deep.equal([`user/${USER}`, "greeting/greeter/early"]);
+      expect(on.findings[0].subjects.join()).to.match(
+        new RegExp(`^user/${USER},greeting/greeter/early,greeting/greeter/\\S+-removed$`),
+      );
       expect(on.exposure).to.deep.include({ exposed: true, processSurvived: true, pinned: ["greeter/greeter"] });
       expect(off.verdict).to.equal("pass");
       expect(off.exposure.reasons[0]).to.equal("greeter/greeter died with its master");

@@ -3,7 +3,14 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { CoordinationV1Api, CustomObjectsApi, KubeConfig, makeInformer, V1MicroTime } from "@kubernetes/client-node";
+import {
+  CoordinationV1Api,
+  CoreV1Api,
+  CustomObjectsApi,
+  KubeConfig,
+  makeInformer,
+  V1MicroTime,
+} from "@kubernetes/client-node";
 
 const { values: flags } = parseArgs({
   options: {
@@ -15,7 +22,8 @@ const { values: flags } = parseArgs({
     "relist-on": { type: "string" },
     // It watches only while it holds this Lease, and exits when it cannot renew it.
     lease: { type: "string" },
-    resource: { type: "string", default: "greetings" },
+    // Watches ConfigMaps in place of Greetings.
+    configmaps: { type: "boolean" },
     selector: { type: "string" },
   },
 });
@@ -25,12 +33,21 @@ const RENEW_DEADLINE_MS = 4000;
 const config = new KubeConfig();
 config.loadFromCluster();
 const api = config.makeApiClient(CustomObjectsApi);
-const [group, version, namespace, plural] = ["example.com", "v1", "greeter", flags.resource];
-const list = () => api.listNamespacedCustomObject({ group, version, namespace, plural, labelSelector: flags.selector });
+const [group, version, namespace, plural] = ["example.com", "v1", "greeter", "greetings"];
+const labelSelector = flags.selector;
+const [path, list] = flags.configmaps
+  ? [
+      `/api/v1/namespaces/${namespace}/configmaps`,
+      () => config.makeApiClient(CoreV1Api).listNamespacedConfigMap({ namespace, labelSelector }),
+    ]
+  : [
+      `/apis/${group}/${version}/namespaces/${namespace}/${plural}`,
+      () => api.listNamespacedCustomObject({ group, version, namespace, plural, labelSelector }),
+    ];
 
 function inform() {
-  const path = `/apis/${group}/${version}/namespaces/${namespace}/${plural}`;
-  const informer = makeInformer(config, path, list, flags.selector);
+  const informer = makeInformer(config, path, list, labelSelector);
+  for (const event of ["add", "delete"]) informer.on(event, ({ metadata }) => console.log(event, metadata.name));
   informer.on("error", async (error) => {
     if (informer !== current) return;
     await sleep(Number(flags["retry-after"]));

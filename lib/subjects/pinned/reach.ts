@@ -5,10 +5,14 @@ import { pathOfRef, refOf, type ObjectRef } from "../../engine/resources.js";
 import { fullNameOf } from "../../objects/discovery.js";
 import { revisionOf } from "../../objects/read.js";
 import type { RestoreRecord } from "../../snapshot/drill-record.js";
+import type { Stream } from "../../snapshot/snapshot.js";
 import { chooseTouches, describeStream, isWorthTouching } from "./auto-touch.js";
-import { createSample } from "./samples.js";
+import { createSample, samplesMade } from "./samples.js";
 import type { Pin } from "./subject.js";
 import { awaitWatchersOfTouches, requireReached, sees, seesATouch } from "./touches.js";
+
+/** Ends the search where each object leads to yet another watch. */
+const MOST_SAMPLES = 200;
 
 /** What the drill writes for the pinned pods to see, and what it could not bring within their sight. */
 export class Reach {
@@ -32,7 +36,7 @@ export class Reach {
     if (pins.length === 0) return;
     this.unwatched = await awaitWatchersOfTouches(cluster, pins);
     for (const pin of pins) {
-      const found = this.isAuto ? await chooseTouches(cluster, pin.watches.streams, pin.pinned.namespace) : [];
+      const found = this.isAuto ? await this.chooseFor(pin) : [];
       const obstacles = [...found].map(([stream, why]) => [describeStream(stream), why] as const);
       for (const [watch, why] of obstacles) this.obstacles.set(watch, why);
       requireReached(
@@ -40,6 +44,17 @@ export class Reach {
         pin,
         obstacles.map(([watch, why]) => `it watches ${watch}, but ${why}`),
       );
+    }
+  }
+
+  /** A controller may open more watches once it has an object to work on. */
+  private async chooseFor(pin: Pin): Promise<Map<Stream, string>> {
+    const { cluster } = this;
+    for (;;) {
+      const made = samplesMade(cluster);
+      const obstacles = await chooseTouches(cluster, pin.watches.streams, pin.pinned.namespace);
+      if (samplesMade(cluster) === made || samplesMade(cluster) > MOST_SAMPLES) return obstacles;
+      await pin.warm();
     }
   }
 

@@ -52,6 +52,8 @@ const clusterSample = defineOperation<{ path: string; collection: string; object
   },
 );
 
+export const samplesMade = ({ journal }: Cluster): number => journal.entriesOf(labSample).length;
+
 /** Creates an object within the watch's selectors. Where it cannot, it says why. */
 export async function createSample(
   cluster: Cluster,
@@ -66,13 +68,17 @@ export async function createSample(
 
   const namespace = resource.namespaced ? (stream.namespace ?? wish.home) : undefined;
   const selected = labelsFor(stream.labelSelector);
-  // Watches that select other labels each need an object of their own.
+  const definition = await definitionOf(cluster, resource);
+  // Watches that select other labels each need their own, and an operator names what it makes after its custom resource.
+  const setApart = JSON.stringify([selected, definition && resource.kind]);
   const mark =
-    Object.keys(selected).length > 0 && createHash("sha256").update(JSON.stringify(selected)).digest("hex").slice(0, 4);
+    (definition ?? Object.keys(selected)[0]) && createHash("sha256").update(setApart).digest("hex").slice(0, 4);
   const name = ["quorum-drill", runId.toLowerCase(), mark, wish.role].filter(Boolean).join("-");
   const collection = collectionOf(resource, namespace);
   const path = at(collection, name);
-  const { metadata: own, ...body } = await bodyFor(cluster, resource, name, wish.model);
+  const { metadata: own, ...body } = definition
+    ? await customBodyOf(cluster, resource, definition, wish.model)
+    : bodyOf(fullNameOf(resource), name);
   const labels = { ...own?.labels, ...selected };
   const object = {
     ...body,
@@ -90,18 +96,19 @@ export async function createSample(
   return made ?? "it was deleted as soon as it was made";
 }
 
-async function bodyFor(
+interface Definition {
+  spec: { versions: { name: string; schema?: { openAPIV3Schema: Schema } }[] };
+}
+
+const definitionOf = ({ kube }: Cluster, resource: Resource): Promise<Definition | undefined> =>
+  kube.get<Definition>(at(paths.crds, fullNameOf(resource)));
+
+async function customBodyOf(
   { kube }: Cluster,
   resource: Resource,
-  name: string,
+  definition: Definition,
   model?: string,
 ): Promise<Partial<KubeObject>> {
-  interface Definition {
-    spec: { versions: { name: string; schema?: { openAPIV3Schema: Schema } }[] };
-  }
-  const definition =
-    fullNameOf(resource).includes(".") && (await kube.get<Definition>(at(paths.crds, fullNameOf(resource))));
-  if (!definition) return bodyOf(fullNameOf(resource), name);
   const version = definition.spec.versions.find((one) => resource.apiVersion.endsWith(`/${one.name}`));
   const schema = version?.schema?.openAPIV3Schema ?? {};
   const body = (model && (await kube.get<object>(model))) || (leastOf(schema) as object);

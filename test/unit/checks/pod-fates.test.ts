@@ -136,6 +136,11 @@ describe("a pinned pod", () => {
     expect(await fatesAfter(givesUp(116), exited(1, 115))).to.equal("pass recovered exited");
     expect(await fatesAfter(givesUp(125))).to.equal("fail stale stale");
     expect(await fatesAfter(givesUp(116, true))).to.equal("fail stale stale");
+    const inShutdown = (cluster) => {
+      for (const other of ["a", "b", "c"]) cluster.watch(102, 150, { user: other, ended: 115.4 });
+      givesUp(116)(cluster);
+    };
+    expect(await fatesAfter(inShutdown)).to.equal("fail stale stale");
   });
 });
 
