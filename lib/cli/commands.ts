@@ -35,7 +35,7 @@ export const COMMANDS: CommandSpec[] = [
       "quorum-drill run",
       "quorum-drill run --lab-bug stale-cache --approver on-survivor",
       "quorum-drill run csr-race --lab-bug approval-loop",
-      "quorum-drill run --lab-apply deploy --lab-bin manager=./operator --pin shop/operator --touch orders --strict-watches",
+      "quorum-drill run --lab-apply deploy --lab-bin manager=./operator --pin shop/operator --strict-watches",
       "quorum-drill run ./my-suite.ts",
       "quorum-drill run all --confirm ci-op-x7k2p --timeout 2h",
       "quorum-drill run --lab-bug stale-cache --approver on-survivor,off-survivor --repeat 5",
