@@ -1,12 +1,12 @@
 // The verdict on the workloads of `--pin`.
-import type { PinnedPod, PinnedRecord } from "../snapshot/drill-record.js";
+import type { PinnedRecord } from "../snapshot/drill-record.js";
 import type { ApiRequest, Snapshot } from "../snapshot/snapshot.js";
 import { parseTime } from "../snapshot/times.js";
 import { pinnedAdvice } from "./advice.js";
 import { describeStaleWatch } from "./census.js";
 import { outcomeOf, type Check, type Outcome } from "./check.js";
 import { staleWatchPart, type FindingPart } from "./findings.js";
-import { fateOf, isOfWorkload, resourceOf, staleWatchesIn, type Fate } from "./pod-fates.js";
+import { fateOf, isOfWorkload, nameOfWatch, resourceOf, staleWatchesIn, type Fate } from "./pod-fates.js";
 import type { StaleWatch, WorkloadResult } from "./types.js";
 
 export const pinnedIn = ({ drill }: Snapshot): PinnedRecord[] => drill?.pinned ?? [];
@@ -38,23 +38,30 @@ export function watchesNotBack(workload: PinnedRecord, requests: ApiRequest[], r
   const watches = requests.filter(
     ({ stream, verb, atMs }) => verb.startsWith("watch") && atMs >= restoredMs && isOfWorkload(stream, workload),
   );
-  const lacking = (who: string, resources: string[], among: ApiRequest[]): string[] => {
-    const away = [...new Set(resources)].filter((one) => !among.some(({ stream }) => resourceOf(stream) === one));
+  const lacking = (who: string, wanted: string[], among: ApiRequest[], nameOf = resourceOf): string[] => {
+    const away = [...new Set(wanted)].filter((one) => !among.some(({ stream }) => nameOf(stream) === one));
     return away.length > 0 ? [`the audit log shows no watch of ${away.join(", ")} by ${who} since the restore`] : [];
   };
   const formerLeaders = pods.filter(({ led }) => led);
   if (formerLeaders.length > 0 && !pods.some(({ leads }) => leads))
     return [`no pod of ${name} has held its Lease since the restore`];
 
-  const dutiesOf = ({ led, leads, process, watched }: PinnedPod): string[] => [
-    ...(process === "runs" && (leads || !led) ? watched : []),
-    // With several Leases, nothing says whose place it has taken.
-    ...(leads && formerLeaders.length === 1 ? (formerLeaders[0]?.watched ?? []) : []),
-  ];
+  // With several Leases, nothing says whose place a new leader has taken. Its selectors may be its own.
+  const ofLeader =
+    formerLeaders.length > 1
+      ? []
+      : formerLeaders.flatMap((one) => one.watched.map((watch) => watch.replace(/ .*/, "")));
   const ofPods = pods.flatMap((pod) => {
     const sinceMs = parseTime(pod.exit?.at) ?? 0;
     const own = watches.filter(({ stream, atMs }) => stream.podUid === pod.uid && atMs >= sinceMs);
-    return lacking(`the pod ${pod.name} of ${name}`, dutiesOf(pod), own);
+    const who = `the pod ${pod.name} of ${name}`;
+    const unresumed = lacking(
+      who,
+      pod.process === "runs" && (pod.leads || !pod.led) ? pod.watched : [],
+      own,
+      nameOfWatch,
+    );
+    return unresumed.length > 0 ? unresumed : lacking(who, pod.leads ? ofLeader : [], own);
   });
   return ofPods.length > 0 ? ofPods : lacking(name, watched, watches);
 }

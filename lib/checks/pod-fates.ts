@@ -7,6 +7,7 @@ import { seconds } from "../support/duration.js";
 import { censusOf, describeStaleWatch, type Census } from "./census.js";
 import { listed, oncePerSnapshot, SECOND_MS, wholeSecond } from "./facts.js";
 import { isTouchedRevision, storeAt } from "./rewind.js";
+import { scopeOf } from "./selectors.js";
 import { chainsAfter, endedAtOnce, type Chain } from "./watch-chains.js";
 
 /** `relisted` and `exited` are the pod's own doing. `forced` is the API server's, and `killed` somebody else's. */
@@ -27,6 +28,13 @@ const SIGNAL_CODES = 128;
 const USERS_OF_A_SHUTDOWN = 4;
 
 export const resourceOf = ({ resource, group }: Stream): string => qualifiedName(resource, group);
+
+/** Such as `secrets (namespace shop)`. A pod can have several caches of one resource. */
+export const nameOfWatch = (stream: Stream): string =>
+  scopeOf(stream) ? `${resourceOf(stream)} (${scopeOf(stream)})` : resourceOf(stream);
+
+const timedOut = ({ atMs, endedMs = atMs, timeoutMs = Infinity }: ApiRequest): boolean =>
+  endedMs - atMs > timeoutMs - SECOND_MS;
 
 /** A service account may be shared, so a request counts by its pod where that is known. */
 export const isOfWorkload = ({ user, podUid }: Stream, { pods, ...workload }: PinnedRecord): boolean =>
@@ -58,11 +66,11 @@ export function staleWatchesIn(workload: PinnedRecord, snapshot: Snapshot): Cens
 }
 
 function wasGivenUp({ first, last, healedAtMs }: Chain, { exit }: PinnedPod, snapshot: Snapshot): boolean {
-  const { endedMs, timeoutMs = Infinity } = last;
-  if (endedMs === undefined || endedMs - last.atMs > timeoutMs - SECOND_MS) return false;
+  const { endedMs } = last;
+  if (endedMs === undefined || timedOut(last)) return false;
   // An API server that stops ends every watch at once, and what the client meets next is in another master's log.
   const endedToo = (snapshot.traffic?.requests ?? []).filter(
-    (one) => one.verb.startsWith("watch") && Math.abs((one.endedMs ?? 0) - endedMs) < SECOND_MS / 2,
+    (one) => one.verb.startsWith("watch") && !timedOut(one) && Math.abs((one.endedMs ?? 0) - endedMs) < SECOND_MS / 2,
   );
   if (new Set(endedToo.map(({ stream }) => stream.user)).size >= USERS_OF_A_SHUTDOWN) return false;
   const exitMs = exit && exit.code < SIGNAL_CODES ? parseTime(exit.at) : undefined;
@@ -96,26 +104,31 @@ export function fateOf(pod: PinnedPod, workload: PinnedRecord, snapshot: Snapsho
 
 function fateOfTouched({ uid, touched, watched, exit }: PinnedPod, snapshot: Snapshot): PodFate {
   if (touched.length === 0) {
-    const did = watched.length > 0 ? "watched nothing that was touched" : "watched nothing before the kill";
-    return { fate: "untouched", text: exit ? `${did}, and exited` : did };
+    const text = watched.length > 0 ? "watched nothing that was touched" : "watched nothing before the kill";
+    return { fate: "untouched", text: exit ? `${text}, and exited` : text };
   }
-  const isTouched = (stream: Stream): boolean => stream.podUid === uid && touched.includes(resourceOf(stream));
+  const isTouched = (stream: Stream): boolean => stream.podUid === uid && touched.includes(nameOfWatch(stream));
   const { restore, revisions } = snapshot.drill ?? {};
   const chains = chainsOf(snapshot).filter(({ first }) => isTouched(first.stream));
   const resourcesWith = (wanted: Chain["origin"]): string[] => [
-    ...new Set(chains.flatMap(({ origin, first }) => (origin === wanted ? resourceOf(first.stream) : []))),
+    ...new Set(chains.flatMap(({ origin, first }) => (origin === wanted ? nameOfWatch(first.stream) : []))),
   ];
 
   const atMs = chains.find(({ origin }) => origin === "listed")?.first.atMs;
+  const [killedMs = 0, restoredMs = 0, exitMs] = [restore?.killedAt, restore?.at, exit?.at].map(parseTime);
+  // A watch that the stopping API server cut short makes a client relist, but is no reason to exit.
   const rejection = rejectionsIn(snapshot).find(
-    ({ stream, code, revision = 0 }) =>
-      isTouched(stream) && isTouchedRevision(revision, { touchedAt: restore?.touchedAt, revisions }) && (code ?? !exit),
+    (one) =>
+      isTouched(one.stream) &&
+      isTouchedRevision(one.revision ?? 0, { touchedAt: restore?.touchedAt, revisions }) &&
+      (one.code ?? (!exit || one.atMs >= restoredMs)),
   );
+  const did = exit ? "exited" : "had to relist";
   if (rejection) {
     const answer = rejection.code ? `answered ${rejection.code} to` : "at once ended";
     return {
       fate: "forced",
-      text: `had to relist, since the API server ${answer} its watch of ${rejection.stream.resource}`,
+      text: `${did} after the API server ${answer} its watch of ${rejection.stream.resource}`,
       atMs,
     };
   }
@@ -123,13 +136,10 @@ function fateOfTouched({ uid, touched, watched, exit }: PinnedPod, snapshot: Sna
   const resumed = resourcesWith("resumed").filter((resource) => !relisted.includes(resource));
   if (resumed.length > 0)
     return { fate: "untouched", text: `resumed its watch of ${listed(resumed)} from a revision that the restore kept` };
+  if (!exit && relisted.length === 0)
+    return { fate: "untouched", text: `has not come back to watch ${listed(touched)}` };
+  if (Math.min(restore?.withoutQuorumMs ?? 0, (exitMs ?? Infinity) - killedMs) >= LONG_OUTAGE_MS)
+    return { fate: "forced", text: `${did} after so long without quorum that the API server drops its watches`, atMs };
   if (exit) return { fate: "exited", text: `exited by itself (exit code ${exit.code})` };
-  if (relisted.length === 0) return { fate: "untouched", text: `has not come back to watch ${listed(touched)}` };
-  if ((restore?.withoutQuorumMs ?? 0) >= LONG_OUTAGE_MS)
-    return {
-      fate: "forced",
-      text: "had to relist, since the API server drops its watches after so long without quorum",
-      atMs,
-    };
   return { fate: "relisted", text: `relisted ${listed(relisted)} by itself`, atMs };
 }

@@ -104,13 +104,19 @@ function couldGive(
 ): boolean {
   if (!rewind.samples) return true;
   const answeredMs = list.endedMs ?? list.atMs;
-  if (revision > storeAt(rewind, answeredMs).most) return false;
-  if (list.mayLag && (list.revision !== undefined || !polls)) return true;
-  if (revision < storeAt(rewind, list.atMs).least || rewind.touchedAt?.includes(revision)) return false;
-  if (!polls) return true;
+  if (revision < (list.revision ?? 0) || revision > storeAt(rewind, answeredMs).most) return false;
+  if (rewind.touchedAt?.includes(revision)) return false;
+  // Every stale watch that saw a touch has such a revision, and a list only if it came in the moment of passing it.
+  const isSuspect = isTouchedRevision(revision, rewind);
+  const pauseMs = atMs - answeredMs;
+  if (revision < storeAt(rewind, list.atMs).least) {
+    // Only the API server's cache can be behind the store.
+    if (!list.mayLag || (polls && (isSuspect || pauseMs > AT_ONCE_MS))) return false;
+  }
+  if (!polls) return !isSuspect || pauseMs <= AFTER_PLAIN_LIST_MS;
   // The store was near that revision, so only the order of the requests is left to go by.
   if (list.atMs < (previous?.endedMs ?? 0) - AT_ONCE_MS) return false;
-  return atMs - answeredMs <= AT_ONCE_MS || !(previous ?? isTouchedRevision(revision, rewind));
+  return pauseMs <= AT_ONCE_MS || !(previous ?? isSuspect);
 }
 
 /** A client that backed off may resume when the store has passed its revision again, and has still missed the gap. */

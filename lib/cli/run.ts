@@ -45,7 +45,7 @@ async function runAll(
   removeVerdict(folder);
   // A wrong path to the last build should not come to light an hour into the hunt.
   for (const { target, lab } of work.configs) if (target === "lab") requireUsableOptions(lab);
-  const digests = digestBinaries(work.configs);
+  const digests = await digestBinaries(work.configs);
 
   const { jobs, minimize, untilFailure } = work.options;
   const progress = new HuntProgress(output, {

@@ -24,6 +24,8 @@ export interface ObjectRef {
   labels?: Record<string, string>;
   /** The word of `--touch` that names it. Absent where the drill chose it. */
   word?: string;
+  /** For one that the drill chose: a field selector that takes it. */
+  fieldSelector?: string;
 }
 
 export const refOf = (resource: Resource, { metadata: { namespace, name, labels } }: KubeObject): ObjectRef => ({

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { createReadStream, readFileSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
 import type { Config } from "../config/config.js";
 import { readManifests } from "../config/manifests.js";
-import { digestOf, readBinary } from "../config/own-binary.js";
+import { readBinary } from "../config/own-binary.js";
 import { flagsOfRun } from "../config/rerun.js";
 import { packageVersion } from "../support/package-root.js";
 import type { PlannedRun } from "./plan.js";
@@ -10,13 +11,15 @@ import type { PlannedRun } from "./plan.js";
 /** By path, the digest of each `--lab-bin` and `--lab-image`. */
 export type Digests = ReadonlyMap<string, string>;
 
-export function digestBinaries(configs: Config[]): Digests {
+export async function digestBinaries(configs: Config[]): Promise<Digests> {
   const paths = new Set(configs.flatMap(({ lab }) => Object.values(lab.binaries)));
-  const archives = new Set(configs.flatMap(({ lab }) => lab.images ?? []));
-  return new Map([
-    ...[...paths].map((path) => [path, readBinary(path).digest] as const),
-    ...[...archives].map((path) => [path, digestOf(readFileSync(path))] as const),
-  ]);
+  const digests = new Map([...paths].map((path) => [path, readBinary(path).digest]));
+  for (const archive of new Set(configs.flatMap(({ lab }) => lab.images ?? []))) {
+    const hash = createHash("sha256");
+    await pipeline(createReadStream(archive), hash);
+    digests.set(archive, `sha256:${hash.digest("hex")}`);
+  }
+  return digests;
 }
 
 /** By container. */

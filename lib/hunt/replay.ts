@@ -11,8 +11,8 @@ import { RefusedError } from "../support/errors.js";
 import type { Digests } from "./fingerprint.js";
 import { readSavedRuns, type SavedRun } from "./saved-runs.js";
 
-/** These choose the code under test, so giving one replaces all. */
-const OF_THE_BUILD: string[] = ["lab-bug", "lab-bin", "lab-image"];
+/** Both choose the code under test, so giving either replaces both. */
+const OF_THE_BUILD: string[] = ["lab-bug", "lab-bin"];
 
 export interface Replay {
   configs: Config[];

@@ -21,7 +21,7 @@ const pinnedPod = z.object({
   uid: text,
   node: text,
   startedAt: time.optional(),
-  /** The resources that it watched before the kill, and those of them in which it saw a touch. */
+  /** Its watches before the kill, each with its namespace and selectors, and those of them that saw a touch. */
   watched: text.array(),
   touched: text.array(),
   /** It held a Lease at the kill, and it holds one at the end. */

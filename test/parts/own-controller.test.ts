@@ -4,6 +4,9 @@ import { Kube, KubeError } from "../../lib/access/kube.js";
 import { loadKubeTarget } from "../../lib/access/kubeconfig.js";
 import { Journal } from "../../lib/engine/journal.js";
 import { createObject, patchObject } from "../../lib/cluster/own-objects.js";
+import { findResource } from "../../lib/engine/resources.js";
+import { chooseTouches } from "../../lib/subjects/pinned/auto-touch.js";
+import { createSample } from "../../lib/subjects/pinned/samples.js";
 import { findPinned } from "../../lib/subjects/pinned/find.js";
 import { paths } from "../../lib/objects/paths.js";
 import { NoVerdictError, RefusedError } from "../../lib/support/errors.js";
@@ -91,6 +94,23 @@ describe("a team's own controller, against kube-apiserver", () => {
       }
     });
 
+    it("refuses a volume that the master it would land on cannot mount", async () => {
+      const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "data" } }];
+      const title = await install("stored", { placement: { volumes } });
+      const [accessModes, capacity] = [["ReadWriteOnce"], { storage: "1Gi" }];
+      const required = { nodeSelectorTerms: [{ matchExpressions: [{ key: "zone", operator: "In", values: ["a"] }] }] };
+      const spec = { accessModes, capacity, local: { path: "/data" }, nodeAffinity: { required } };
+      await kube.create("/api/v1/persistentvolumes", { metadata: { name: "disk" }, spec });
+      await kube.create(paths.core("stored", "persistentvolumeclaims"), {
+        metadata: { name: "data" },
+        spec: { accessModes, volumeName: "disk", resources: { requests: capacity } },
+      });
+      const [near, far] = [master(), { ...master(), metadata: { name: "far", labels: { zone: "b" } } }];
+      expect(await findPinned(kube, title, [near, far], [near])).to.include({ replicas: 1 });
+      const { message } = await rejection(findPinned(kube, title, [near, far], [far]), RefusedError);
+      expect(message).to.include("the volume data, which far cannot mount");
+    });
+
     it("refuses a selector that takes in another's pods", async () => {
       expect(await refusalOf(await install("shared", { pods: 2 }))).to.include("selects more than its 1 pods");
     });
@@ -100,6 +120,61 @@ describe("a team's own controller, against kube-apiserver", () => {
       expect(await refusalOf(title)).to.include("namespace that selects Nodes with node-role.kubernetes.io/worker=,");
       const zoned = await install("zoned", { selector: "zone=a" });
       expect(await findPinned(kube, zoned, [master()])).to.include({ replicas: 1 });
+    });
+  });
+
+  describe("--touch auto", () => {
+    const clusterOf = (target: string) => {
+      const outage = { survivor: { name: "m", machineName: "" }, victims: [], plan: { touch: ["auto"] } };
+      const journal = new Journal({ runId: "a1b2c3", target, copies: [], entries: [], ...outage } as never);
+      return { kube, journal, signal: new AbortController().signal };
+    };
+    const watchOf = (name: string, scope: object = {}) => {
+      const [resource, ...group] = name.split(".");
+      return { user: "", process: "", resource, group: group.join("."), ...scope };
+    };
+    const touchesIn = ({ journal }) => (journal.data.touches ?? []).map(({ name }) => name);
+
+    it("finds an object within each watch's selectors", async () => {
+      await kube.create(paths.namespaces, { metadata: { name: "typed" } });
+      for (const type of ["a", "b"])
+        await kube.create(paths.core("typed", "secrets"), { metadata: { name: type }, type: `example.com/${type}` });
+      const cluster = clusterOf("cluster");
+      const watches = ["a", "b", "c"].map((type) => watchOf("secrets", { fieldSelector: `type=example.com/${type}` }));
+      const obstacles = await chooseTouches(cluster, [...watches, watchOf("nodes", { labelSelector: "gpu" })], "typed");
+      expect([touchesIn(cluster), [...obstacles.keys()].map(({ resource }) => resource)]).to.eql([
+        ["a", "b"],
+        ["secrets", "nodes"],
+      ]);
+    });
+
+    it("makes on a lab one of each built-in kind that the API server accepts, and no Node", async () => {
+      await kube.create(paths.namespaces, { metadata: { name: "made" } });
+      await kube.create(paths.core("made", "serviceaccounts"), { metadata: { name: "default" } });
+      const kinds = `configmaps secrets services endpoints pods persistentvolumeclaims endpointslices.discovery.k8s.io
+        ingresses.networking.k8s.io ingressclasses.networking.k8s.io networkpolicies.networking.k8s.io jobs.batch cronjobs.batch
+        poddisruptionbudgets.policy deployments.apps replicasets.apps statefulsets.apps daemonsets.apps controllerrevisions.apps nodes`;
+      const watches = kinds.split(/\s+/).map((name) => watchOf(name, { labelSelector: "tier in (gold),paid,!free" }));
+      const obstacles = await chooseTouches(clusterOf("lab"), watches, "made");
+      expect([...obstacles.keys()].map(({ resource }) => resource)).to.eql(["nodes"]);
+      const { items } = await kube.list(paths.pods("made"), { labelSelector: "tier=gold,paid" });
+      expect(items).to.have.length(1);
+    });
+
+    it("makes on a cluster no endpoint for a real Service, and nothing that a cloud acts on", async () => {
+      const cluster = clusterOf("cluster");
+      const wanted = {
+        "endpointslices.discovery.k8s.io": "kubernetes.io/service-name=checkout",
+        "ingresses.networking.k8s.io": undefined,
+      };
+      for (const [name, labelSelector] of Object.entries(wanted)) {
+        const made = await createSample(cluster, await findResource(kube, name, ""), watchOf(name, { labelSelector }), {
+          home: "default",
+          role: "removed",
+        });
+        expect(made).to.be.a("string");
+      }
+      expect(cluster.journal.data.entries).to.eql([]);
     });
   });
 

@@ -46,8 +46,8 @@ export function commandOf({ command = [], args = [] }: Container, image: Image, 
 }
 
 /** A folder stands for the image's files, so its program starts in it, unless the container works in a volume. */
-export function workingDirOf({ workingDir, volumeMounts = [] }: Container, { folder }: Image): string | undefined {
-  const isInVolume = workingDir && volumeMounts.some(({ mountPath }) => isWithin(workingDir, mountPath));
+export function workingDirOf({ workingDir, volumeMounts }: Container, { folder }: Image): string | undefined {
+  const isInVolume = workingDir && volumeMounts?.some(({ mountPath }) => isWithin(workingDir, mountPath));
   return isInVolume ? workingDir : (folder ?? workingDir);
 }
 

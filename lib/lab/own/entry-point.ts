@@ -36,12 +36,12 @@ export function entryPointOf(subject: string, folder: string, container: Command
   );
 }
 
-function namedByCommand(folder: string, { command = [], args = [] }: Command): string | undefined {
-  const [first = "", ...rest] = command;
+function namedByCommand(folder: string, { command, args }: Command): string | undefined {
+  const [first = "", ...rest] = command ?? [];
   const takesProgram = SHELLS.includes(basename(first)) || INTERPRETER.test(basename(first));
   if (!takesProgram) return placesOf(first).find((name) => isFile(join(folder, name)));
   // Not a file that node is only told to load first.
-  return [...rest, ...args]
+  return [...rest, ...(args ?? [])]
     .flatMap((word) => word.split(/[\s;"']+/))
     .filter(
       (word, index, words) =>

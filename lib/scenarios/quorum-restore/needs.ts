@@ -82,7 +82,7 @@ export const quorumRestore = builtInNeeds<OutageSurvey>(scenario, {
       ...roles,
       workers,
       ...(kill === "command" && { workingFolder: process.cwd() }),
-      ...(await findOwn(preflight, plan)),
+      ...(await findOwn(preflight, plan, plan.approver === "on-survivor" ? [roles.survivor] : roles.victims)),
     };
     return {
       found: outage,
@@ -107,12 +107,15 @@ export const quorumRestore = builtInNeeds<OutageSurvey>(scenario, {
 async function findOwn(
   preflight: Preflight,
   { pin = [], touch }: OutagePlan,
+  landing: Master[],
 ): Promise<Pick<OutageSurvey, "pinned" | "touches">> {
   const { kube } = preflight.access;
   const [pinned, touches]: [Pinned[], ObjectRef[]] = [[], []];
   for (const title of pin) {
     await preflight.check(`${title} can be placed`, async () => {
-      pinned.push(await findPinned(kube, title, (await kube.list<Node>(paths.nodes)).items.filter(isMasterNode)));
+      const masters = (await kube.list<Node>(paths.nodes)).items.filter(isMasterNode);
+      const hosts = masters.filter(({ metadata }) => landing.some(({ name }) => name === metadata.name));
+      pinned.push(await findPinned(kube, title, masters, hosts));
     });
   }
   const homes = pinned.map(({ namespace }) => namespace);

@@ -12,14 +12,11 @@ import { isDeleting } from "../../objects/read.js";
 import type { KubeObject, Pod } from "../../objects/types.js";
 import type { Stream } from "../../snapshot/snapshot.js";
 import { createSample } from "./samples.js";
-import { FULL_NAMES, sees, touchedKindsOf } from "./touches.js";
+import { FULL_NAMES, seesATouch } from "./touches.js";
 
 /** These are written all the time, or expire by themselves. */
 const FLEETING = ["events", "events.events.k8s.io", "leases.coordination.k8s.io"];
 const MOST_TRIES = 3;
-
-export const describeStream = (stream: Stream): string =>
-  scopeOf(stream) ? `${resourceOf(stream)} (${scopeOf(stream)})` : resourceOf(stream);
 
 export const isWorthTouching = (stream: Stream): boolean => !FLEETING.includes(resourceOf(stream));
 
@@ -31,12 +28,14 @@ export async function chooseTouches(cluster: Cluster, streams: Stream[], home: s
   // A narrow watch first, since its object may serve a wider one too.
   const narrowFirst = streams.filter(isWorthTouching).sort((a, b) => scopeOf(b).length - scopeOf(a).length);
   for (const stream of narrowFirst) {
-    const { touches = [] } = outageOf(journal);
-    if (touchedKindsOf(cluster).includes(resourceOf(stream)) || touches.some((touch) => sees(stream, touch))) continue;
+    if (seesATouch(stream, cluster)) continue;
     const resource = resources.find((one) => fullNameOf(one) === resourceOf(stream));
     const found = resource ? await objectFor(cluster, resource, stream, home) : "the API does not list that resource";
     if (typeof found === "string") obstacles.set(stream, found);
-    else journal.update({ touches: [...touches, found] });
+    else
+      journal.update({
+        touches: [...(outageOf(journal).touches ?? []), { ...found, fieldSelector: stream.fieldSelector }],
+      });
   }
   return obstacles;
 }

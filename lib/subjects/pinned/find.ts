@@ -4,7 +4,7 @@ import { describePods, podsOf } from "../../cluster/placement.js";
 import { collectionOfKind, pathOfWorkload, type Pinned, type Workload } from "../../cluster/workload.js";
 import { APPROVER, MASTER_TOLERATIONS, WORKLOAD_KINDS } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
-import { isReady } from "../../objects/read.js";
+import { isReady, nameOf } from "../../objects/read.js";
 import { suitsAffinity, toleratesAll } from "../../objects/scheduling.js";
 import type { KubeObject, Node, PersistentVolume, Pod, PodSpec, Workload as Stored } from "../../objects/types.js";
 import { RefusedError } from "../../support/errors.js";
@@ -14,8 +14,8 @@ const PROJECT_SELECTOR = "openshift.io/node-selector";
 
 type Obstacle = [problem: string, remedy: string] | undefined;
 
-/** `masters` are those that it may be placed on. A DaemonSet is never moved. */
-export async function findPinned(kube: Kube, title: string, masters: Node[]): Promise<Pinned> {
+/** It must suit all `masters`, and its volumes one of `landing`. A DaemonSet is never moved. */
+export async function findPinned(kube: Kube, title: string, masters: Node[], landing = masters): Promise<Pinned> {
   const refusal = (problem: string, remedy: string): RefusedError =>
     new RefusedError(`--pin ${title} ${problem}`, remedy);
   const { workload, object } = await lookUp(kube, title);
@@ -30,7 +30,7 @@ export async function findPinned(kube: Kube, title: string, masters: Node[]): Pr
   const obstacle =
     (await obstacleOfNodes(kube, namespace, spec, hosts)) ??
     obstacleOfPods(pods, replicas, spec, hosts) ??
-    (await obstacleOfVolumes(kube, pods ?? [], hosts));
+    (await obstacleOfVolumes(kube, pods ?? [], kind === "DaemonSet" ? [] : landing));
   if (obstacle) throw refusal(...obstacle);
   const { tolerations, serviceAccountName = "default" } = spec;
   return {
@@ -101,8 +101,8 @@ async function obstacleOfVolumes(kube: Kube, pods: Pod[], masters: Node[]): Prom
       const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } };
       if (masters.some((master) => suitsAffinity(master, affinity))) continue;
       return [
-        `has the volume ${claim}, which no master can mount`,
-        "Give it a volume in a master's zone, or an emptyDir.",
+        `has the volume ${claim}, which ${masters.map(nameOf).join(" or ")} cannot mount`,
+        "Name a master in the volume's zone with --survivor, or give it an emptyDir.",
       ];
     }
   }

@@ -1,4 +1,4 @@
-import { resourceOf } from "../../checks/pod-fates.js";
+import { nameOfWatch, resourceOf } from "../../checks/pod-fates.js";
 import { outageOf } from "../../cluster/outage.js";
 import type { Cluster } from "../../engine/cluster.js";
 import { pathOfRef, refOf, type ObjectRef } from "../../engine/resources.js";
@@ -6,7 +6,7 @@ import { fullNameOf } from "../../objects/discovery.js";
 import { revisionOf } from "../../objects/read.js";
 import type { RestoreRecord } from "../../snapshot/drill-record.js";
 import type { Stream } from "../../snapshot/snapshot.js";
-import { chooseTouches, describeStream, isWorthTouching } from "./auto-touch.js";
+import { chooseTouches, isWorthTouching } from "./auto-touch.js";
 import { createSample, samplesMade } from "./samples.js";
 import type { Pin } from "./subject.js";
 import { awaitWatchersOfTouches, requireReached, sees, seesATouch } from "./touches.js";
@@ -37,7 +37,7 @@ export class Reach {
     this.unwatched = await awaitWatchersOfTouches(cluster, pins);
     for (const pin of pins) {
       const found = this.isAuto ? await this.chooseFor(pin) : [];
-      const obstacles = [...found].map(([stream, why]) => [describeStream(stream), why] as const);
+      const obstacles = [...found].map(([stream, why]) => [nameOfWatch(stream), why] as const);
       for (const [watch, why] of obstacles) this.obstacles.set(watch, why);
       requireReached(
         cluster,
@@ -97,9 +97,9 @@ export class Reach {
         .filter((stream) => this.isAuto && isWorthTouching(stream) && !seesATouch(stream, this.cluster))
         .map((stream) => {
           const why =
-            this.obstacles.get(describeStream(stream)) ??
+            this.obstacles.get(nameOfWatch(stream)) ??
             `it began too late; --touch auto,${resourceOf(stream)} waits for it`;
-          return `the watch of ${describeStream(stream)} by ${title} was not tested: ${why}`;
+          return `the watch of ${nameOfWatch(stream)} by ${title} was not tested: ${why}`;
         }),
     );
     const unwatched = this.unwatched.map(

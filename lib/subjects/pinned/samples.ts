@@ -12,6 +12,9 @@ import type { KubeObject } from "../../objects/types.js";
 import type { Stream } from "../../snapshot/snapshot.js";
 import { bodyOf, INERT } from "./sample-bodies.js";
 
+const PARTS_OF_CLUSTER =
+  /^nodes$|\.((machine|config|operator)\.openshift|cluster\.x-k8s|api(extensions|registration)\.k8s)\.io$/;
+
 interface Wish {
   /** The watcher's namespace, for a watch of all of them. */
   home: string;
@@ -63,11 +66,15 @@ export async function createSample(
 ): Promise<KubeObject | string> {
   const { runId, target } = cluster.journal.data;
   if (target !== "lab" && !INERT.includes(fullNameOf(resource))) return "only on a fresh lab does the drill make one";
+  if (PARTS_OF_CLUSTER.test(fullNameOf(resource))) return "one more of that kind would change the cluster itself";
   if (/(^|,)[\w.]+==?/.test(stream.fieldSelector?.replace(/(^|,)metadata\.namespace==?[^,]*/, "") ?? ""))
     return "the drill makes none for a watch that selects by a field";
 
   const namespace = resource.namespaced ? (stream.namespace ?? wish.home) : undefined;
   const selected = labelsFor(stream.labelSelector);
+  // Labels tell other controllers what an object is for: they could add a dead endpoint to a real Service.
+  if (target !== "lab" && Object.keys(selected).length > 0)
+    return "on a cluster the drill makes none for a label selector";
   const definition = await definitionOf(cluster, resource);
   // Watches that select other labels each need their own, and an operator names what it makes after its custom resource.
   const setApart = JSON.stringify([selected, definition && resource.kind]);

@@ -1,9 +1,9 @@
 import { watchesNotBack } from "../../checks/pinned.js";
-import { resourceOf } from "../../checks/pod-fates.js";
+import { nameOfWatch, resourceOf } from "../../checks/pod-fates.js";
 import { isTouchedRevision } from "../../checks/rewind.js";
 import type { Master } from "../../cluster/masters.js";
 import { outageOf } from "../../cluster/outage.js";
-import { awaitPods, describePods, podsOf } from "../../cluster/placement.js";
+import { awaitPods, describePods, podsOf, runsOn } from "../../cluster/placement.js";
 import type { Pinned } from "../../cluster/workload.js";
 import { clusterTime } from "../../engine/clock.js";
 import { inTime, waitOn, type Cluster } from "../../engine/cluster.js";
@@ -22,7 +22,7 @@ import { containerIdsOf, exitOf, processOf, recordOf } from "./pods.js";
 import { seesATouch } from "./touches.js";
 import { OpenWatches } from "./watches.js";
 
-const distinct = (streams: Stream[]): string[] => [...new Set(streams.map(resourceOf))].sort();
+const distinct = (streams: Stream[], nameOf = nameOfWatch): string[] => [...new Set(streams.map(nameOf))].sort();
 const isSame = (pod: Pod, { uid }: { uid?: string }): boolean => pod.metadata.uid === uid;
 
 /** One workload of `--pin`, followed through an outage. */
@@ -42,7 +42,9 @@ export class Pin implements Subject {
     this.title = titleOfPinned(pinned);
     this.user = pinned.user;
     this.record = { name: this.title, kind: pinned.kind, user: pinned.user, watched: [], pods: [] };
-    this.watches = new OpenWatches(cluster, pinned.user, () => this.placed);
+    // A DaemonSet's pods on the victims have watches of their own, such as of their Node, which the kill ends.
+    const doomed = pinned.kind === "DaemonSet" ? outageOf(cluster.journal).victims : [];
+    this.watches = new OpenWatches(cluster, pinned.user, () => this.placed.filter((pod) => !runsOn(pod, doomed)));
     this.election = new Election(cluster.kube);
   }
 
@@ -92,7 +94,7 @@ export class Pin implements Subject {
       );
     }
     const [{ leaders }] = await Promise.all([this.election.look(pods), this.watches.read()]);
-    this.record.watched = distinct(this.watches.streams);
+    this.record.watched = distinct(this.watches.streams, resourceOf);
     this.record.pods = pods.map((pod) => {
       const own = this.watches.streams.filter(({ podUid }) => podUid === pod.metadata.uid);
       const touched = distinct(own.filter((stream) => seesATouch(stream, this.cluster)));
@@ -161,7 +163,9 @@ export class Pin implements Subject {
       const [placed, current] = [this.placed, pods].map((some) => some.find((pod) => isSame(pod, one)));
       if (!placed) Object.assign(one, current && recordOf(current));
       if (placed && one.process === "runs") one.process = await processOf(this.cluster, placed, current);
-      if (placed && current && one.process === "ended") one.exit = exitOf(placed, current) ?? one.exit;
+      // A pod that is being deleted was told to exit.
+      if (placed && current && !isDeleting(current) && one.process === "ended")
+        one.exit = exitOf(placed, current) ?? one.exit;
     }
   }
 

@@ -42,14 +42,20 @@ export function touchedWords(cluster: Cluster, unwatched: ObjectRef[]): string[]
   return [...words, ...new Set(chosen)];
 }
 
-export function sees(stream: Stream, { resource, ...metadata }: ObjectRef): boolean {
-  // Only the object's metadata is known here.
-  const fieldSelector = stream.fieldSelector?.match(/\bmetadata\.[^,]*/g)?.join();
+export function sees(stream: Stream, { resource, word, fieldSelector: foundBy, ...metadata }: ObjectRef): boolean {
+  // Only the object's metadata is known here. Of its other fields, the user who named it is believed.
+  const ofMetadata = stream.fieldSelector?.match(/\bmetadata\.[^,]*/g)?.join();
+  const fieldSelector = word || foundBy === stream.fieldSelector ? ofMetadata : stream.fieldSelector;
   return fullNameOf(resource) === resourceOf(stream) && covers({ ...stream, fieldSelector }, { metadata });
 }
 
-export const seesATouch = (stream: Stream, cluster: Cluster): boolean =>
-  touchedKindsOf(cluster).includes(resourceOf(stream)) || touchesOf(cluster).some((touch) => sees(stream, touch));
+export function seesATouch(stream: Stream, cluster: Cluster): boolean {
+  // `auto` takes no chance on a selector: it finds an object that the selector takes.
+  const isInDoubt =
+    outageOf(cluster.journal).plan.touch.includes("auto") && (stream.labelSelector ?? stream.fieldSelector);
+  if (!isInDoubt && touchedKindsOf(cluster).includes(resourceOf(stream))) return true;
+  return touchesOf(cluster).some((touch) => sees(stream, touch));
+}
 
 /** Waits until some pod watches each object that `--touch` names. Returns those that none came to watch. */
 export async function awaitWatchersOfTouches(cluster: Cluster, watchers: Watcher[]): Promise<ObjectRef[]> {

@@ -85,6 +85,27 @@ describe("a pod that lists beside its cache", () => {
     });
   }
 
+  it("is not excused by one list from the API server's cache, or by one from a later revision", async () => {
+    for (const [time, query] of [
+      [125, "resourceVersion=0"],
+      [133.99, "resourceVersion=800"],
+    ]) {
+      const fates = await fatesAfter((cluster) => {
+        cluster.request({ time, query, ...by("a") });
+        cluster.watch(134, 645, by("a"));
+      });
+      expect(fates, query).to.equal("fail stale stale");
+    }
+  });
+
+  it("may fill its cache from an API server's cache that lags", async () => {
+    const fates = await fatesAfter((cluster) => {
+      poll(cluster);
+      cluster.listAndWatch(114.3, 205, by("a"));
+    });
+    expect(fates).to.equal("pass recovered relisted");
+  });
+
   it("stays stale when its watch times out, and the next follows a list by chance", async () => {
     const fates = await fatesAfter((cluster) => {
       poll(cluster);
@@ -121,7 +142,20 @@ describe("a pinned pod", () => {
       });
       expect(fates, JSON.stringify(answer)).to.equal("pass not-exposed forced");
     }
-    expect(await fatesAfter(relist, undefined, { withoutQuorumMs: 40_000 })).to.equal("pass not-exposed forced");
+    const long = { withoutQuorumMs: 40_000, killedAt: at(50) };
+    expect(await fatesAfter(relist, undefined, long)).to.equal("pass not-exposed forced");
+    expect(await fatesAfter(relist, exited(1, 85), long)).to.equal("pass not-exposed forced");
+    expect(await fatesAfter(relist, exited(1, 60), long)).to.equal("pass recovered exited");
+    const crashesOn410 = (cluster) => {
+      cluster.watch(120, 640, by("a", { ended: 120.01 }));
+      relist(cluster, 122, 800);
+    };
+    expect(await fatesAfter(crashesOn410, exited(1, 120))).to.equal("pass not-exposed forced");
+  });
+
+  it("has no verdict while a second cache of the same resource is away", async () => {
+    const watched = [WIDGETS, `${WIDGETS} (tier=gold)`];
+    expect(await fatesAfter(relist, [workloadOf("web", podOf("a", { watched }))])).to.match(/^unknown not-exposed/);
   });
 
   it("has recovered if it gave up a stale watch in time, and unprompted", async () => {
@@ -136,11 +170,12 @@ describe("a pinned pod", () => {
     expect(await fatesAfter(givesUp(116), exited(1, 115))).to.equal("pass recovered exited");
     expect(await fatesAfter(givesUp(125))).to.equal("fail stale stale");
     expect(await fatesAfter(givesUp(116, true))).to.equal("fail stale stale");
-    const inShutdown = (cluster) => {
-      for (const other of ["a", "b", "c"]) cluster.watch(102, 150, { user: other, ended: 115.4 });
+    const withOthersEnding = (query: string) => (cluster) => {
+      for (const other of ["a", "b", "c"]) cluster.watch(102.4, 150, { user: other, query, ended: 115.4 });
       givesUp(116)(cluster);
     };
-    expect(await fatesAfter(inShutdown)).to.equal("fail stale stale");
+    expect(await fatesAfter(withOthersEnding(""))).to.equal("fail stale stale");
+    expect(await fatesAfter(withOthersEnding("timeoutSeconds=13&"))).to.equal("pass recovered relisted");
   });
 });
 

@@ -27,6 +27,7 @@ describe("a folder of --lab-bin", () => {
   });
 
   it("or else what package.json names, or else the only executable", () => {
+    expect(entryOf(project, null)).to.equal("lib/index.js");
     expect(entryOf(project, ["/manager"])).to.equal("lib/index.js");
     expect(entryOf({ ...project, "package.json": '{"main":"lib","bin":{"a":"./a.js"}}' })).to.equal("a.js");
     expect(entryOf({ "bin/tool": SH, "notes.txt": "" })).to.equal("bin/tool");
