@@ -19,7 +19,13 @@ export default defineConfig(
   { ignores: ["dist", "artifacts"] },
   js.configs.recommended,
   tseslint.configs.recommended,
-  { languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } } },
+  {
+    languageOptions: {
+      globals: Object.fromEntries(
+        ["process", "console", "URL", "setTimeout", "setInterval"].map((name) => [name, "readonly"]),
+      ),
+    },
+  },
   {
     files: ["lib/**/*.ts", "suites/**/*.ts"],
     extends: [tseslint.configs.recommendedTypeChecked],

@@ -204,10 +204,10 @@ export class Lab {
     expect(marks.filter((mark) => /quorum-drill|exclude-node-draining|paused/.test(mark))).to.deep.equal([]);
 
     const masters = await this.masters();
-    // The kernel lists a blackhole route with * for its device.
+    // The kernel lists a blackhole route with * for its device. So it does a simulated pod's route to the DNS address.
     const leftovers = [
       `find /home /etc /var/lib /var/tmp /mnt /run -maxdepth 2 -name 'quorum-drill*'`,
-      `cat /proc/[0-9]*/net/route | grep '^[*]'`,
+      `cat /proc/[0-9]*/net/route | grep '^[*]' | grep -v 0A001EAC`,
       `sudo ip rule | grep blackhole`,
       `grep -l '^State:.T' /proc/[0-9]*/status`,
     ].join("; ");
