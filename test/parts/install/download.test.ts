@@ -47,6 +47,15 @@ describe("downloading the lab's programs", () => {
     expect(lines.at(-1)).to.equal("downloading kubectl (5 of 5): 100% of 1 MiB");
   });
 
+  it("takes the last release of a Kubernetes version that is given without its last number", async () => {
+    for (const [path, content] of [...site.files]) site.files.set(path.replace(/v1\.\d+\.\d+/, "v1.21.14"), content);
+    site.files.set("/k8s/release/stable-1.21.txt", "v1.21.14").set("/k8s/release/stable-1.22.txt", "<html>");
+    await download({ kubernetes: "1.21" });
+    expectPrograms(prefix);
+    expect(site.seen.at(-1).path).to.include("/v1.21.14/");
+    expect((await refusal({ kubernetes: "1.22" })).message).to.include("names no release of 1.22");
+  });
+
   it("follows a redirect, and gives a mirror's password to no other server", async () => {
     const storage = await ReleaseSite.start(script);
     redirect(KUBECTL, `http://127.0.0.1:${storage.port}${KUBECTL}?signature=1`);
