@@ -21,7 +21,7 @@ describe("the evidence of a drill, against kube-apiserver", () => {
 
   it("is no verdict when the disk was full for one file, and proves no absence afterwards", async function () {
     if (!existsSync("/dev/full")) this.skip();
-    const evidence = new Evidence(bare.cluster(), "test", bare.inFolder("run"));
+    const evidence = new Evidence(bare.cluster(), bare.inFolder("run"), undefined);
     expect(hasAll(await evidence.gather("before"), "namespaces")).to.equal(true);
 
     const file = bare.inFolder("run/after/namespaces/kube-system/kube-system.yaml");

@@ -53,6 +53,7 @@ export interface ApiServer {
   serving: KeyPair;
   admin: KeyPair;
   adminToken: string;
+  etcdUrl: string;
   stop(): Promise<void>;
 }
 
@@ -99,5 +100,5 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     throw error;
   });
   const stop = async (): Promise<void> => void (await Promise.all([api.stop(), etcd.stop()]));
-  return { url: `https://127.0.0.1:${port}`, port, serving, admin, adminToken, stop };
+  return { url: `https://127.0.0.1:${port}`, port, serving, admin, adminToken, etcdUrl, stop };
 }

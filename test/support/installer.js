@@ -1,6 +1,6 @@
 // One first install in a process of its own, by the route that the argument names. Prints the real prefix.
 import { realpathSync } from "node:fs";
-import { onInterrupt } from "../../dist/lib/drill/outcome.js";
+import { onInterrupt } from "../../dist/lib/engine/outcome.js";
 import { condaRoute, releaseRoute } from "../../dist/lib/lab/install/routes.js";
 
 const stop = new globalThis.AbortController();

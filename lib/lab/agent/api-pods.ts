@@ -4,8 +4,9 @@ import { containerStatusOf, isDeleting, isReady } from "../../objects/read.js";
 import type { Container, Node, Pod } from "../../objects/types.js";
 import { tolerate, type Api } from "../shared/api.js";
 import { imageKey, WORKLOAD_ANNOTATION, type HostConfig, type Image } from "../shared/spec.js";
+import { hostnameOf } from "./environment.js";
 import { CAPACITY, ownerReferenceTo } from "./heartbeat.js";
-import { hostnameOf } from "./kubelet-files.js";
+
 import { Latch } from "./latch.js";
 import { processOf, type Process } from "./launch.js";
 import { POD_SLOTS, PodNetwork } from "./pod-network.js";

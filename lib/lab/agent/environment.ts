@@ -1,7 +1,14 @@
-import type { Container, Service, Variable } from "../../objects/types.js";
+import type { Container, Pod, Service, Variable } from "../../objects/types.js";
 import { SERVICE_ADDRESS } from "../shared/spec.js";
-import { hostnameOf } from "./kubelet-files.js";
+
 import type { PodSources } from "./pod-sources.js";
+
+const MAX_HOSTNAME = 63;
+
+export function hostnameOf({ metadata, spec }: Pod): string {
+  if (spec?.hostNetwork) return spec.nodeName ?? "";
+  return (spec?.hostname || metadata.name).slice(0, MAX_HOSTNAME).replace(/[-.]+$/, "");
+}
 
 /** Fills in `$(NAME)` as a kubelet does: one that is not set stays as it is, and `$$` is a plain `$`. */
 export function expand(text: string, variables: Record<string, string>): string {

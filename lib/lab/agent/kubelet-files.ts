@@ -3,10 +3,11 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Container, Pod } from "../../objects/types.js";
 import { DNS_ADDRESS } from "../shared/spec.js";
+import { hostnameOf } from "./environment.js";
 import type { Mount } from "./volumes.js";
 
 const DOMAIN = "cluster.local";
-const MAX_HOSTNAME = 63;
+
 const TERMINATION_LOG = "/dev/termination-log";
 const SHARED_MEMORY = "/dev/shm";
 
@@ -15,11 +16,6 @@ export const KUBELET_PATHS = ["/etc/hostname", "/etc/hosts", "/etc/resolv.conf",
 
 /** The host's own files. */
 export type HostFiles = Record<"hosts" | "resolv.conf", string>;
-
-export function hostnameOf({ metadata, spec }: Pod): string {
-  if (spec?.hostNetwork) return spec.nodeName ?? "";
-  return (spec?.hostname || metadata.name).slice(0, MAX_HOSTNAME).replace(/[-.]+$/, "");
-}
 
 /** By name, the text of each file under /etc. */
 export function etcFilesOf(pod: Pod, podIP: string, host: HostFiles): Record<string, string> {

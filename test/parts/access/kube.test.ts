@@ -100,7 +100,10 @@ describe("Kube against kube-apiserver", () => {
       await wire.stop();
       expect((await watching).status).to.equal(undefined);
 
-      const tooOld = (await client()).watch(MAPS, { resourceVersion: "1" }, () => undefined);
+      // Events have no watch cache, which might still hold the first revision.
+      const body = JSON.stringify({ revision: made.metadata.resourceVersion });
+      expect((await fetch(`${api.etcdUrl}/v3/kv/compaction`, { method: "POST", body })).status).to.equal(200);
+      const tooOld = (await client()).watch("/api/v1/events", { resourceVersion: "1" }, () => undefined);
       expect((await rejection(tooOld, KubeError)).status).to.equal(410);
     });
 
