@@ -1,7 +1,7 @@
 // Makes a checkout runnable: installs the npm packages if they are missing, and rebuilds dist/ if a source is newer.
 // It writes to stderr only, because stdout may be a --json document.
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -36,7 +36,11 @@ const labPrograms = readdirSync(join(root, "lib", "lab")).filter((name) =>
 if (Math.max(...sources.map(modifiedAt)) >= modifiedAt(stamp)) {
   const { build } = await import("esbuild");
   const common = { absWorkingDir: root, platform: "node", target: "node20", logLevel: "error" };
-  const keepLazy = ({ kind, path }) => (kind === "dynamic-import" ? { path, external: true } : undefined);
+  // Such an import is then made from the bundle's folder, and no longer from its own file's.
+  const keepLazy = ({ kind, path, resolveDir }) =>
+    kind === "dynamic-import"
+      ? { path: `./${relative(join(root, "lib/cli"), join(resolveDir, path))}`, external: true }
+      : undefined;
   const declarationsOnly = {
     name: "declarations",
     setup: ({ onLoad }) =>

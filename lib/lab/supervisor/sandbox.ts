@@ -75,8 +75,8 @@ export function sandboxArguments(spec: LabSpec, hostFolder: string, hostname: st
     ...readOnly(join(hostFolder, "boot_id"), "/proc/sys/kernel/random/boot_id"),
     ...(spec.options.flavor === "kops" ? ["--symlink", "/", "/rootfs"] : []),
     ...devices(),
-    // For each container to mount its own over.
-    ...["--dir", "/dev/shm", ...readOnly("/dev/null", "/dev/termination-log")],
+    // For each container to mount its own over. Any read-only file will do for the log.
+    ...["--dir", "/dev/shm", ...readOnly(join(hostFolder, "boot_id"), "/dev/termination-log")],
     ...labFiles(spec, Object.entries(spec.programs.paths)),
     ...(spec.options.flavor === "kops" ? (["etcd", "etcdctl"] as const) : []).flatMap((name) =>
       readOnly(realpathSync(spec.programs.paths[name]), join(KOPS_ETCD_FOLDER, name)),
