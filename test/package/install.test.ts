@@ -5,7 +5,7 @@ import { packagePath } from "../../lib/support/package-root.js";
 import { causesOf, expectNoSecrets, newFolder, start } from "../support/cli.js";
 import { copyOfCheckout, emptyProject, npmInstall, pack, succeed } from "../support/package.js";
 
-const GREETER = "--lab-apply deploy --lab-bin manager=./operator.mjs --pin greeter/greeter ";
+const GREETER = "--lab-apply deploy --lab-bin manager=./operator.mjs --pin greeter/greeter";
 const USER = "system:serviceaccount:greeter:greeter";
 
 async function run(bin: string, folder: string, exitCode: number, flags: string) {
