@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import type { Container } from "../../objects/types.js";
 import { isWithin } from "../../support/folder-contents.js";
 import { commandLine } from "../../support/shell.js";
-import type { Image } from "../shared/spec.js";
+import { INTERPRETER, SHELLS, type Image } from "../shared/spec.js";
 import { environmentOf, expand } from "./environment.js";
 import { KUBELET_PATHS, kubeletMountsOf } from "./kubelet-files.js";
 import type { PodNetwork } from "./pod-network.js";
@@ -11,9 +11,7 @@ import type { PodSources } from "./pod-sources.js";
 import { mountsOf, type Mount } from "./volumes.js";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
-export const SHELLS = ["sh", "bash"];
-/** What takes the program as an argument. */
-export const INTERPRETER = /^(node|python[\d.]*)$/;
+
 const AFTER_INTERPRETER = /\b(node|python[\d.]*)( +-\S+)* +$/;
 
 export interface Process {

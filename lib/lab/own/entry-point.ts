@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
 import type { Container } from "../../objects/types.js";
 import { messageOf, RefusedError } from "../../support/errors.js";
-import { INTERPRETER, SHELLS } from "../agent/launch.js";
+import { INTERPRETER, SHELLS } from "../shared/spec.js";
 
 type Command = Pick<Container, "command" | "args">;
 

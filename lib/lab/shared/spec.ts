@@ -72,6 +72,10 @@ export interface Image {
   folder?: string;
 }
 
+/** First words of a container's command that take the program as an argument. */
+export const SHELLS = ["sh", "bash"];
+export const INTERPRETER = /^(node|python[\d.]*)$/;
+
 /** What a reference etcd-manager is told. The real one learns it from its volume's tags. */
 export interface EtcdManagerConfig {
   name: string;
