@@ -12,6 +12,7 @@ import { chainsAfter, type Chain } from "./watch-chains.js";
 
 export interface Census {
   rewind?: Rewind;
+  chains: Chain[];
   /** In order of time. */
   stale: { chain: Chain; watch: StaleWatch }[];
 }
@@ -27,12 +28,20 @@ export const describeStaleWatch = ({ user, resource, fromRevision, missed, kept 
 
 export const censusOf = oncePerSnapshot((snapshot): Census => {
   const rewind = rewindOf(snapshot);
-  if (!rewind) return { stale: [] };
-  const stale = chainsAfter(rewind, snapshot)
+  if (!rewind) return { chains: [], stale: [] };
+  const chains = chainsAfter(rewind, snapshot);
+  const stale = chains
     .filter(({ origin }) => origin === "stale")
     .sort((a, b) => a.first.atMs - b.first.atMs)
     .map((chain) => ({ chain, watch: describe(chain, rewind, snapshot) }));
-  return { rewind, stale };
+  return { rewind, chains, stale };
+});
+
+/** Whatever the restore's effect, so also where no watch can be stale. */
+export const chainsSinceRestore = oncePerSnapshot((snapshot): Chain[] => {
+  const { rewind, chains } = censusOf(snapshot);
+  const atMs = parseTime(snapshot.drill?.restore?.at);
+  return rewind || atMs === undefined ? chains : chainsAfter({ atMs }, snapshot);
 });
 
 /** Every client that resumed a watch from a revision that a restore had undone. */
@@ -50,13 +59,12 @@ export function listedAfresh(snapshot: Snapshot, user: string, resources: string
   const atMs = parseTime(snapshot.drill?.restore?.at);
   const restore = censusOf(snapshot).rewind ?? (atMs === undefined ? undefined : { atMs });
   if (!restore || (snapshot.traffic.requests.at(-1)?.atMs ?? 0) < restore.atMs) return undefined;
-  return hasListed(chainsAfter(restore, snapshot), user, resources);
+  return hasListed(chainsSinceRestore(snapshot), user, resources);
 }
 
 /** As `listedAfresh`, for the time since a request. */
 export function listedAfreshSince(request: ApiRequest, snapshot: Snapshot): boolean {
-  const { rewind } = censusOf(snapshot);
-  const later = (rewind ? chainsAfter(rewind, snapshot) : []).filter(({ first }) => first.atMs >= request.atMs);
+  const later = censusOf(snapshot).chains.filter(({ first }) => first.atMs >= request.atMs);
   return hasListed(later, request.stream.user, [request.stream.resource]);
 }
 

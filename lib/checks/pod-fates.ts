@@ -4,11 +4,11 @@ import type { PinnedPod, PinnedRecord } from "../snapshot/drill-record.js";
 import type { ApiRequest, Snapshot, Stream } from "../snapshot/snapshot.js";
 import { parseTime } from "../snapshot/times.js";
 import { seconds } from "../support/duration.js";
-import { censusOf, describeStaleWatch, type Census } from "./census.js";
+import { censusOf, chainsSinceRestore, describeStaleWatch, type Census } from "./census.js";
 import { listed, oncePerSnapshot, SECOND_MS, wholeSecond } from "./facts.js";
 import { isTouchedRevision, storeAt } from "./rewind.js";
 import { scopeOf } from "./selectors.js";
-import { chainsAfter, endedAtOnce, type Chain } from "./watch-chains.js";
+import { endedAtOnce, type Chain } from "./watch-chains.js";
 
 /** `relisted` and `exited` are the pod's own doing. `forced` is the API server's, and `killed` somebody else's. */
 export type Fate = "stale" | "relisted" | "exited" | "forced" | "killed" | "lost" | "untouched" | "new";
@@ -39,12 +39,6 @@ const timedOut = ({ atMs, endedMs = atMs, timeoutMs = Infinity }: ApiRequest): b
 /** A service account may be shared, so a request counts by its pod where that is known. */
 export const isOfWorkload = ({ user, podUid }: Stream, { pods, ...workload }: PinnedRecord): boolean =>
   user === workload.user && (!pods || !podUid || pods.some(({ uid }) => uid === podUid));
-
-/** Whatever the restore's effect, so also where no watch can be stale. */
-const chainsOf = oncePerSnapshot((snapshot): Chain[] => {
-  const atMs = parseTime(snapshot.drill?.restore?.at);
-  return atMs === undefined ? [] : chainsAfter(censusOf(snapshot).rewind ?? { atMs }, snapshot);
-});
 
 /** The API server's answers that make any client list again. */
 const rejectionsIn = oncePerSnapshot((snapshot): (ApiRequest & { code?: number })[] => {
@@ -109,7 +103,7 @@ function fateOfTouched({ uid, touched, watched, exit }: PinnedPod, snapshot: Sna
   }
   const isTouched = (stream: Stream): boolean => stream.podUid === uid && touched.includes(nameOfWatch(stream));
   const { restore, revisions } = snapshot.drill ?? {};
-  const chains = chainsOf(snapshot).filter(({ first }) => isTouched(first.stream));
+  const chains = chainsSinceRestore(snapshot).filter(({ first }) => isTouched(first.stream));
   const resourcesWith = (wanted: Chain["origin"]): string[] => [
     ...new Set(chains.flatMap(({ origin, first }) => (origin === wanted ? nameOfWatch(first.stream) : []))),
   ];

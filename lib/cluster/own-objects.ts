@@ -1,6 +1,6 @@
 // What a suite of the user's own does with objects of any kind.
 import { hasStatus } from "../access/kube.js";
-import { deleteForGood, ignore, patchOperation } from "../engine/api-operations.js";
+import { createOrGet, deleteForGood, ignore, patchOperation } from "../engine/api-operations.js";
 import { inTime, unlessDry, waitOn, type Access, type Cluster } from "../engine/cluster.js";
 import { defineChange, perform } from "../engine/operation.js";
 import { collectionOf, resourceOfKind, versionPath, type ResourceList } from "../objects/discovery.js";
@@ -49,8 +49,7 @@ export async function createObject<T extends Manifest>(cluster: Cluster, manifes
     ...manifest,
     metadata: { ...metadata, annotations: { ...metadata.annotations, [CREATED_BY]: runId } },
   };
-  const apply = async (): Promise<T | undefined> =>
-    (await kube.create<T>(home, marked).catch(ignore(409))) ?? kube.get<T>(path);
+  const apply = (): Promise<T | undefined> => createOrGet<T>(kube, home, marked);
   const created = await perform(cluster, { ...ownObject, apply, assume: () => marked }, { path, runId }).catch(
     (error: unknown) => {
       if (manifest.kind !== "Secret" || !hasStatus(error, 400, 422)) throw error;

@@ -71,7 +71,7 @@ function podSpans(pod: PinnedPod, workload: PinnedRecord, snapshot: Snapshot): S
     ];
   const exit: Span[] = pod.exit ? [[`Exited with ${pod.exit.code}`, "Warning", exitMs, exitMs]] : [];
   if (fate === "stale") return [before(atMs), ...exit, [pod.leads ? "Stale, and leading" : "Stale", "Error", atMs]];
-  if (pod.exit) return [before(exitMs), ...exit, [`${role(pod.leads)} anew`, "Info", exitMs]];
+  if (pod.exit) return [before(exitMs), ...exit, [`${role(pod.leads)} after a restart`, "Info", exitMs]];
   const after = { relisted: "Relisted by itself", forced: "Had to relist" }[fate as string];
   return after && atMs
     ? [before(atMs), [after, "Info", atMs]]

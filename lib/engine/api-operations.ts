@@ -1,4 +1,6 @@
-import { hasStatus } from "../access/kube-errors.js";
+import type { Kube } from "../access/kube.js";
+import { hasStatus, KubeError } from "../access/kube-errors.js";
+import { at } from "../objects/paths.js";
 import type { KubeObject } from "../objects/types.js";
 import { notYet } from "../support/wait.js";
 import { waitOn, type Access, type Cluster } from "./cluster.js";
@@ -11,6 +13,27 @@ export function ignore(...statuses: number[]): (error: unknown) => undefined {
     throw error;
   };
 }
+
+/** A retry may meet its own object, so one that exists is read back. Undefined if that has gone again. */
+export async function createOrGet<T extends KubeObject>(
+  kube: Kube,
+  collection: string,
+  object: KubeObject,
+): Promise<T | undefined> {
+  return (
+    (await kube.create<T>(collection, object).catch(ignore(409))) ?? kube.get<T>(at(collection, object.metadata.name))
+  );
+}
+
+/** The status with which the API server refuses a call, or undefined if it accepts it. */
+export const refusalOf = (call: Promise<unknown>): Promise<number | undefined> =>
+  call.then(
+    () => undefined,
+    (error: unknown) => {
+      if (!(error instanceof KubeError) || error.status === undefined) throw error;
+      return error.status;
+    },
+  );
 
 /** Returns when the object is seen to be gone. With a `uid`, another of that name counts as that, and is left alone. */
 export async function deleteForGood(access: Access, path: string, uid?: string): Promise<void> {

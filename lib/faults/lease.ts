@@ -25,7 +25,7 @@ export interface LeaseHolder {
 }
 
 async function findLease({ kube }: Access, { name, namespace }: LeaseName): Promise<Lease> {
-  const path = namespace === undefined ? "/apis/coordination.k8s.io/v1/leases" : paths.leases(namespace);
+  const path = namespace === undefined ? paths.allLeases : paths.leases(namespace);
   const [lease, twin] = (await kube.list<Lease>(path, { fieldSelector: `metadata.name=${name}` })).items;
   if (lease && !twin) return lease;
   throw new NoVerdictError(

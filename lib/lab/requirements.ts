@@ -5,6 +5,7 @@ import type { LabOptions } from "../config/run-record.js";
 import { findScenario } from "../config/scenario.js";
 import { messageOf, RefusedError, UnmetNeedError } from "../support/errors.js";
 import { findSystemTool } from "./install/executables.js";
+import { minorOf } from "./install/versions.js";
 import type { NodePrograms } from "./node-programs.js";
 import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
 import { requireRunnableBinaries } from "./own/binaries.js";
@@ -112,7 +113,7 @@ export function requireUsableOptions(options: LabOptions): void {
 }
 
 /** Older ones lack settings that the lab gives kubeadm and the kubelet. */
-const runsOnRealNodes = (kubernetes: string): boolean => Number(kubernetes.split(".")[1]) >= 32;
+const runsOnRealNodes = (kubernetes: string): boolean => minorOf(kubernetes) >= 32;
 
 export function requireUsableNodes({ versions }: Pick<NodePrograms, "versions">): void {
   if (runsOnRealNodes(versions.kubernetes)) return;

@@ -92,3 +92,5 @@ export const OPERAND_NAMES = Object.keys(OPERANDS) as Operand[];
 
 export const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet"] as const;
 export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
+
+export const TOUCHED_ANNOTATION = "quorum-drill/touched";

@@ -7,6 +7,7 @@ export const paths = {
   namespaces: "/api/v1/namespaces",
   nodes: "/api/v1/nodes",
   allPods: "/api/v1/pods",
+  allLeases: "/apis/coordination.k8s.io/v1/leases",
   allServices: "/api/v1/services",
   csrs: "/apis/certificates.k8s.io/v1/certificatesigningrequests",
   crds: "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",

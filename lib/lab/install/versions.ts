@@ -11,6 +11,9 @@ export interface Version {
 export const isAtLeast = (version: Omit<Version, "text">, major: number, minor: number): boolean =>
   version.major > major || (version.major === major && version.minor >= minor);
 
+/** 34 of "1.34.3". */
+export const minorOf = (version: string): number => Number(version.split(".")[1]);
+
 export const etcdVersionOf = (etcd: string, signal?: AbortSignal): Promise<Version | undefined> =>
   ask(etcd, "--version", /etcd Version: (\d+\.\d+(?:\.\d+)?)/, signal);
 

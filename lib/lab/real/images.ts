@@ -1,4 +1,5 @@
 // The images that every real host has.
+import { minorOf } from "../install/versions.js";
 import type { LabSpec } from "../shared/spec.js";
 import type { ThinImage } from "./image-archive.js";
 import { nodeProgramsOf } from "./paths.js";
@@ -12,8 +13,7 @@ export const IDLE_IMAGE = "lab.invalid/idle:lab";
 const IDLE = ["bash", "-c", "trap 'exit 0' TERM INT; while :; do sleep infinity & wait; done", "pause"];
 const KUBERNETES_IMAGES = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"] as const;
 
-export const kubernetesMinorOf = (spec: LabSpec): number =>
-  Number(nodeProgramsOf(spec).versions.kubernetes.split(".")[1]);
+export const kubernetesMinorOf = (spec: LabSpec): number => minorOf(nodeProgramsOf(spec).versions.kubernetes);
 
 /** Each is the tag that kubeadm looks for. */
 export function imageTagsOf(spec: LabSpec): Record<"kubernetes" | "etcd" | "coredns" | "pause", string> {

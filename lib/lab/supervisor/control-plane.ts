@@ -1,4 +1,5 @@
 import { ETCD_NAMESPACE, OPERAND_NAMES, type Operand } from "../../objects/names.js";
+import { minorOf } from "../install/versions.js";
 import { RealHost } from "../real/host.js";
 import {
   API_CERTS,
@@ -31,11 +32,9 @@ export const CONTROLLERS = [
 
 const SERVICE_CONTROLLERS = ["endpoint", "endpointslice", "endpointslicemirroring"];
 
-const minorOf = ({ programs }: LabSpec): number => Number(programs.kubernetes.split(".")[1]);
-
 function controllersOf(spec: LabSpec): string[] {
   // Before 1.29 it is part of nodelifecycle.
-  const hasTaintEviction = minorOf(spec) >= 29;
+  const hasTaintEviction = minorOf(spec.programs.kubernetes) >= 29;
   const servesPods = spec.nodePrograms !== undefined || spec.options.manifests !== undefined;
   return [
     ...CONTROLLERS.filter((name) => hasTaintEviction || name !== "taint-eviction-controller"),
@@ -166,7 +165,7 @@ function apiServerFlags(host: Host, etcd: Record<string, string>): string[] {
     "kubelet-client-certificate": `${API_CERTS}/admin.crt`,
     "kubelet-client-key": `${API_CERTS}/admin.key`,
     "kubelet-preferred-address-types": "InternalIP",
-    "audit-policy-file": `/opt/lab/audit-policy${minorOf(host.spec) < 29 ? "-old" : ""}.yaml`,
+    "audit-policy-file": `/opt/lab/audit-policy${minorOf(host.spec.programs.kubernetes) < 29 ? "-old" : ""}.yaml`,
     "audit-log-path": `${AUDIT_LOGS}/audit.log`,
     "audit-log-maxsize": 100,
     "audit-log-maxbackup": 2,

@@ -2,7 +2,7 @@
 import { isIPv6 } from "node:net";
 import type { SshHost } from "../../access/ssh.js";
 import { outageOf } from "../../cluster/outage.js";
-import { deleteForGood, ignore } from "../../engine/api-operations.js";
+import { createOrGet, deleteForGood } from "../../engine/api-operations.js";
 import { runOn, unlessDry, type Access, type Cluster } from "../../engine/cluster.js";
 import { defineChange, perform } from "../../engine/operation.js";
 import { MASTER_TOLERATIONS } from "../../objects/names.js";
@@ -70,8 +70,7 @@ function create<T extends KubeObject>(
   const { runId } = journal.data;
   const metadata = { ...object.metadata, labels: { ...object.metadata.labels, [PROBE_LABEL]: runId } };
   const apply = async (): Promise<T> => {
-    const created = await kube.create<T>(collection, { ...object, metadata }).catch(ignore(409));
-    const found = created ?? (await kube.get<T>(at(collection, metadata.name)));
+    const found = await createOrGet<T>(kube, collection, { ...object, metadata });
     if (found) return found;
     throw new NoVerdictError(`${at(collection, metadata.name)} was deleted as soon as it was made`);
   };

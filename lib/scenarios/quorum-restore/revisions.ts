@@ -3,6 +3,7 @@ import { currentRevision } from "../../engine/api.js";
 import { deleteForGood, ignore, patchOperation } from "../../engine/api-operations.js";
 import type { Cluster } from "../../engine/cluster.js";
 import { defineOperation, perform } from "../../engine/operation.js";
+import { TOUCHED_ANNOTATION } from "../../objects/names.js";
 import { at, paths } from "../../objects/paths.js";
 import { revisionOf } from "../../objects/read.js";
 import type { KubeObject } from "../../objects/types.js";
@@ -14,7 +15,6 @@ const WRITERS = 12;
 const FILLERS = paths.leases("default");
 const FILLER_NAMES = Array.from({ length: WRITERS }, (_, index) => `quorum-drill-filler-${index}`);
 const MARKERS = paths.core("default", "configmaps");
-const TOUCHED = "quorum-drill/touched";
 
 /** Writes until etcd has reached a revision. */
 export const filler = defineOperation<{ revision: number | string }>({
@@ -73,6 +73,6 @@ export async function markerExists({ kube, journal }: Cluster): Promise<boolean>
 /** One event for every watcher of the object's kind. */
 export const touch = patchOperation<{ path: string; runId: string }>("touch", ({ path, runId }) => ({
   path,
-  change: { metadata: { annotations: { [TOUCHED]: runId } } },
-  back: { metadata: { annotations: { [TOUCHED]: null } } },
+  change: { metadata: { annotations: { [TOUCHED_ANNOTATION]: runId } } },
+  back: { metadata: { annotations: { [TOUCHED_ANNOTATION]: null } } },
 }));

@@ -39,7 +39,7 @@ async function runSchedule(run: Drill<Schedule>, clients: Clients): Promise<numb
         if (error instanceof DeadlineError) return error;
         throw error;
       });
-      // A wait that ran out is the cluster's fault only if the cluster is seen to be unwell, with nothing left to heal.
+      // A wait that ran out is the cluster's fault only if the cluster is seen to be unhealthy, with nothing left to heal.
       if (expired) await healHostFaults(cluster);
       if (!(await inTime(cluster, awaitReturn(), note))) return false;
       if (expired) throw expired;

@@ -1,12 +1,14 @@
 // `--touch auto`: one object for each watch of the pinned pods.
-import { KubeError } from "../../access/kube.js";
+
 import { resourceOf } from "../../checks/pod-fates.js";
 import { scopeOf } from "../../checks/selectors.js";
 import { outageOf } from "../../cluster/outage.js";
 import { runsOn } from "../../cluster/placement.js";
+import { refusalOf } from "../../engine/api-operations.js";
 import { unlessDry, type Cluster } from "../../engine/cluster.js";
 import { refOf, servedResources, type ObjectRef } from "../../engine/resources.js";
 import { collectionOf, fullNameOf, groupOf, type Resource } from "../../objects/discovery.js";
+import { TOUCHED_ANNOTATION } from "../../objects/names.js";
 import { at } from "../../objects/paths.js";
 import { isDeleting } from "../../objects/read.js";
 import type { KubeObject, Pod } from "../../objects/types.js";
@@ -82,16 +84,17 @@ async function candidatesOf(
 }
 
 /** A webhook or a policy that refuses the touch would refuse its undo too. */
-function refusalToTouch(cluster: Cluster, resource: Resource, { metadata }: KubeObject): Promise<string | undefined> {
+async function refusalToTouch(
+  cluster: Cluster,
+  resource: Resource,
+  { metadata }: KubeObject,
+): Promise<string | undefined> {
   const path = at(collectionOf(resource, metadata.namespace), metadata.name);
-  const change = { metadata: { annotations: { "quorum-drill/touched": "" } } };
-  const ask = (): Promise<string | undefined> =>
-    cluster.kube.patch(path, change, { dryRun: "All" }).then(
-      () => undefined,
-      (error: unknown) => {
-        if (!(error instanceof KubeError) || error.status === undefined) throw error;
-        return `the API server answers ${error.status} to an annotation of ${metadata.name}`;
-      },
-    );
-  return unlessDry(cluster, ask, undefined);
+  const change = { metadata: { annotations: { [TOUCHED_ANNOTATION]: "" } } };
+  const status = await unlessDry(
+    cluster,
+    () => refusalOf(cluster.kube.patch(path, change, { dryRun: "All" })),
+    undefined,
+  );
+  return status ? `the API server answers ${status} to an annotation of ${metadata.name}` : undefined;
 }

@@ -1,11 +1,10 @@
 // Leader election among a workload's pods, which shows in Leases that are held in a pod's name.
 import type { Kube } from "../../access/kube.js";
 import { SECOND_MS } from "../../checks/facts.js";
+import { paths } from "../../objects/paths.js";
 import { nameOf } from "../../objects/read.js";
 import type { Lease, Pod } from "../../objects/types.js";
 import { startedAtOf } from "./pods.js";
-
-const LEASES = "/apis/coordination.k8s.io/v1/leases";
 
 const keyOf = ({ metadata }: Lease): string => `${metadata.namespace}/${metadata.name}`;
 
@@ -24,7 +23,9 @@ export class Election {
   /** Those of `pods` that have renewed a Lease since they started and since `sinceMs`, and the Leases that none has. */
   async look(pods: Pod[], sinceMs = 0): Promise<{ leaders: Pod[]; vacant: string[] }> {
     for (const pod of pods) this.candidates.add(nameOf(pod));
-    const { items } = await this.kube.list<Lease>(LEASES, { fieldSelector: "metadata.namespace!=kube-node-lease" });
+    const { items } = await this.kube.list<Lease>(paths.allLeases, {
+      fieldSelector: "metadata.namespace!=kube-node-lease",
+    });
     for (const lease of items) {
       // One that is named after its holder is a heartbeat, and no other pod will ever take it.
       const isElected = (pod: string): boolean =>

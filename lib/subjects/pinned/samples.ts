@@ -1,10 +1,10 @@
 // Objects that the drill makes for a pinned pod's watch to see.
 import { createHash } from "node:crypto";
-import { KubeError } from "../../access/kube.js";
+
 import { labelsFor } from "../../checks/selectors.js";
-import { deleteForGood, ignore } from "../../engine/api-operations.js";
+import { createOrGet, deleteForGood, ignore, refusalOf } from "../../engine/api-operations.js";
 import { unlessDry, type Cluster } from "../../engine/cluster.js";
-import { defineOperation, perform } from "../../engine/operation.js";
+import { defineChange, defineOperation, perform } from "../../engine/operation.js";
 import { collectionOf, fullNameOf, type Resource } from "../../objects/discovery.js";
 import { leastOf, type Schema } from "../../objects/least-object.js";
 import { at, paths } from "../../objects/paths.js";
@@ -24,22 +24,10 @@ interface Wish {
   model?: string;
 }
 
-function create(cluster: Cluster, collection: string, object: KubeObject): Promise<KubeObject | undefined> {
-  const { kube } = cluster;
-  return kube.create<KubeObject>(collection, object).catch(async (error: unknown) => {
-    ignore(409)(error);
-    return kube.get<KubeObject>(at(collection, object.metadata.name));
-  });
-}
-
 const describe = ({ path }: { path: string }): string => `CREATE ${path}`;
 
 /** A fresh lab ends with its run. A copy may hold anything, so the journal has only its path. */
-const labSample = defineOperation<{ path: string }, KubeObject | undefined>({
-  name: "lab-sample",
-  describe,
-  apply: () => Promise.resolve(undefined),
-});
+const labSample = defineChange<{ path: string }>({ name: "lab-sample", describe });
 
 /** Any cache that has kept it forgets it only by an event, so the undo makes it once more and deletes it. */
 const clusterSample = defineOperation<{ path: string; collection: string; object: KubeObject }, KubeObject | undefined>(
@@ -47,9 +35,9 @@ const clusterSample = defineOperation<{ path: string; collection: string; object
     name: "sample",
     describe,
     describeUndo: ({ path }) => `CREATE ${path} again, and DELETE it`,
-    apply: (cluster, { collection, object }) => create(cluster, collection, object),
+    apply: (cluster, { collection, object }) => createOrGet(cluster.kube, collection, object),
     async undo(cluster, { path, collection, object }) {
-      await create(cluster, collection, object).catch(ignore(400, 403, 404, 422));
+      await createOrGet(cluster.kube, collection, object).catch(ignore(400, 403, 404, 422));
       await deleteForGood(cluster, path);
     },
   },
@@ -94,11 +82,13 @@ export async function createSample(
     metadata: { namespace, name, labels },
   };
 
-  const refusal = await unlessDry(cluster, () => refusalOf(cluster, collection, object), undefined);
-  if (refusal) return refusal;
+  const tryOut = (): Promise<unknown> =>
+    cluster.kube.with({ forbiddenGraceMs: 0 }).create(collection, object, { dryRun: "All" });
+  const status = await unlessDry(cluster, () => refusalOf(tryOut()), undefined);
+  if (status) return `the API server answers ${status} to the one that the drill would make`;
   const assume = (): KubeObject => object;
   const made = await (target === "lab"
-    ? perform(cluster, { ...labSample, assume, apply: () => create(cluster, collection, object) }, { path })
+    ? perform(cluster, { ...labSample, assume, apply: () => createOrGet(cluster.kube, collection, object) }, { path })
     : perform(cluster, { ...clusterSample, assume }, { path, collection, object }));
   return made ?? "it was deleted as soon as it was made";
 }
@@ -120,17 +110,4 @@ async function customBodyOf(
   const schema = version?.schema?.openAPIV3Schema ?? {};
   const body = (model && (await kube.get<object>(model))) || (leastOf(schema) as object);
   return { ...body, metadata: undefined, status: undefined } as Partial<KubeObject>;
-}
-
-function refusalOf({ kube }: Cluster, collection: string, object: KubeObject): Promise<string | undefined> {
-  return kube
-    .with({ forbiddenGraceMs: 0 })
-    .create(collection, object, { dryRun: "All" })
-    .then(
-      () => undefined,
-      (error: unknown) => {
-        if (!(error instanceof KubeError) || error.status === undefined) throw error;
-        return `the API server answers ${error.status} to the one that the drill would make`;
-      },
-    );
 }
