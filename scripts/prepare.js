@@ -1,7 +1,7 @@
-// Makes a checkout runnable: installs the npm packages if they are missing, and rebuilds dist/ if a source is newer.
+// Makes a checkout runnable: installs the npm packages if they are missing, and rebuilds dist/ if a source has changed.
 // It writes to stderr only, because stdout may be a --json document.
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -22,20 +22,24 @@ if (!existsSync(join(root, "node_modules", "typescript"))) {
 }
 
 // Several times as quick as readdirSync's own recursion, which normalises and stats every path.
-const sourcesIn = (folder) =>
-  readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+const filesIn = (folder) =>
+  readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {
     const path = `${folder}/${entry.name}`;
-    return entry.isDirectory() ? sourcesIn(path) : path.endsWith(".ts") ? path : [];
+    return entry.isDirectory() ? filesIn(path) : path;
   });
-const sources = ["lib", "suites"].flatMap((folder) => sourcesIn(join(root, folder)));
+const sources = ["lib", "suites"].flatMap(filesIn).filter((path) => path.endsWith(".ts"));
+// The stamp lists them, because deleting or moving a source makes none of them newer.
+const listing = sources.join("\n");
 
 const labPrograms = readdirSync(join(root, "lib", "lab")).filter((name) =>
   existsSync(join(root, "lib", "lab", name, "main.ts")),
 );
 
-if (Math.max(...sources.map(modifiedAt)) >= modifiedAt(stamp)) {
+const newest = Math.max(...sources.map((path) => modifiedAt(join(root, path))));
+
+if (newest >= modifiedAt(stamp) || readFileSync(stamp, "utf8") !== listing) {
   const { build } = await import("esbuild");
-  const common = { absWorkingDir: root, platform: "node", target: "node20", logLevel: "error" };
+  const common = { absWorkingDir: root, platform: "node", target: "node20", metafile: true, logLevel: "error" };
   // Such an import is then made from the bundle's folder, and no longer from its own file's.
   const keepLazy = ({ kind, path, resolveDir }) =>
     kind === "dynamic-import"
@@ -51,7 +55,7 @@ if (Math.max(...sources.map(modifiedAt)) >= modifiedAt(stamp)) {
         ),
       })),
   };
-  await Promise.all([
+  const builds = await Promise.all([
     build({
       ...common,
       entryPoints: sources,
@@ -82,5 +86,16 @@ if (Math.max(...sources.map(modifiedAt)) >= modifiedAt(stamp)) {
       outExtension: { ".js": ".cjs" },
     }),
   ]);
-  writeFileSync(stamp, "");
+  // File by file, and not the whole folder before the build, since another command may be running from it.
+  const current = new Set([
+    ...builds.flatMap(({ metafile }) => Object.keys(metafile.outputs)),
+    ...sources.map((path) => `dist/${path.replace(/\.ts$/, ".d.ts")}`),
+    "dist/.built",
+  ]);
+  const holdsCurrent = (folder) => [...current].some((path) => path.startsWith(`${folder}/`));
+  for (let path of filesIn("dist").filter((path) => !current.has(path))) {
+    while (!holdsCurrent(dirname(path))) path = dirname(path);
+    rmSync(join(root, path), { recursive: true, force: true });
+  }
+  writeFileSync(stamp, listing);
 }
