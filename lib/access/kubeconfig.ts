@@ -11,7 +11,10 @@ import { badKubeconfig, type ClusterEntry, readCurrentContext, type UserEntry } 
 import { parseProxy, type Proxy, proxyFromEnvironment } from "./proxy.js";
 
 export interface KubeCredentials {
-  tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized" | "allowPartialTrustChain">;
+  tls: Pick<RequestOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized"> & {
+    /** Named here, since a project may have older types of Node.js. */
+    allowPartialTrustChain?: boolean;
+  };
   authorization?: string;
   /** When to ask again, in milliseconds since the epoch. */
   renewAt: number;
