@@ -1,4 +1,4 @@
-// Builds dist/ as the package ships it: afresh, with declarations, and with only the modules that can be loaded.
+// Builds dist/ as the package ships it: with declarations, the AWS SDK, and only the modules that can be loaded.
 // npm runs this before it packs, and in its clone when it installs from a git URL.
 import { spawnSync } from "node:child_process";
 import { readdirSync, rmSync } from "node:fs";
@@ -30,6 +30,9 @@ const { metafile } = await build({
 });
 const needed = new Set(Object.keys(metafile.inputs).map((file) => join(file)));
 for (const file of filesIn("dist/lib")) if (file.endsWith(".js") && !needed.has(file)) rmSync(join(root, file));
+
+const { bundleAwsSdk } = await import("./bundle-aws-sdk.js");
+await bundleAwsSdk(root, [...needed]);
 
 const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
 const { status } = spawnSync(process.execPath, [tsc, "-p", "tsconfig.build.json"], {

@@ -1,8 +1,10 @@
 import { expect } from "chai";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { packagePath } from "../../lib/support/package-root.js";
 import { causesOf, expectNoSecrets, newFolder, start } from "../support/cli.js";
+import { listen } from "../support/loopback.js";
 import { copyOfCheckout, emptyProject, npmInstall, pack, succeed } from "../support/package.js";
 
 const GREETER = "--lab-apply deploy --lab-bin manager=./operator.mjs --pin greeter/greeter";
@@ -28,8 +30,14 @@ describe("the packed tarball", () => {
       .replaceAll(/^package\//gm, "")
       .trim()
       .split("\n");
-    expect(files).to.include.members(["LICENSE", "npm-shrinkwrap.json", "dist/lib/index.d.ts"]);
-    const unwanted = /^(lib|suites|test|bench|scripts|node_modules|dist\/lib\/lab\/agent)\/|^fixtures\/(?!lab\/)/;
+    expect(files).to.include.members([
+      "LICENSE",
+      "npm-shrinkwrap.json",
+      "dist/lib/index.d.ts",
+      "dist/vendor/LICENSES.txt",
+    ]);
+    const unwanted =
+      /^(lib|suites|test|bench|scripts|node_modules\/@(aws|aws-sdk|smithy)|dist\/lib\/lab\/agent)\/|^fixtures\/(?!lab\/)|^node_modules\/ssh2\/.*\.node$/;
     expect(files.filter((file) => unwanted.test(file))).to.deep.equal([]);
   });
 
@@ -41,14 +49,44 @@ describe("the packed tarball", () => {
       cpSync(join(folder, "node_modules/quorum-drill/examples/greeter"), folder, { recursive: true });
     });
 
-    it("has the pinned AWS SDK", () => {
+    it("has only libraries at the shrinkwrap's versions", () => {
       const versionsIn = (file: string) =>
-        Object.entries(JSON.parse(readFileSync(file, "utf8")).packages).flatMap(([path, { version }]) =>
-          /@(aws|aws-sdk|smithy)\//.test(path) ? `${path}@${version}` : [],
-        );
-      expect(versionsIn(join(folder, "package-lock.json"))).to.have.members(
-        versionsIn(packagePath("npm-shrinkwrap.json")),
-      );
+        Object.entries(JSON.parse(readFileSync(file, "utf8")).packages)
+          .map(([path, { version }]) => `${path.split("node_modules/").at(-1)}@${version}`)
+          .filter((name) => !/^(@undefined$|@types\/|undici-types@|assertion-error@|quorum-drill@)/.test(name));
+      const installed = versionsIn(join(folder, "package-lock.json"));
+      expect(installed).to.have.length.above(100);
+      expect(versionsIn(packagePath("npm-shrinkwrap.json"))).to.include.members(installed);
+    });
+
+    it("signs calls to EC2 and both kinds of load balancer with a profile's key, through its own AWS SDK", async () => {
+      const scopes = new Set<string>();
+      const server = createServer(({ headers }, response) => {
+        scopes.add(/Credential=(\w+)\/\d+\/(\S+?)\/aws4/.exec(headers.authorization!)!.slice(1).join(" "));
+        response.end("<Response><DescribeLoadBalancersResult/><DescribeTargetGroupsResult/></Response>");
+      });
+      const env = {
+        AWS_ENDPOINT_URL: `http://127.0.0.1:${await listen(server)}`,
+        AWS_SHARED_CREDENTIALS_FILE: join(folder, "credentials"),
+        AWS_ACCESS_KEY_ID: undefined,
+        AWS_SECRET_ACCESS_KEY: undefined,
+      };
+      writeFileSync(env.AWS_SHARED_CREDENTIALS_FILE, "[default]\naws_access_key_id=filed\naws_secret_access_key=x\n");
+      const script = `
+        const load = (name) => import(\`./node_modules/quorum-drill/dist/lib/access/\${name}.js\`);
+        const options = { requestTimeoutMs: 60000, retryForMs: 0 };
+        await (await (await load("ec2")).Ec2.connect("us-east-1", process.env, options)).describe(["i-0"]);
+        await (await (await load("elb-classic")).connectClassic("us-east-2", process.env)).probe(options);
+        await (await (await load("elb-v2")).connectV2("us-west-1", process.env)).probe(options);
+        process.exit();`;
+      const { code, all } = await start([process.execPath, "--input-type=module", "-e", script], env, folder).ended;
+      server.close();
+      expect([code, all]).to.deep.equal([0, ""]);
+      expect([...scopes]).to.deep.equal([
+        "filed us-east-1/ec2",
+        "filed us-east-2/elasticloadbalancing",
+        "filed us-west-1/elasticloadbalancing",
+      ]);
     });
 
     it("type-checks the example's suite against its declarations", async () => {
@@ -106,7 +144,8 @@ describe("an install from a git URL", () => {
   it("builds itself, and passes a drill", async () => {
     const folder = emptyProject();
     await npmInstall(folder, `git+file://${await copyOfCheckout()}`);
-    const { runs } = await run(join(folder, "node_modules/.bin/quorum-drill"), folder, 0, "--approver on-survivor");
+    const bin = join(folder, "node_modules/.bin/quorum-drill");
+    const { runs } = await run(bin, folder, 0, "--approver on-survivor --kill ec2-stop");
     expect(runs[0].exposure.exposed).to.equal(true);
   });
 });

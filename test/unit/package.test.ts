@@ -1,23 +1,50 @@
 import { expect } from "chai";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { satisfies } from "semver";
 import { packagePath } from "../../lib/support/package-root.js";
 
 const read = (file: string) => JSON.parse(readFileSync(packagePath(file), "utf8"));
 
 describe("the package's dependencies", () => {
-  const { dependencies } = read("package.json");
+  const { dependencies, devDependencies, bundleDependencies, engines, allowScripts } = read("package.json");
   const { packages } = read("npm-shrinkwrap.json");
+  const libraries = Object.keys(dependencies).filter((name) => !name.startsWith("@types/"));
+  const locked = Object.entries(packages).filter(([path]) => path !== "");
 
   it("are exact, and those of the shrinkwrap", () => {
-    for (const [name, version] of Object.entries(dependencies)) {
+    for (const [name, version] of Object.entries({ ...dependencies, ...devDependencies })) {
       expect(packages[`node_modules/${name}`].version, name).to.equal(version);
     }
   });
 
-  // npm reads a shrinkwrap only from a registry, and these drop a Node.js version in a minor release.
-  it("name every indirect part of the AWS SDK", () => {
-    const parts = Object.keys(packages).flatMap((path) => /@(?:aws|aws-sdk|smithy)\/[^/]+$/.exec(path) ?? []);
-    expect(parts).to.have.length.above(10);
-    expect(dependencies).to.include.keys(parts);
+  it("are what the source imports, apart from the AWS SDK, which is compiled in", () => {
+    const imported = readdirSync(packagePath("lib"), { recursive: true })
+      .filter((file) => file.endsWith(".ts"))
+      .map((file) => readFileSync(packagePath("lib", file), "utf8"))
+      .flatMap((text) => [
+        ...text.matchAll(/(?:^import |^(?:import|}).* from |\bimport\()"((?:@[\w-]+\/)?[\w-]+)["/]/gm),
+      ])
+      .map(([, name]) => name);
+    const sdk = Object.keys(devDependencies).filter((name) => name.startsWith("@aws-sdk/"));
+    expect([...new Set(imported)]).to.have.members([...libraries, ...sdk]);
+  });
+
+  // npm reads a shrinkwrap only from a registry, so a tarball or a git install would take the newest of each range.
+  it("travel in the package if they have dependencies of their own", () => {
+    const withOwn = libraries.filter((name) => packages[`node_modules/${name}`].dependencies);
+    expect(bundleDependencies).to.have.members(withOwn);
+  });
+
+  it("all accept the oldest Node.js that the package does, so that npm warns of none", () => {
+    const oldest = `${engines.node.replace(">=", "")}.0`;
+    const tooNew = locked.filter(([, { engines }]) => !satisfies(oldest, engines?.node ?? "*"));
+    expect(tooNew.map(([path]) => path)).to.deep.equal([]);
+  });
+
+  it("run no install script in a checkout", () => {
+    const names = locked.flatMap(([path, { hasInstallScript, os }]) =>
+      hasInstallScript && (os?.includes("linux") ?? true) ? path.split("node_modules/").at(-1) : [],
+    );
+    expect(allowScripts).to.deep.equal(Object.fromEntries(names.map((name) => [name, false])));
   });
 });
