@@ -1,9 +1,13 @@
 # One hunt on four pods, each with its own lab. When the Job has ended, apply merge-job.yaml.
+#
+# A pod with "hostUsers: false" cannot mount NFS, and most ReadWriteMany volumes are NFS. If yours is, delete the
+# hostUsers line, and replace the container's securityContext with "privileged: true".
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   name: quorum-drill-results
 spec:
+  # See above: with hostUsers: false, its file system must support ID-mapped mounts.
   accessModes: [ReadWriteMany]
   resources:
     requests:

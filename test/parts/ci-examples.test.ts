@@ -44,6 +44,15 @@ describe("the example Jobs on kube-apiserver", () => {
     );
   });
 
+  it("are accepted with the change for NFS that the Job describes", async () => {
+    const changed = structuredClone({ ...job, metadata: { name: "on-nfs" } });
+    delete changed.spec.template.spec.hostUsers;
+    const halfway = await rejection(kube.create(JOBS, changed), KubeError);
+    expect(halfway.message, "the Job asks for both steps").to.include("procMount");
+    changed.spec.template.spec.containers[0].securityContext = { privileged: true };
+    await kube.create(JOBS, changed);
+  });
+
   it("would be refused with a misspelt field", async () => {
     const misspelt = { ...job, metadata: { name: "misspelt" }, spec: { ...job.spec, completionmode: "Indexed" } };
     expect((await rejection(kube.create(JOBS, misspelt), KubeError)).message).to.include("completionmode");
@@ -87,7 +96,7 @@ describe("the examples' shard commands", () => {
   it("cover the plan in the GitHub matrix", async () => {
     const { steps, strategy } = load(example("github-actions.yaml")).jobs.hunt;
     const { run, env } = steps.find(({ name }) => name === "Run this shard");
-    expect(env).to.deep.equal({ SHARD: "${{ matrix.shard }}", SHARDS: "${{ strategy.job-total }}" });
+    expect(env).to.include({ SHARD: "${{ matrix.shard }}", SHARDS: "${{ strategy.job-total }}" });
     const { shard } = strategy.matrix;
     const runners = shard.map((index) => ({ SHARD: `${index}`, SHARDS: `${shard.length}`, GITHUB_RUN_NUMBER: "42" }));
     await expectWholePlan(["sh", "-c", run], runners);

@@ -90,6 +90,7 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     `--client-ca-file=${file("admin.crt", admin.cert)}`,
     `--token-auth-file=${file("tokens.csv", `${adminToken},token-admin,1,system:masters\n`)}`,
     "--authorization-mode=RBAC",
+    "--allow-privileged",
     "--service-cluster-ip-range=10.96.0.0/24",
     `--service-account-issuer=https://${PROXIED_NAME}`,
     `--service-account-key-file=${signingKey}`,
