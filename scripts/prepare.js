@@ -9,8 +9,15 @@ const stamp = join(root, "dist", ".built");
 const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 if (!existsSync(join(root, "node_modules", "typescript"))) {
-  console.error("Installing the npm packages, once...");
   const { spawnSync } = await import("node:child_process");
+  // The lab refuses this too, but only after the wait for the npm packages. Other commands work without the fix.
+  const restriction = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+  const isRestricted = existsSync(restriction) && readFileSync(restriction, "utf8").trim() === "1";
+  if (isRestricted && spawnSync("unshare", ["--user", "--map-root-user", "--net", "true"]).status !== 0) {
+    console.error("AppArmor does not let you create user namespaces, which the lab needs. To allow them, run:");
+    console.error("  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0\n");
+  }
+  console.error("Installing the npm packages, once...");
   const { status } = spawnSync("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], {
     cwd: root,
     stdio: ["ignore", 2, 2],

@@ -20,8 +20,6 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
-      - name: Install what the lab needs of the system
-        run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends bubblewrap iproute2 openssh-server
       - name: Allow the lab's user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci
@@ -29,6 +27,8 @@ jobs:
         env:
           SHARD: ${{ matrix.shard }}
           SHARDS: ${{ strategy.job-total }}
+          # The runners have conda, which would be tried first.
+          QUORUM_DRILL_INSTALL_FROM: download
         # The run number is the same for every shard, and new each night.
         run: >-
           npx --no -- quorum-drill run --target lab --kill poweroff,ec2-stop --repeat 10

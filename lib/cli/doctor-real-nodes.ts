@@ -5,7 +5,8 @@ import type { Observe } from "../engine/preflight.js";
 import { requireInotify, requireNetfilter } from "../lab/install/kernel.js";
 import { findPart, sourcesFor, type Search } from "../lab/install/locate.js";
 import { nodeParts, thisMachine } from "../lab/install/node-parts.js";
-import { chooseRoute } from "../lab/install/routes.js";
+import { installAdvice } from "../lab/install/package-names.js";
+import { routesFor } from "../lab/install/routes.js";
 import { ensureNodePrograms } from "../lab/node-programs.js";
 import { requireUsableNodes } from "../lab/requirements.js";
 import { RefusedError } from "../support/errors.js";
@@ -26,12 +27,12 @@ export async function examineRealNodes(
     if (machine.findSystemTool("setpriv") !== undefined) return;
     throw new RefusedError(
       "real nodes need setpriv, which this machine lacks",
-      "Install the system package util-linux.",
+      installAdvice(["setpriv"], machine.distribution.family),
     );
   };
   await observe("real nodes: setpriv", requireSetpriv, true);
 
-  const route = chooseRoute(kubernetes);
+  const [route] = routesFor(kubernetes);
   const named = folder ?? route.prefix;
   const search: Search = { prefix: existsSync(named) ? realpathSync(named) : undefined, folder, machine, signal };
   const parts = nodeParts(machine);

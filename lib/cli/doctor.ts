@@ -9,8 +9,7 @@ import type { Plan } from "../config/plan.js";
 import { EXIT, failureOf } from "../engine/outcome.js";
 import type { Observe } from "../engine/preflight.js";
 import { imagesIn } from "../lab/own/image-archives.js";
-import { chooseRoute } from "../lab/install/routes.js";
-import { ensurePrograms, programsAreInstalled } from "../lab/programs.js";
+import { ensurePrograms, pendingInstall } from "../lab/programs.js";
 import { requireLabMachine, requireUsableOptions } from "../lab/requirements.js";
 import { fit, hang, paint, type Style } from "../report/layout.js";
 import { printable } from "../report/printable.js";
@@ -94,7 +93,8 @@ export const doctor: Command = async ({ args, settings, output, signal }) => {
   const { target: kind, lab } = configs[0] as Config;
   if (kind === "lab") {
     notes.add(error ? "This machine cannot run a lab as it is." : "This machine can run a lab.");
-    if (!error && !hasPrograms(lab)) notes.add(`The first run ${chooseRoute(lab.kubernetes).plan()}.`);
+    const pending = error ? undefined : pendingInstall(lab);
+    if (pending) notes.add(`The first run ${pending.plan()}.`);
     for (const note of nodeNotes ?? []) notes.add(note);
   }
 
@@ -144,9 +144,6 @@ function exposureNote({ scripts }: OutageSurvey, restore: Restore): string {
   return `This version can expose a stale watch${caveat}: its snapshot restore moves the revision back.`;
 }
 
-const hasPrograms = ({ programs, kubernetes }: Config["lab"]): boolean =>
-  programs !== undefined || programsAreInstalled(kubernetes);
-
 async function examineMachine({ lab }: Config, { pin }: Plan, observe: Observe): Promise<void> {
   await observe("Linux, with user namespaces and the system tools", () => requireLabMachine(), true);
   const requireFit = async (): Promise<void> => {
@@ -163,7 +160,6 @@ async function examineMachine({ lab }: Config, { pin }: Plan, observe: Observe):
     );
   }
   const { kubernetes } = lab;
-  const findPrograms = (): unknown =>
-    hasPrograms(lab) ? ensurePrograms(lab.programs, { kubernetes }) : chooseRoute(kubernetes).plan();
+  const findPrograms = (): unknown => pendingInstall(lab)?.plan() ?? ensurePrograms(lab.programs, { kubernetes });
   await observe("the programs are installed, or can be", findPrograms, true);
 }

@@ -2,9 +2,8 @@ import type { Config } from "../config/config.js";
 import { componentsOf } from "../config/lab-options.js";
 import type { LabOptions } from "../config/run-record.js";
 import type { Recorder } from "../engine/recorder.js";
-import { chooseRoute } from "../lab/install/routes.js";
 import { standInFor } from "../lab/own/stand-ins.js";
-import { ensurePrograms, programsAreInstalled } from "../lab/programs.js";
+import { ensurePrograms, pendingInstall } from "../lab/programs.js";
 import { labEnvironment, type LabRecord } from "../lab/registry.js";
 import { requireLabMachine, requireUsableOptions } from "../lab/requirements.js";
 import { clusterNameOf } from "../lab/shared/spec.js";
@@ -32,14 +31,15 @@ export async function bootLab(
   signal: AbortSignal,
 ): Promise<StartedLab> {
   const { kubernetes } = options;
-  const progress = { signal, onProgress: report };
-  if (options.programs === undefined && !programsAreInstalled(kubernetes)) {
-    await step(`install the lab's programs from ${chooseRoute(kubernetes).source}`, async () => {
+  const progress = { signal, onProgress: report, onWarning: warn };
+  const pending = pendingInstall(options);
+  if (pending) {
+    await step(`install the lab's programs from ${pending.source}`, async () => {
       await requireLabMachine();
       note((await ensurePrograms(undefined, { ...progress, kubernetes })).prefix);
     });
   }
-  return step("boot the lab", () => startLab(name, options, { ...progress, onWarning: warn }));
+  return step("boot the lab", () => startLab(name, options, progress));
 }
 
 /** The environment and consent with which the harness meets a lab as it would a cluster, and can meet nothing else. */

@@ -14,6 +14,7 @@ const PREFIX = "QUORUM_DRILL_";
 /** Those that users may set. */
 export const variables = (): string[] => [
   ...Object.keys(allFlags()).map(variableOf),
+  "QUORUM_DRILL_INSTALL_FROM",
   "QUORUM_DRILL_KUBERNETES_MIRROR",
   "QUORUM_DRILL_ETCD_MIRROR",
   ...NODE_MIRROR_VARIABLES,

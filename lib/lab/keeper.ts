@@ -32,6 +32,7 @@ function handOver({ folder, seeds, bundles, fixtures, options, ownFiles, program
   const inputs = [bundles, fixtures, ...manifests, ...binaries, ...(options.images ?? [])];
   const installed = [
     ...[process.execPath, join(dirname(dirname(node)), "lib"), programs.prefix, ...Object.values(programs.paths)],
+    programs.unpacked,
     ...(nodePrograms?.roots ?? []),
   ];
   let copies = 0;

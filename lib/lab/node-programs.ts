@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { RefusedError } from "../support/errors.js";
 import { isWithin } from "../support/folder-contents.js";
+import { libraryFoldersOf } from "./install/apt.js";
 import { findPart, findUnder, installPart, sourcesFor, type Located, type Search } from "./install/locate.js";
 import { nodeParts, thisMachine, type Machine } from "./install/node-parts.js";
 import type { CNI_PLUGINS, CONTAINERD_PROGRAMS, KUBERNETES_NODE_PROGRAMS } from "./install/node-releases.js";
@@ -61,8 +62,7 @@ export async function ensureNodePrograms(
   const crictl = link && realpathSync(link);
   const partWith = (program: string): Located | undefined => located.find((part) => program in part.paths);
   const nftPrefix = partWith("nft")?.prefix;
-  const libraryFolders =
-    nftPrefix === undefined || isWithin(paths.nft, "/usr") ? [] : unpackedLibraryFolders(nftPrefix);
+  const libraryFolders = nftPrefix === undefined || isWithin(paths.nft, "/usr") ? [] : libraryFoldersOf(nftPrefix);
   const folders = [...Object.values(all), ...(crictl ? [crictl] : [])]
     .filter((path) => !isWithin(path, "/usr"))
     .map(rootOf);
@@ -78,14 +78,6 @@ export async function ensureNodePrograms(
       coredns: partWith("coredns")?.version ?? (await ask(paths.coredns, corednsVersionOf, signal)),
     },
   };
-}
-
-/** Debian keeps libraries in a folder named for the processor. */
-function unpackedLibraryFolders(prefix: string): string[] {
-  return [join(prefix, "usr/lib"), join(prefix, "lib")]
-    .filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
-    .filter((folder) => /-linux-gnu\w*$/.test(folder));
 }
 
 /** A conda program loads libraries from its prefix. Any other needs only its own folder. */

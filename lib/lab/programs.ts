@@ -2,9 +2,12 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { RefusedError } from "../support/errors.js";
 import { findExecutable, findSystemTool } from "./install/executables.js";
+import { installByFirstOf, pendingOf, type Installed, type Pending } from "./install/first-run.js";
+import { installAdvice } from "./install/package-names.js";
 import type { InstallOptions } from "./install/publish.js";
 import { isVersion, KUBERNETES_PROGRAMS, KUBERNETES_VERSION } from "./install/releases.js";
-import { chooseRoute } from "./install/routes.js";
+import { routesFor } from "./install/routes.js";
+import { thisSystem } from "./install/system-programs.js";
 import { apiServerVersionOf, etcdVersionOf, isAtLeast, sshdVersionOf, type Version } from "./install/versions.js";
 
 const OWN = ["etcd", "etcdctl", ...KUBERNETES_PROGRAMS] as const;
@@ -15,6 +18,8 @@ export type ProgramName = (typeof OWN)[number] | (typeof COMMON)[number] | "etcd
 
 export interface Programs {
   prefix: string;
+  /** Has in its bin/ the system programs that the machine lacks. Each runs only from there. */
+  unpacked?: string;
   /** Before etcd 3.6, `etcdutl` may be etcdctl, which then has the same snapshot commands. */
   paths: Record<ProgramName, string>;
   /** From OpenSSH 9.8, sshd shuts out an address after failed logins. An older one rejects the option for that. */
@@ -23,15 +28,20 @@ export interface Programs {
   kubernetes: string;
 }
 
-export const programsAreInstalled = (kubernetes?: string): boolean => existsSync(chooseRoute(kubernetes).prefix);
+/** What a run with these options would install first, if anything. */
+export const pendingInstall = (options: { programs?: string; kubernetes?: string }): Pending | undefined =>
+  options.programs === undefined ? pendingOf(routesFor(options.kubernetes)) : undefined;
 
 /** Finds the lab's programs in `folder`, or else in the cache, installing them there if need be. */
 export async function ensurePrograms(
   folder?: string,
-  options: InstallOptions & { kubernetes?: string } = {},
+  options: InstallOptions & { kubernetes?: string; onWarning?: (text: string) => void } = {},
 ): Promise<Programs> {
   const wanted = options.kubernetes;
-  const named = folder ?? (await chooseRoute(wanted).install(options));
+  const installed: Installed =
+    folder === undefined ? await installByFirstOf(routesFor(wanted), options) : { prefix: folder };
+  const named = installed.prefix;
+  const unpacked = installed.unpacked && realpathSync(installed.unpacked);
   const prefix = existsSync(named) ? realpathSync(named) : named;
   const refuse = (problem: string, remedy: string): never => {
     throw folder === undefined
@@ -40,12 +50,18 @@ export async function ensurePrograms(
   };
 
   const own = [join(prefix, "bin"), join(prefix, "sbin"), prefix];
+  const findInSystem = (name: string): string | undefined =>
+    findSystemTool(name) ?? (unpacked && findExecutable(name, [join(unpacked, "bin")]));
   const found = [
     ...OWN.map((name) => [name, findExecutable(name, own)] as const),
-    ...COMMON.map((name) => [name, findExecutable(name, own) ?? findSystemTool(name)] as const),
+    ...COMMON.map((name) => [name, findExecutable(name, own) ?? findInSystem(name)] as const),
   ];
   const missing = found.filter(([, path]) => path === undefined).map(([name]) => name);
   if (missing.length > 0) refuse(`has no ${missing.join(", ")}`, "Put them in that folder or its bin/");
+  if (findInSystem("ip") === undefined) {
+    const advice = installAdvice(["ip"], thisSystem().distribution.family);
+    throw new RefusedError("the lab needs ip, which this machine lacks, and --programs installs nothing", advice);
+  }
   const paths = Object.fromEntries(found) as Omit<Programs["paths"], "etcdutl">;
 
   const etcdutl = findExecutable("etcdutl", own);
@@ -64,6 +80,7 @@ export async function ensurePrograms(
   }
   return {
     prefix,
+    unpacked,
     kubernetes,
     paths: { ...paths, etcdutl: etcdutl ?? paths.etcdctl },
     sshdHasPenalties: sshd !== undefined && isAtLeast(sshd, 9, 8),

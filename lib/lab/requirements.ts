@@ -4,7 +4,10 @@ import { componentsOf, isReplaced } from "../config/lab-options.js";
 import type { LabOptions } from "../config/run-record.js";
 import { findScenario } from "../config/scenario.js";
 import { messageOf, RefusedError, UnmetNeedError } from "../support/errors.js";
-import { findSystemTool } from "./install/executables.js";
+import { installAdvice } from "./install/package-names.js";
+import { routesFor } from "./install/routes.js";
+import { thisSystem } from "./install/system-programs.js";
+import { namespaceRefusal } from "./install/user-namespaces.js";
 import { minorOf } from "./install/versions.js";
 import type { NodePrograms } from "./node-programs.js";
 import { readOperatorScripts } from "./openshift-nodes/operator-scripts.js";
@@ -22,16 +25,8 @@ export const NAMESPACES = [
   "--mount-proc",
 ];
 
-const SYSTEM_TOOLS = {
-  unshare: "util-linux",
-  mount: "mount",
-  setsid: "util-linux",
-  nsenter: "util-linux",
-  ip: "iproute2",
-  bash: "bash",
-  tar: "tar",
-  gzip: "gzip",
-};
+/** Every Debian and Ubuntu has them. */
+const SYSTEM_TOOLS = ["unshare", "mount", "setsid", "nsenter", "bash", "tar", "gzip"];
 /** An OpenShift lab has the parts for every suite. */
 const SUITES_OF: Partial<Record<LabOptions["flavor"], LabOptions["suites"]>> = {
   kops: ["etcd-member-loss"],
@@ -39,30 +34,29 @@ const SUITES_OF: Partial<Record<LabOptions["flavor"], LabOptions["suites"]>> = {
 };
 
 /** Refuses, with the remedy, a machine that cannot run a lab. Returns the path of `unshare`. */
-export async function requireLabMachine(platform: string = process.platform, find = findSystemTool): Promise<string> {
+export async function requireLabMachine(platform: string = process.platform, system = thisSystem()): Promise<string> {
   if (platform !== "linux") {
     throw new RefusedError(
       `the lab needs Linux namespaces, and this is ${platform}`,
       "Run it in a Linux virtual machine or WSL 2, or drill a real cluster with --target cluster.",
     );
   }
-  const missing = Object.entries(SYSTEM_TOOLS).filter(([tool]) => find(tool) === undefined);
-  if (missing.length > 0) {
-    throw new RefusedError(
-      `the lab needs ${missing.map(([tool]) => tool).join(", ")}, which this machine lacks`,
-      `Install the system packages ${[...new Set(missing.map(([, name]) => name))].join(", ")}.`,
-    );
+  const { find, distribution } = system;
+  const unshare = find("unshare");
+  // Before the tools, since no install can fix this.
+  if (unshare !== undefined) {
+    await promisify(execFile)(unshare, [...NAMESPACES, "/bin/true"], { timeout: 20_000 }).catch((error: unknown) => {
+      throw namespaceRefusal(messageOf(error).trim().split("\n").at(-1) ?? "");
+    });
   }
-  const unshare = find("unshare") ?? "";
-  await promisify(execFile)(unshare, [...NAMESPACES, "/bin/true"], { timeout: 20_000 }).catch((error: unknown) => {
-    throw new RefusedError(
-      `this machine does not let you create user namespaces, which the lab needs: ${messageOf(error).trim().split("\n").at(-1)}`,
-      "On Ubuntu 23.10 and later: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. Elsewhere set " +
-        "user.max_user_namespaces above 0, and kernel.unprivileged_userns_clone=1 where it exists. " +
-        "In a container, allow them in its seccomp profile and unmask /proc, or run it privileged.",
-    );
-  });
-  return unshare;
+  if (unshare !== undefined && SYSTEM_TOOLS.every(find)) return unshare;
+  // With those that the install would ask for next, so that one command is enough.
+  const later = distribution.canUnpack ? [] : routesFor()[0].leavesToSystem;
+  const missing = [...SYSTEM_TOOLS, ...later].filter((tool) => find(tool) === undefined);
+  throw new RefusedError(
+    `the lab needs ${missing.join(", ")}, which this machine lacks`,
+    installAdvice(missing, distribution.family),
+  );
 }
 
 /** Refuses options that do not go together, and binaries that cannot run in the lab. */

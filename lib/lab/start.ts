@@ -73,7 +73,7 @@ export async function startLab(name: string, options: LabOptions, progress: Prog
     const keeper = spawn(program, args, {
       cwd: "/",
       detached: true,
-      env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" },
+      env: { PATH: `/usr/sbin:/usr/bin:/sbin:/bin${programs.unpacked ? `:${programs.unpacked}/bin` : ""}` },
       stdio: ["ignore", output, output, "ipc"],
     });
     const identity = { name, keeper: identify(keeper.pid ?? 0) };

@@ -31,12 +31,16 @@ export function start(command: string[], env: Env = {}, cwd = scratch) {
     });
   }
   const ended = once(child, "close").then(([code]) => ({ code: code as number | null, ...output }));
-  const when = (what: string, holds: () => boolean | Promise<boolean>) =>
-    until(what, async () => {
-      if (await holds()) return true;
-      if (child.exitCode !== null) throw new Error(`it ended before ${what}:\n${output.all}`);
-      return false;
-    });
+  const when = (what: string, holds: () => boolean | Promise<boolean>, timeoutMs?: number) =>
+    until(
+      what,
+      async () => {
+        if (await holds()) return true;
+        if (child.exitCode !== null) throw new Error(`it ended before ${what}:\n${output.all}`);
+        return false;
+      },
+      timeoutMs,
+    );
   return { child, output, ended, when };
 }
 

@@ -5,8 +5,7 @@ import { condaRoute, releaseRoute } from "../../dist/lib/lab/install/routes.js";
 
 const stop = new globalThis.AbortController();
 onInterrupt((reason) => stop.abort(reason));
-// Whether this machine has sshd and bwrap is beside the point.
-const route = process.argv[2] === "conda" ? condaRoute() : releaseRoute((name) => name);
+const route = process.argv[2] === "conda" ? condaRoute() : releaseRoute();
 try {
   console.log(realpathSync(await route.install({ signal: stop.signal })));
 } catch (error) {

@@ -25,8 +25,8 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-export async function until(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
-  await waitFor({ what, timeoutMs: 120_000, intervalMs: 20 }, async () => (await holds()) || notYet("not yet"));
+export async function until(what: string, holds: () => boolean | Promise<boolean>, timeoutMs = 120_000): Promise<void> {
+  await waitFor({ what, timeoutMs, intervalMs: 20 }, async () => (await holds()) || notYet("not yet"));
 }
 
 export interface Daemon {

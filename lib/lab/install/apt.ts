@@ -1,5 +1,5 @@
 // Unpacks the distribution's packages into a folder. It needs no root, and leaves the machine's apt state alone.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { minutes } from "../../support/duration.js";
@@ -7,7 +7,7 @@ import { RefusedError } from "../../support/errors.js";
 import { runInstaller } from "./installer-process.js";
 import type { InstallOptions } from "./publish.js";
 
-const REMEDY =
+const USUAL_REMEDY =
   "Check that `apt-get update` works on this machine, or name a folder that has the programs with --programs.";
 /** These must match the system's loader. */
 const C_RUNTIME = /^lib(c6|gcc|crypt)/;
@@ -25,6 +25,7 @@ export interface AptRequest {
 export interface AptOptions extends InstallOptions {
   env?: NodeJS.ProcessEnv;
   timeoutMs?: number;
+  remedy?: string;
 }
 
 /** apt ended with an error, as opposed to a missed deadline. */
@@ -33,7 +34,7 @@ class AptFailure extends RefusedError {}
 type Run = (program: string, args: string[]) => Promise<string>;
 
 export async function unpackPackages(folder: string, request: AptRequest, options: AptOptions = {}): Promise<void> {
-  const { env = process.env, timeoutMs = minutes(30), signal, onProgress } = options;
+  const { env = process.env, timeoutMs = minutes(30), remedy = USUAL_REMEDY, signal, onProgress } = options;
   const names = request.packages.join(", ");
   const state = join(folder, ".apt");
   const downloads = join(state, "downloads");
@@ -41,13 +42,13 @@ export async function unpackPackages(folder: string, request: AptRequest, option
     const { succeeded, output } = await runInstaller(program, args, {
       what: `${program} to get ${names}`,
       timeoutMs,
-      remedy: REMEDY,
+      remedy,
       cwd: downloads,
       env: { ...env, LC_ALL: "C" },
       signal,
     });
     if (succeeded) return output;
-    throw new AptFailure(`${basename(program)} could not get ${names}:\n${problemsIn(output)}`, REMEDY);
+    throw new AptFailure(`${basename(program)} could not get ${names}:\n${problemsIn(output)}`, remedy);
   };
 
   for (const path of [downloads, join(state, "lists/partial"), join(state, "cache/archives/partial")]) {
@@ -69,10 +70,18 @@ export async function unpackPackages(folder: string, request: AptRequest, option
     await apt("download", ...request.packages, ...libraries);
   } catch (error) {
     if (!(error instanceof AptFailure) || !/^[EW]: (?!.*unsandboxed)/m.test(updated)) throw error;
-    throw new RefusedError(`${error.message}\n${problemsIn(updated)}`, REMEDY);
+    throw new RefusedError(`${error.message}\n${problemsIn(updated)}`, remedy);
   }
   for (const file of await readdir(downloads)) await run("dpkg-deb", ["--extract", join(downloads, file), folder]);
   await rm(state, { recursive: true });
+}
+
+/** Debian keeps libraries in a folder named for the processor. */
+export function libraryFoldersOf(unpacked: string): string[] {
+  return [join(unpacked, "usr/lib"), join(unpacked, "lib")]
+    .filter((folder) => existsSync(folder))
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+    .filter((folder) => /-linux-gnu\w*$/.test(folder));
 }
 
 /** Returns apt's arguments. The machine's proxies, keys and credentials still apply. */

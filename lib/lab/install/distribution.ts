@@ -1,13 +1,22 @@
-// Which of the programs for real nodes this machine's distribution packages in a version that the lab can use.
+// This machine's distribution, and which of its packages the lab can unpack and use.
 import { existsSync, readFileSync } from "node:fs";
 import type { AptRequest } from "./apt.js";
 
 const DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const ETCD = ["etcd-server", "etcd-client"];
+const FAMILIES = ["debian", "fedora", "suse", "arch", "alpine"] as const;
+/** What a derivative may name in place of its family. */
+const PARENTS: Record<string, Family> = { ubuntu: "debian", rhel: "fedora" };
+
+export type Family = (typeof FAMILIES)[number];
 
 export interface Distribution {
   /** Such as "debian 12". It keeps apart the installs of machines that share a cache. */
   name: string;
+  family?: Family;
+  /** Whether apt has an sshd and a bubblewrap that are new enough. */
+  canUnpack?: boolean;
+  /** For real nodes. */
   packages: { containerd?: AptRequest; etcd?: AptRequest; nft?: AptRequest };
 }
 
@@ -21,13 +30,16 @@ export function procedureOf(osRelease: string): Distribution {
   const name = `${id} ${versionId}`.trim();
   // Debian's testing and unstable have no number.
   const version = versionId === "" ? Infinity : Number.parseFloat(versionId);
+  const family = [id, ...field("ID_LIKE").split(" ")]
+    .map((one) => PARENTS[one] ?? FAMILIES.find((known) => known === one))
+    .find(Boolean);
   const packages: Distribution["packages"] = {};
-  if ((id === "debian" && version < 12) || (id === "ubuntu" && version < 22)) return { name, packages };
+  if ((id === "debian" && version < 12) || (id === "ubuntu" && version < 22)) return { name, family, packages };
   packages.nft = { packages: ["nftables"], withLibraries: true };
   packages.containerd = { packages: ["containerd"] };
   if ((id === "debian" && version >= 13) || (id === "ubuntu" && version >= 25)) packages.etcd = { packages: ETCD };
   if (id === "debian" && version === 12) {
     packages.etcd = { packages: ETCD, borrow: { ownRelease: "bookworm", release: "trixie", keyring: DEBIAN_KEYRING } };
   }
-  return { name, packages };
+  return { name, family, canUnpack: family === "debian", packages };
 }

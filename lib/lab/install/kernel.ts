@@ -64,7 +64,7 @@ function buildOptions(root: string): string | undefined {
   return (compressed ? gunzipSync(compressed) : readIfAllowed(join(root, `boot/config-${release()}`)))?.toString();
 }
 
-function sysctl(root: string, name: string): number | undefined {
+export function sysctl(root: string, name: string): number | undefined {
   const text = readIfAllowed(join(root, "proc/sys", name));
   return text && Number(text.toString());
 }

@@ -5,6 +5,7 @@ import { RefusedError } from "../../support/errors.js";
 import { findExecutable } from "./executables.js";
 import type { Machine, Part } from "./node-parts.js";
 import type { Source } from "./node-sources.js";
+import { installAdvice } from "./package-names.js";
 import type { InstallOptions } from "./publish.js";
 
 const PROGRAM_FOLDERS = ["bin", "sbin", ".", "lib/cni", "usr/bin", "usr/sbin"];
@@ -48,7 +49,7 @@ export async function findPart(part: Part, { prefix, folder, machine, signal }: 
 }
 
 /** The sources from which a part that was not found can be installed, in order. Refuses if there is none. */
-export function sourcesFor(part: Part, { folder }: Search): Source[] {
+export function sourcesFor(part: Part, { folder, machine }: Search): Source[] {
   const system = part.systemPackage === undefined ? "" : `, or install the system's ${part.systemPackage}`;
   if (folder !== undefined) {
     throw new RefusedError(
@@ -60,7 +61,7 @@ export function sourcesFor(part: Part, { folder }: Search): Source[] {
   if (sources.length > 0) return sources.toSorted((a, b) => Number(!a.isPreferred) - Number(!b.isPreferred));
   throw new RefusedError(
     `real nodes need ${describe(part)}, which this machine lacks and the lab cannot fetch for it`,
-    `Install ${part.systemPackage ?? part.name} with the system's package manager.`,
+    installAdvice([part.systemPackage ?? part.name], machine.distribution.family),
   );
 }
 

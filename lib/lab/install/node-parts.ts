@@ -12,6 +12,7 @@ import {
 } from "./node-releases.js";
 import { aptSource, condaSource, releaseSource, type CondaPackage, type Source } from "./node-sources.js";
 import { ETCD_VERSION, etcdFile, KUBERNETES_VERSION, kubernetesFiles } from "./releases.js";
+import { askedRoute } from "./routes.js";
 import { containerdVersionOf, etcdVersionOf, isAtLeast, nftVersionOf, type Version } from "./versions.js";
 
 export interface Part {
@@ -43,7 +44,7 @@ export interface Machine {
 export const thisMachine = (): Machine => ({
   env: process.env,
   findSystemTool: (name) => findSystemTool(name) ?? findExecutable(name, ["/usr/local/bin", "/usr/local/sbin"]),
-  condaClient: findCondaClient(),
+  condaClient: askedRoute(process.env) === "download" ? undefined : findCondaClient(),
   distribution: procedureOf(readOsRelease()),
 });
 

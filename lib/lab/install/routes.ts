@@ -1,12 +1,15 @@
 // The two ways in which the lab's programs reach the cache.
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
+import { readSetting } from "../../access/environment.js";
 import { RefusedError } from "../../support/errors.js";
 import { cachedPrefix } from "./cache.js";
 import { ensureCondaPackages, findCondaClient } from "./conda.js";
-import { findSystemTool } from "./executables.js";
 import { installOnce, type InstallOptions } from "./publish.js";
 import { ETCD_VERSION, isVersion, KUBERNETES_VERSION, namesMirror, releaseFiles } from "./releases.js";
+import { SYSTEM_PROGRAMS, type SystemProgram } from "./system-programs.js";
+
+const ROUTE_VARIABLE = "QUORUM_DRILL_INSTALL_FROM";
 
 const packagesOf = (kubernetes: string): string[] => [
   "etcd=3.4.16",
@@ -15,8 +18,6 @@ const packagesOf = (kubernetes: string): string[] => [
   "openssh=10.5p1",
   "bubblewrap=0.11.1",
 ];
-/** What no maker publishes as a binary, and the system package that has it. */
-const SYSTEM_PACKAGES = { sshd: "openssh-server", "ssh-keygen": "openssh-server", bwrap: "bubblewrap" };
 
 export interface Route {
   /** Completes "install the lab's programs from …". */
@@ -25,6 +26,7 @@ export interface Route {
   prefix: string;
   /** Whether kubeadm, the kubelet and kube-proxy come with them. */
   hasNodePrograms: boolean;
+  leavesToSystem: readonly SystemProgram[];
   /** Says how a first run would install them, or refuses if it could not. It contacts nothing. */
   plan(): string;
   /** Does nothing if they are there. Returns `prefix`. */
@@ -35,7 +37,15 @@ export const condaRoute = (kubernetes = KUBERNETES_VERSION): Route => ({
   source: "conda-forge",
   prefix: cachedPrefix("programs", packagesOf(kubernetes)),
   hasNodePrograms: true,
-  plan: () => `installs its programs from conda-forge, with ${basename(findCondaClient() ?? "conda")}`,
+  leavesToSystem: ["ip"],
+  plan() {
+    const client = findCondaClient();
+    if (client) return `installs its programs from conda-forge, with ${basename(client)}`;
+    throw new RefusedError(
+      `${ROUTE_VARIABLE} is conda, and there is no micromamba, mamba or conda on PATH`,
+      "Install micromamba (https://mamba.readthedocs.io), or unset the variable.",
+    );
+  },
   install: (options) =>
     ensureCondaPackages("programs", packagesOf(kubernetes), options).catch((error: unknown) => {
       if (!(error instanceof RefusedError) || kubernetes === KUBERNETES_VERSION) throw error;
@@ -44,41 +54,39 @@ export const condaRoute = (kubernetes = KUBERNETES_VERSION): Route => ({
     }),
 });
 
-export function releaseRoute(find = findSystemTool, kubernetes = KUBERNETES_VERSION): Route {
+export function releaseRoute(kubernetes = KUBERNETES_VERSION): Route {
   const prefix = cachedPrefix("releases", [kubernetes, ETCD_VERSION, process.arch]);
   return {
     source: "their makers' releases",
     prefix,
     hasNodePrograms: false,
+    leavesToSystem: SYSTEM_PROGRAMS,
     plan() {
-      requireSystemPrograms(find);
       const sites = new Set(releaseFiles(process.env).map(({ url }) => url.host));
-      const downloads = `etcd ${ETCD_VERSION} and Kubernetes ${kubernetes} from ${[...sites].join(" and ")}`;
-      return `downloads ${downloads}, and uses the system's sshd and bubblewrap`;
+      return `downloads etcd ${ETCD_VERSION} and Kubernetes ${kubernetes} from ${[...sites].join(" and ")}`;
     },
-    async install(options) {
-      requireSystemPrograms(find);
-      return installOnce(prefix, async (folder) =>
+    install: (options) =>
+      installOnce(prefix, async (folder) =>
         (await import("./download.js")).downloadReleases(folder, { ...options, kubernetes }),
-      );
-    },
+      ),
   };
 }
 
-/** One that is installed already; or else conda, unless there is no client or the user has named a mirror. */
-export function chooseRoute(wanted?: string): Route {
-  const kubernetes = wanted === undefined || isVersion(KUBERNETES_VERSION, wanted) ? KUBERNETES_VERSION : wanted;
-  const [conda, releases] = [condaRoute(kubernetes), releaseRoute(findSystemTool, kubernetes)];
-  const installed = [conda, releases].find(({ prefix }) => existsSync(prefix));
-  return installed ?? (findCondaClient() && !namesMirror(process.env) ? conda : releases);
+export function askedRoute(env: NodeJS.ProcessEnv): "auto" | "conda" | "download" {
+  const value = readSetting(env, ROUTE_VARIABLE)?.value.toLowerCase() ?? "auto";
+  if (value === "auto" || value === "conda" || value === "download") return value;
+  throw new RefusedError(`${ROUTE_VARIABLE}=${value} is not a route`, "Give auto, conda or download.");
 }
 
-function requireSystemPrograms(find: typeof findSystemTool): void {
-  const missing = Object.entries(SYSTEM_PACKAGES).filter(([program]) => find(program) === undefined);
-  if (missing.length === 0) return;
-  const packages = new Set(missing.map(([, name]) => name));
-  throw new RefusedError(
-    `without conda's programs the lab needs the system's ${missing.map(([program]) => program).join(", ")}, which this machine lacks`,
-    `Install the system packages ${[...packages].join(", ")}; no service has to run. Or install micromamba, which brings them.`,
-  );
+/** In the order in which to try them. */
+export function routesFor(wanted?: string, arch: string = process.arch): [Route, ...Route[]] {
+  const kubernetes = wanted === undefined || isVersion(KUBERNETES_VERSION, wanted) ? KUBERNETES_VERSION : wanted;
+  const routes = { conda: condaRoute(kubernetes), download: releaseRoute(kubernetes) };
+  const asked = askedRoute(process.env);
+  if (asked !== "auto") return [routes[asked]];
+  const installed = Object.values(routes).find(({ prefix }) => existsSync(prefix));
+  if (installed) return [installed];
+  // conda-forge has no etcd for arm64.
+  const triesConda = arch !== "arm64" && findCondaClient() !== undefined && !namesMirror(process.env);
+  return triesConda ? [routes.conda, routes.download] : [routes.download];
 }

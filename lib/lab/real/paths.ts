@@ -1,8 +1,9 @@
 // Where things are inside a real host, and on the lab's network.
 import type { NodePrograms } from "../node-programs.js";
 import { SERVICE_ADDRESS, type LabSpec } from "../shared/spec.js";
+import { UNPACKED } from "../supervisor/sandbox.js";
 
-export const REAL_HOST_PATH = "/usr/local/bin:/opt/node/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+export const REAL_HOST_PATH = `/usr/local/bin:/opt/node/bin:/usr/sbin:/usr/bin:/sbin:/bin:${UNPACKED}/bin`;
 /** Every program of the lab. It is not on the PATH. */
 export const PROGRAMS = "/opt/programs/bin";
 /** Where a container sees the machine's programs and libraries. */

@@ -7,12 +7,13 @@ import type { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { messageOf } from "../../support/errors.js";
 import { withDeadline } from "../../support/wait.js";
+import { SSHD_HELPERS } from "../install/sshd-helpers.js";
 import { log } from "../shared/control-loop.js";
 import { macOf } from "../shared/ip.js";
 import { GATEWAY, type LabSpec } from "../shared/spec.js";
 import { FLAVORS } from "./flavors.js";
 import { plugIn, unplug } from "./network.js";
-import { HOST_PATH, hostFoldersOf, sandboxArguments } from "./sandbox.js";
+import { HOST_PATH, hostFoldersOf, sandboxArguments, UNPACKED } from "./sandbox.js";
 
 const SANDBOX_START_MS = 20_000;
 /** How long a host that reboots stays dark. */
@@ -157,11 +158,13 @@ export class Host {
   }
 
   private sshdConfig(): string {
-    // conda's sshd looks for its helpers where it was installed, which a host cannot see.
-    const { prefix, paths, sshdHasPenalties } = this.spec.programs;
-    const helpers = Object.entries({ SshdSessionPath: "sshd-session", SshdAuthPath: "sshd-auth" })
-      .filter(([, file]) => paths.sshd.startsWith(prefix) && fs.existsSync(join(prefix, "libexec", file)))
-      .map(([option, file]) => `${option} /opt/programs/libexec/${file}`);
+    // An sshd that is not the system's looks for its helpers at a path that a host does not have.
+    const { prefix, unpacked, paths, sshdHasPenalties } = this.spec.programs;
+    const [outside, inside] =
+      unpacked && paths.sshd.startsWith(unpacked) ? [unpacked, UNPACKED] : [prefix, "/opt/programs"];
+    const helpers = Object.entries(SSHD_HELPERS)
+      .filter(([, file]) => paths.sshd.startsWith(outside) && fs.existsSync(join(outside, "libexec", file)))
+      .map(([option, file]) => `${option} ${inside}/libexec/${file}`);
     // Every connection comes from the bastion or the relay, so penalties for one failed login would lock all out.
     const penalties = sshdHasPenalties ? ["PerSourcePenalties no"] : [];
     const common = ["HostKey /etc/ssh/ssh_host_ed25519_key", "PidFile none", "StrictModes no", "MaxStartups 100"];

@@ -2,7 +2,9 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "
 import { dirname, join } from "node:path";
 import { KOPS_ETCD_FOLDER, type LabSpec } from "../shared/spec.js";
 
-export const HOST_PATH = "/usr/local/bin:/opt/programs/bin:/opt/node/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/** Where a host sees the system programs that the machine lacks. */
+export const UNPACKED = "/opt/programs/system";
+export const HOST_PATH = `/usr/local/bin:/opt/programs/bin:/opt/node/bin:/usr/sbin:/usr/bin:/sbin:/bin:${UNPACKED}/bin`;
 /** The folders that a host owns. Nothing else in it is writable. */
 export const hostFoldersOf = ({ options }: LabSpec): string[] => [
   ...["etc", "var", "run", "tmp", "home", "usr/local/bin"],
@@ -44,10 +46,18 @@ export function devices(): string[] {
 }
 
 /** Each program by itself, because the folder that holds them may be somebody's home. */
-export function labFiles({ programs: { prefix }, ownFiles, folder }: LabSpec, programs: [string, string][]): string[] {
+export function labFiles(
+  { programs: { prefix, unpacked }, ownFiles, folder }: LabSpec,
+  programs: [string, string][],
+): string[] {
   const node = realpathSync(process.execPath);
   return [
-    ...programs.flatMap(([name, path]) => readOnly(realpathSync(path), `/opt/programs/bin/${name}`)),
+    ...(unpacked ? readOnly(unpacked, UNPACKED) : []),
+    ...programs.flatMap(([name, path]) =>
+      unpacked && path.startsWith(unpacked)
+        ? ["--symlink", `${UNPACKED}/bin/${name}`, `/opt/programs/bin/${name}`]
+        : readOnly(realpathSync(path), `/opt/programs/bin/${name}`),
+    ),
     ...["--symlink", "kubectl", "/opt/programs/bin/oc"],
     ...["lib", "libexec"].flatMap((name) => readOnly(join(prefix, name), `/opt/programs/${name}`)),
     ...readOnly(node, "/opt/node/bin/node"),

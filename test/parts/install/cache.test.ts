@@ -3,9 +3,11 @@ import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { sweepAttempts } from "../../../lib/lab/install/attempts.js";
-import { findSystemTool } from "../../../lib/lab/install/executables.js";
+import { installByFirstOf } from "../../../lib/lab/install/first-run.js";
+import { thisMachine } from "../../../lib/lab/install/node-parts.js";
 import { installOnce } from "../../../lib/lab/install/publish.js";
-import { chooseRoute, condaRoute, releaseRoute } from "../../../lib/lab/install/routes.js";
+import { condaRoute, releaseRoute, routesFor } from "../../../lib/lab/install/routes.js";
+import { shortfallOf, SYSTEM_PROGRAMS, thisSystem } from "../../../lib/lab/install/system-programs.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { packagePath } from "../../../lib/support/package-root.js";
 import { newFolder, quorumDrill, start, type Env } from "../../support/cli.js";
@@ -30,7 +32,7 @@ describe("the cache of programs", () => {
   const entries = () => (fs.existsSync(cache) ? fs.readdirSync(cache) : []);
   const installer = (route: string, env?: Env) =>
     start([process.execPath, packagePath("test", "support", "installer.js"), route], env);
-  const install = () => releaseRoute((name) => name).install({});
+  const install = () => releaseRoute().install({});
 
   /** Starts installs that wait for their last file, with the others on the disk already. */
   async function heldInstalls(count: number) {
@@ -138,41 +140,82 @@ describe("the cache of programs", () => {
     expect((await rejection(install(), RefusedError)).remedy).to.include("XDG_CACHE_HOME");
   });
 
-  it("gets no download on a machine without sshd and bwrap", async () => {
-    const { remedy } = await rejection(releaseRoute(() => undefined).install({}), RefusedError);
-    expect(remedy).to.include("openssh-server, bubblewrap");
-    expect([site.seen, entries()]).to.deep.equal([[], []]);
+  describe("where conda fails", () => {
+    const complete = { env: {}, find: (name: string) => name, distribution: { name: "test", packages: {} } };
+    const byEither = (options = {}) => installByFirstOf([condaRoute(), releaseRoute()], options, complete);
+    beforeEach(() => (process.env.PATH = condaClient('mkdir -p "$4"; echo nothing provides etcd; exit 1')));
+
+    it("is filled by the download, with a warning", async () => {
+      const warnings: string[] = [];
+      await byEither({ onWarning: (text: string) => warnings.push(text) });
+      expectOneWholeInstall();
+      expect(warnings.join()).to.match(/^The lab's programs are from their makers' releases, because micromamba could/);
+    });
+
+    it("is refused with both reasons if the download fails too", async () => {
+      site.files.delete(kubernetesPath("kubectl"));
+      expect((await rejection(byEither(), RefusedError)).message).to.match(/nothing provides etcd[^]*answered 404/);
+    });
+
+    it("gets no download after an interrupt", async () => {
+      const stop = new AbortController();
+      const reason = new RefusedError("stopped");
+      const options = { signal: stop.signal, onProgress: () => stop.abort(reason) };
+      expect(await rejection(byEither(options), RefusedError)).to.equal(reason);
+      expect(site.seen).to.deep.equal([]);
+    });
   });
 
-  it("is filled by conda unless there is no client or there is a mirror, and is reused whichever filled it", async () => {
-    const [withConda, without] = [condaClient("exit 1"), newFolder()];
-    const sourceWith = (PATH: string, mirror = "") => {
-      Object.assign(process.env, { PATH, QUORUM_DRILL_ETCD_MIRROR: mirror, QUORUM_DRILL_KUBERNETES_MIRROR: "" });
-      return chooseRoute().source;
-    };
-    const [conda, releases] = [condaRoute(), releaseRoute()];
-    expect(sourceWith(withConda)).to.equal(conda.source);
-    expect(sourceWith(without)).to.equal(releases.source);
-    expect(sourceWith(withConda, "http://127.0.0.1:1")).to.equal(releases.source);
-    await installOnce(releases.prefix, (folder) => fs.promises.mkdir(folder));
-    expect(sourceWith(withConda)).to.equal(releases.source);
-    await installOnce(conda.prefix, (folder) => fs.promises.mkdir(folder));
-    expect(sourceWith(without, "http://127.0.0.1:1")).to.equal(conda.source);
+  describe("has a route", () => {
+    const [CONDA, DOWNLOAD] = [condaRoute().source, releaseRoute().source];
+    function sources({ client = true, mirror = "", asked = "", arch = "x64" }) {
+      Object.assign(process.env, {
+        PATH: client ? condaClient("exit 1") : newFolder(),
+        QUORUM_DRILL_ETCD_MIRROR: mirror,
+        QUORUM_DRILL_KUBERNETES_MIRROR: "",
+        QUORUM_DRILL_INSTALL_FROM: asked,
+      });
+      return routesFor(undefined, arch).map(({ source }) => source);
+    }
+    const mirror = "http://127.0.0.1:1";
+
+    it("through conda and then the download, unless there is no client, a mirror or an arm64 processor", () => {
+      expect(sources({})).to.eql([CONDA, DOWNLOAD]);
+      for (const one of [{ client: false }, { mirror }, { arch: "arm64" }]) expect(sources(one)).to.eql([DOWNLOAD]);
+    });
+
+    it("that filled it before", async () => {
+      await installOnce(releaseRoute().prefix, (folder) => fs.promises.mkdir(folder));
+      expect(sources({})).to.eql([DOWNLOAD]);
+      await installOnce(condaRoute().prefix, (folder) => fs.promises.mkdir(folder));
+      expect(sources({ client: false, mirror })).to.eql([CONDA]);
+    });
+
+    it("that the user names, and then no other", async () => {
+      expect(sources({ asked: "conda", mirror, arch: "arm64" })).to.eql([CONDA]);
+      await installOnce(condaRoute().prefix, (folder) => fs.promises.mkdir(folder));
+      expect(sources({ asked: " Download " })).to.eql([DOWNLOAD]);
+      expect(thisMachine().condaClient, "for real nodes").to.equal(undefined);
+      expect(() => sources({ asked: "apt" })).to.throw(RefusedError, "QUORUM_DRILL_INSTALL_FROM=apt is not a route");
+    });
   });
 
   it("is left alone by doctor, which names the route of a first run", async () => {
     const doctor = (env: Env) => quorumDrill(["doctor", "--target", "lab"], { QUORUM_DRILL_PROGRAMS: "", ...env });
-    const noMirrors = { QUORUM_DRILL_ETCD_MIRROR: "", QUORUM_DRILL_KUBERNETES_MIRROR: "" };
-    const [conda, releases] = await Promise.all([
-      doctor({ PATH: condaClient("exit 1"), ...noMirrors }),
+    const [conda, releases, noClient, misspelt] = await Promise.all([
+      doctor({ PATH: condaClient("exit 1"), QUORUM_DRILL_INSTALL_FROM: "conda" }),
       doctor({ PATH: newFolder() }),
+      doctor({ PATH: newFolder(), QUORUM_DRILL_INSTALL_FROM: "conda" }),
+      doctor({ QUORUM_DRILL_INSTALL_FROM: "donwload", QUORUM_DRILL_LAB_NODES: "real" }),
     ]);
     expect(conda.stdout).to.include("The first run installs its programs from conda-forge, with micromamba.");
-    const hasSystemPrograms = ["sshd", "ssh-keygen", "bwrap"].every(findSystemTool);
+    const canGetTheRest = thisSystem().distribution.canUnpack || !shortfallOf(SYSTEM_PROGRAMS);
     expect(releases.stdout).to.match(
-      hasSystemPrograms ? /The first run downloads etcd .* from 127\.0\.0\.1:/ : /Install the system packages/,
+      canGetTheRest ? /first run downloads etcd .* from 127\.0\.0\.1:/ : /the lab needs/,
     );
-    expect(releases.code).to.equal(hasSystemPrograms ? 0 : 2);
+    expect(noClient.stdout).to.include("there is no micromamba");
+    expect(misspelt.all).to.include("Give auto, conda or download.");
+    expect([releases.code, noClient.code, misspelt.code]).to.eql([canGetTheRest ? 0 : 2, 2, 2]);
     expect([site.seen, entries()]).to.deep.equal([[], []]);
   });
 });

@@ -102,7 +102,7 @@ describe("the programs of real nodes", () => {
 
   it("are refused before any download where nft is too old and cannot be fetched", async () => {
     const { message, remedy } = await rejection(install(folderOf(["nft"], { nft: "nftables v0.9.8" })), RefusedError);
-    expect(`${message} ${remedy}`).to.match(/nft 1\.0\.1 or later.*Install nftables/);
+    expect(`${message} ${remedy}`).to.match(/nft 1\.0\.1 or later.*packages nftables/);
     expect(site.seen).to.eql([]);
   });
 

@@ -2,7 +2,6 @@ import { expect } from "chai";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ETCD_VERSION, releaseFiles } from "../../../lib/lab/install/releases.js";
-import { releaseRoute } from "../../../lib/lab/install/routes.js";
 import { ensurePrograms } from "../../../lib/lab/programs.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { newFolder } from "../../support/cli.js";
@@ -30,14 +29,6 @@ describe("the makers' releases", () => {
       );
     });
   }
-
-  it("are not planned for a machine without sshd", () => {
-    const route = releaseRoute((name) => (name === "sshd" ? undefined : name));
-    expect(() => route.plan())
-      .to.throw(RefusedError, "the system's sshd, which")
-      .with.property("remedy")
-      .that.includes("packages openssh-server;");
-  });
 });
 
 describe("a folder of programs", () => {
