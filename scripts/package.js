@@ -34,6 +34,11 @@ for (const file of filesIn("dist/lib")) if (file.endsWith(".js") && !needed.has(
 const { bundleAwsSdk } = await import("./bundle-aws-sdk.js");
 await bundleAwsSdk(root, [...needed]);
 
+// npm may have compiled these optional add-ons for this machine, and the package carries their libraries to any other.
+for (const folder of ["ssh2/lib/protocol/crypto/build", "cpu-features/build"]) {
+  rmSync(join(root, "node_modules", folder), { recursive: true, force: true });
+}
+
 const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
 const { status } = spawnSync(process.execPath, [tsc, "-p", "tsconfig.build.json"], {
   cwd: root,

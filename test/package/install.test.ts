@@ -37,7 +37,7 @@ describe("the packed tarball", () => {
       "dist/vendor/LICENSES.txt",
     ]);
     const unwanted =
-      /^(lib|suites|test|bench|scripts|node_modules\/@(aws|aws-sdk|smithy)|dist\/lib\/lab\/agent)\/|^fixtures\/(?!lab\/)|^node_modules\/ssh2\/.*\.node$/;
+      /^(lib|suites|test|bench|scripts|node_modules\/@(aws|aws-sdk|smithy)|dist\/lib\/lab\/agent)\/|^fixtures\/(?!lab\/)|\.node$/;
     expect(files.filter((file) => unwanted.test(file))).to.deep.equal([]);
   });
 
@@ -48,6 +48,8 @@ describe("the packed tarball", () => {
       await npmInstall(folder, tarball);
       cpSync(join(folder, "node_modules/quorum-drill/examples/greeter"), folder, { recursive: true });
     });
+
+    it("lacks no library, nor a peer of one", () => succeed(folder, "npm", "ls", "--all"));
 
     it("has only libraries at the shrinkwrap's versions", () => {
       const versionsIn = (file: string) =>

@@ -17,7 +17,7 @@ describe("the package's dependencies", () => {
     }
   });
 
-  it("are what the source imports, apart from the AWS SDK, which is compiled in", () => {
+  it("are what the source imports and its peers, apart from the AWS SDK, which is compiled in", () => {
     const imported = readdirSync(packagePath("lib"), { recursive: true })
       .filter((file) => file.endsWith(".ts"))
       .map((file) => readFileSync(packagePath("lib", file), "utf8"))
@@ -26,7 +26,9 @@ describe("the package's dependencies", () => {
       ])
       .map(([, name]) => name);
     const sdk = Object.keys(devDependencies).filter((name) => name.startsWith("@aws-sdk/"));
-    expect([...new Set(imported)]).to.have.members([...libraries, ...sdk]);
+    // npm packs no peer of a library unless it is listed.
+    const peers = libraries.flatMap((name) => Object.keys(packages[`node_modules/${name}`].peerDependencies ?? {}));
+    expect([...new Set([...imported, ...peers])]).to.have.members([...libraries, ...sdk]);
   });
 
   // npm reads a shrinkwrap only from a registry, so a tarball or a git install would take the newest of each range.
@@ -41,7 +43,7 @@ describe("the package's dependencies", () => {
     expect(tooNew.map(([path]) => path)).to.deep.equal([]);
   });
 
-  it("run no install script in a checkout", () => {
+  it("have no install script that npm would warn of in a checkout", () => {
     const names = locked.flatMap(([path, { hasInstallScript, os }]) =>
       hasInstallScript && (os?.includes("linux") ?? true) ? path.split("node_modules/").at(-1) : [],
     );
