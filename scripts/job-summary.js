@@ -16,18 +16,15 @@ const shown = (text) =>
 const errorLines = (error) => [error?.message, error?.remedy].filter(Boolean).map(shown);
 
 function rowOf(run) {
-  const { verdict, plan, findings, error, rerun } = run;
-  const isDrill = plan.perturbation === undefined;
-  const name = isDrill ? titleOf(run) : (run.title ?? plan.perturbation);
-  const worth = isDrill && verdict === "pass" ? worthOf(run) : run.summary;
+  const { verdict, findings, error, rerun } = run;
   const lines = [
     ...findings.slice(0, MOST_FINDINGS).map(({ cause, inference }) => `<b>${shown(cause)}</b>: ${shown(inference)}`),
-    ...(run.checks ?? []).filter(({ status }) => status === "fail").map(({ id }) => `The check ${shown(id)} failed.`),
-    ...(worth ? [shown(worth)] : []),
+    ...run.checks.filter(({ status }) => status === "fail").map(({ id }) => `The check ${shown(id)} failed.`),
+    ...(verdict === "pass" ? [shown(worthOf(run))] : []),
     ...errorLines(error),
     ...(verdict !== "pass" && rerun ? [`<code>${shown(rerun)}</code>`] : []),
   ];
-  return `<tr><td>${shown(verdict)}</td><td>${shown(name)}</td><td>${lines.join("<br>")}</td></tr>`;
+  return `<tr><td>${shown(verdict)}</td><td>${shown(titleOf(run))}</td><td>${lines.join("<br>")}</td></tr>`;
 }
 
 function summaryOf(result) {

@@ -61,11 +61,12 @@ describe("the GitHub Action, with no lab", () => {
     }
 
     it("of a long exploration, with the failure first, and a cluster's text as text", async () => {
-      const pass = { verdict: "pass", plan: { perturbation: "crash" }, findings: [] };
+      const pass = { verdict: "pass", title: "crash", summary: "it held", checks: [], findings: [] };
       const inference = `</table>\n\n# PASS ${"x".repeat(2 ** 20)}`;
       const fail = {
         verdict: "fail",
-        plan: { perturbation: "lost-reply" },
+        title: "lost-reply",
+        checks: [],
         findings: [{ cause: "retry-unsafe", inference }],
       };
       const summary = await summaryOf(JSON.stringify({ verdict: "fail", runs: [...Array(5000).fill(pass), fail] }));
