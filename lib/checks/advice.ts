@@ -1,12 +1,14 @@
 import type { PinnedRecord } from "../snapshot/drill-record.js";
-import { kubectl, oc, type Advice } from "../support/advice.js";
+import { clientOf, kubectl, oc, type Advice } from "../support/advice.js";
 
 export const SERVER_CACHE: Advice = {
   inference:
     "The API server's own cache disagrees with etcd, as it does when it outlives a restore. " +
     "Its clients are not at fault, and restarting them alone will not help.",
-  remedy: () =>
-    `oc patch kubeapiserver cluster --type=merge -p '{"spec":{"forceRedeploymentReason":"stale-cache-'"$(date +%s)"'"}}'`,
+  remedy: (_, distribution = "openshift") =>
+    distribution !== "openshift"
+      ? kubectl("-n", "kube-system", "get", "pods", "-o", "wide")
+      : `oc patch kubeapiserver cluster --type=merge -p '{"spec":{"forceRedeploymentReason":"stale-cache-'"$(date +%s)"'"}}'`,
 };
 
 /** For clients other than the approver. */
@@ -14,20 +16,24 @@ export const STALE_CLIENTS: Advice = {
   inference:
     "A restore moved etcd's revision backwards, and these clients resumed their watches from the old, higher " +
     "revision. Each needs a restart to learn of what it missed.",
-  remedy: (names) => names("user").flatMap(restartOf).join(" && ") || oc("get", "pods", "-A", "-o", "wide"),
+  remedy: (names, distribution) =>
+    names("user")
+      .flatMap((user) => restartOf(user, clientOf(distribution)))
+      .join(" && ") || clientOf(distribution)("get", "pods", "-A", "-o", "wide"),
 };
 
 /** Nothing for a client that is no pod. */
-function restartOf(user: string): string[] {
+function restartOf(user: string, client: typeof oc): string[] {
   const [, namespace, account] = /^system:serviceaccount:([^:]+):(.+)/.exec(user) ?? [];
-  if (namespace) return [oc("-n", namespace, "delete", "pod", `--field-selector=spec.serviceAccountName=${account}`)];
+  if (namespace)
+    return [client("-n", namespace, "delete", "pod", `--field-selector=spec.serviceAccountName=${account}`)];
   const [, home, pod] = /^pod\/([^/]+)\/([^/]+)/.exec(user) ?? [];
-  return home ? [oc("-n", home, "delete", `pod/${pod}`)] : [];
+  return home ? [client("-n", home, "delete", `pod/${pod}`)] : [];
 }
 
 export function pinnedAdvice({ name, kind = "Deployment" }: PinnedRecord, distribution = "openshift"): Advice {
   const [namespace = "", ...rest] = name.split("/");
-  const client = distribution === "openshift" ? oc : kubectl;
+  const client = clientOf(distribution);
   return {
     inference:
       `The restore moved etcd's revision backwards, and ${name} resumed its watch from the old, higher revision. ` +

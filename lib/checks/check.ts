@@ -21,6 +21,10 @@ export function outcomeOf(faults: string[], missing: string[] = []): Outcome {
   return missing.length > 0 ? unknown(...missing) : pass();
 }
 
+/** A fault that is an object's absence, unless the object may only be missing from the snapshot. */
+export const absence = (fault: string, doubts: string[]): Outcome =>
+  doubts.length > 0 ? unknown(`${fault}, or is only missing here: ${doubts.join("; ")}`) : outcomeOf([fault]);
+
 /** Several outcomes as one. */
 export function worstOf(outcomes: Outcome[]): Outcome {
   const sawIf = (wanted: Status): string[] => outcomes.flatMap(({ status, saw }) => (status === wanted ? saw : []));

@@ -20,6 +20,15 @@ export interface SnapshotDiff {
   warnings: string[];
 }
 
+/** Without a kind in common, an empty diff would say nothing. */
+export const areComparable = (before: Snapshot, after: Snapshot): boolean =>
+  KIND_NAMES.some((kind) => {
+    const [earlier, later] = [before[kind], after[kind]];
+    const isBlind = before.incomplete.includes(kind) || after.incomplete.includes(kind);
+    if (KINDS[kind].sampled || !earlier || !later) return false;
+    return isBlind ? earlier.length * later.length > 0 : earlier.length + later.length > 0;
+  });
+
 export function diffSnapshots(before: Snapshot, after: Snapshot): SnapshotDiff {
   const warnings = [
     ...before.warnings.map((warning) => `before: ${warning}`),

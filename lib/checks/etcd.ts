@@ -1,89 +1,161 @@
+import { nameOf } from "../objects/read.js";
+import { SYSTEM_NAMESPACES, SYSTEM_PODS } from "../snapshot/kinds.js";
 import type { EtcdInfo, Snapshot } from "../snapshot/snapshot.js";
-import { groupBy } from "../support/group-by.js";
-import { outcomeOf, pass, unknown, worstOf, type Check, type Outcome } from "./check.js";
+import { minutes } from "../support/duration.js";
+import { outcomeOf, unknown, worstOf, type Check, type Outcome } from "./check.js";
+import { readAgreement, readHashes } from "./etcd-agreement.js";
+import {
+  judgeMember,
+  MEMBER_LIST_FILE,
+  memberName,
+  memberSubject,
+  NO_MEMBERS,
+  readMembership,
+  type EtcdFault,
+  type EtcdReading,
+} from "./etcd-members.js";
+import { ageMs } from "./facts.js";
+import type { FindingPart } from "./findings.js";
+import { crashOf, operatorWords, podsNamed } from "./own-words.js";
 
-export type Member = NonNullable<EtcdInfo["members"]>[number];
+/** While a cluster is installed, its etcd operator is Degraded and its pods restart. */
+const INSTALL_MS = minutes(60);
+const ABOUT_MEMBERS = /Available=False|member|quorum|static ?pod|fault tolerant|alarm|space/i;
 
-export const MEMBER_LIST_FILE = "etcd_info/member_list.json";
-export const NO_MEMBERS = `the snapshot has no ${MEMBER_LIST_FILE}`;
+const textsOf = (faults: { text: string }[]): string[] => [...new Set(faults.map(({ text }) => text))];
 
-/** No alarm is raised, every voting member is healthy, no two hold different keys and, if `voters` is given, there are that many. */
-export function judgeEtcd({ etcd }: Snapshot, voters?: number): Outcome {
-  if (!etcd.members) return unknown(NO_MEMBERS);
-  const voting = etcd.members.filter(({ learner }) => !learner);
-  const faults: string[] = [];
-  const missing: string[] = [];
-  if (voters !== undefined && voting.length !== voters) {
-    const learners = etcd.members.length - voting.length;
-    faults.push(`etcd has ${voting.length} of ${voters} voting members${learners ? `, and ${learners} learning` : ""}`);
-  }
-  for (const { status, saw } of voting.map((member) => judgeMember(member, etcd))) {
-    (status === "fail" ? faults : missing).push(...saw);
-  }
-  faults.push(...raisedAlarms(etcd), ...differingHashes(etcd));
-  return outcomeOf(faults, voting.length === 0 ? ["etcd's member list is empty"] : missing);
+/** No alarm is raised, and the members are healthy, agree, and are one voter for each master, or `voters` of them. */
+export function judgeEtcd(snapshot: Snapshot, voters?: number): Outcome {
+  const { faults, missing } = readEtcd(snapshot, voters);
+  const words = operatorWords("etcd", snapshot);
+  return faults.length > 0 ? outcomeOf(textsOf([...faults, ...words])) : outcomeOf([], missing);
 }
 
-export function judgeMember(member: Member, etcd: EtcdInfo): Outcome {
-  if (!member.name) return outcomeOf([`etcd member ${member.id} was added but never started`]);
-  const probes = probesOf(member, etcd);
-  if (probes.length === 0) return unknown(`the health of etcd member ${member.name} was not recorded`);
-  if (probes.some(({ healthy }) => healthy)) return pass();
-  return outcomeOf([`etcd member ${member.name} is unhealthy: ${probes[0]?.error ?? "no reason given"}`]);
+/** The faults of `judgeEtcd` that have a cause. */
+export function etcdParts(snapshot: Snapshot, voters?: number): FindingPart[] {
+  const { etcd, nodes = [] } = snapshot;
+  // An ID is what etcdctl takes, and a name is what people know.
+  const hostsOf = (subjects: string[]): string[] =>
+    (etcd.members ?? [])
+      .filter(({ id, name }) => subjects.includes(memberSubject(id)) && nodes.some((node) => nameOf(node) === name))
+      .map(({ name }) => `node/${name}`);
+  return readEtcd(snapshot, voters).faults.flatMap(({ cause, subjects = [], file = MEMBER_LIST_FILE, text }) =>
+    cause ? { cause, subjects: [...subjects, ...hostsOf(subjects)], evidence: [{ file, line: 1, text }] } : [],
+  );
+}
+
+function readEtcd(snapshot: Snapshot, voters?: number): EtcdReading {
+  const { etcd } = snapshot;
+  const { members, alarms, statuses, health } = etcd;
+  const agreement = readAgreement(etcd);
+  const faults = [
+    ...raisedAlarms(etcd),
+    ...agreement.faults,
+    ...reportedErrors(etcd),
+    ...(health ? [] : faultsSeenFromOutside(snapshot)),
+  ];
+  if (!members?.length) {
+    const unhealthy = (health ?? [])
+      .filter(({ healthy, endpoint }) => !healthy && !endpoint.startsWith("unix"))
+      .map(({ endpoint, error = "no reason given" }) => ({ text: `etcd at ${endpoint} is unhealthy: ${error}` }));
+    return {
+      faults: [...faults, ...unhealthy],
+      missing: [members ? "etcd's member list is empty" : NO_MEMBERS, ...agreement.missing],
+    };
+  }
+  const membership = readMembership(snapshot, voters);
+  const healths = worstOf(members.filter(({ name, learner }) => name && !learner).map((one) => judgeMember(one, etcd)));
+  return {
+    faults: [
+      ...faults,
+      ...membership.faults,
+      ...(healths.status === "fail" ? healths.saw.map((text) => ({ text })) : []),
+    ],
+    missing: [
+      ...healths.saw,
+      ...agreement.missing,
+      ...membership.missing,
+      ...((alarms ?? statuses) ? [] : ["the snapshot has no etcd_info/alarm_list.json"]),
+    ],
+  };
 }
 
 /** With either alarm etcd refuses writes, and before 3.5 it still calls itself healthy. */
-export function raisedAlarms({ alarms = [], members = [] }: EtcdInfo): string[] {
-  return alarms.map(({ memberId, name }) => {
-    const member = members.find(({ id }) => id === memberId)?.name ?? hexId(memberId);
-    return `etcd member ${member} has raised the alarm ${name}`;
+function raisedAlarms(etcd: EtcdInfo): EtcdFault[] {
+  const { alarms = [], statuses = [], health = [], files } = etcd;
+  const inStatuses = statuses
+    .flatMap(({ errors }) => errors)
+    .flatMap((error) => {
+      const [, memberId = "", name] = /(?:memberID: ?(\d+) +)?alarm: ?(\w+)/.exec(error) ?? [];
+      return name ? { memberId, name, file: files?.statuses } : [];
+    });
+  const raised = [...alarms.map((alarm) => ({ ...alarm, file: files?.alarms })), ...inStatuses].filter(
+    (alarm, index, all) =>
+      index === all.findIndex(({ memberId, name }) => memberId === alarm.memberId && name === alarm.name),
+  );
+  const faults = raised.map(({ memberId, name, file }): EtcdFault => {
+    const size = statuses.find((status) => status.memberId === memberId)?.size;
+    const text = `${memberId ? `etcd member ${memberName(memberId, etcd)}` : "etcd"} has raised the alarm ${name}`;
+    return {
+      text: size && name === "NOSPACE" ? `${text}; ${size.inUse ?? "all"} of its ${size.bytes} bytes are in use` : text,
+      cause: "etcd-alarm",
+      subjects: memberId ? [memberSubject(memberId)] : [],
+      file,
+    };
   });
+  if (faults.length > 0) return faults;
+  return health
+    .filter(({ error }) => error?.includes("Active Alarm"))
+    .map(({ endpoint, error }) => ({
+      text: `etcd at ${endpoint} reports ${error?.trim()}`,
+      cause: "etcd-alarm",
+      file: files?.health,
+    }));
 }
 
-/** Members compact at different moments, and then hash different revisions of the same data. */
-export function differingHashes({ hashes = [], members = [] }: EtcdInfo): string[] {
-  return [...groupBy(hashes, ({ range }) => range).values()].flatMap((comparable) => {
-    if (new Set(comparable.map(({ hash }) => hash)).size === 1) return [];
-    const held = comparable.map(
-      ({ endpoint, memberId, hash }) => `${members.find(({ id }) => id === memberId)?.name ?? endpoint} has ${hash}`,
-    );
-    return `etcd's members disagree on the hash of their keys: ${held.join(", ")}`;
-  });
+function reportedErrors(etcd: EtcdInfo): EtcdFault[] {
+  return (etcd.statuses ?? []).flatMap(({ endpoint, memberId, errors }) =>
+    errors
+      .filter((error) => !error.includes("alarm:"))
+      .map((error) => ({ text: `etcd member ${memberId ? memberName(memberId, etcd) : endpoint} reports: ${error}` })),
+  );
 }
+
+/** must-gather writes no `etcd_info/` when it cannot reach etcd, which is when it matters most. */
+function faultsSeenFromOutside(snapshot: Snapshot): EtcdFault[] {
+  const operator = snapshot.clusterOperators?.find((one) => nameOf(one) === "etcd");
+  const isInstalling = operator !== undefined && ageMs(operator, snapshot) < INSTALL_MS;
+  return [
+    ...podsNamed(SYSTEM_PODS.etcd, snapshot)
+      .filter(({ metadata }) => SYSTEM_NAMESPACES.includes(metadata.namespace ?? ""))
+      .flatMap((pod) => ["etcd", "etcd-manager"].flatMap((name) => crashOf(pod, name))),
+    ...(isInstalling ? [] : operatorWords("etcd", snapshot).filter(({ text }) => ABOUT_MEMBERS.test(text))),
+  ];
+}
+
+/** The alarms and disagreements in what the members said, for a look at etcd alone. */
+export const faultsInEtcdData = (etcd: EtcdInfo): string[] =>
+  textsOf([...raisedAlarms(etcd), ...readAgreement(etcd).faults]);
+
+/** The members were asked, and their answers do not show that they agree. */
+export const isIncomparable = ({ etcd }: Snapshot): boolean =>
+  (etcd.statuses ?? etcd.hashes) !== undefined && readAgreement(etcd).missing.length > 0;
+
+export const etcdHealthy: Check<Snapshot> = {
+  id: "etcd-healthy",
+  promise: "etcd has one healthy voting member for each master; they agree, and raise no alarm",
+  judge: (snapshot) => judgeEtcd(snapshot),
+};
 
 export const keyHashesAgree: Check<{ after: Snapshot }> = {
   id: "key-hashes-agree",
   promise: "all etcd members agree on the hash of their keys",
   judge({ after: { etcd } }) {
-    const { members, hashes } = etcd;
-    if (!hashes) return unknown("the snapshot has no etcd_info/endpoint_hashkv.json");
-    if (!members?.length) return outcomeOf(differingHashes(etcd), [NO_MEMBERS]);
-    const hasHash = ({ id, clientUrls }: Member): boolean =>
-      hashes.some(({ memberId, endpoint }) => (memberId ? memberId === id : clientUrls.includes(endpoint)));
-    const missing = members.filter((one) => !hasHash(one)).map(({ name, id }) => `${name ?? id} gave no hash`);
-    if (new Set(hashes.map(({ range }) => range)).size > 1) {
-      missing.push("the members had compacted to different revisions, so their hashes do not compare");
-    }
-    return outcomeOf(differingHashes(etcd), missing);
+    if (!etcd.hashes) return unknown("the snapshot has no etcd_info/endpoint_hashkv.json");
+    const { faults, missing } = readHashes(etcd);
+    return outcomeOf(textsOf(faults), etcd.members?.length ? missing : [NO_MEMBERS]);
   },
 };
-
-/** As `etcdctl` takes and prints it. */
-export const hexId = (id: string): string => (/^\d+$/.test(id) ? BigInt(id).toString(16) : id);
-
-/** 4.8 gives each member a `unixs://` URL too, which always fails. */
-function probesOf(
-  { id, clientUrls }: Member,
-  { health = [], statuses = [] }: EtcdInfo,
-): NonNullable<EtcdInfo["health"]> {
-  const answeredAt = statuses.filter(({ memberId }) => memberId === id).map(({ endpoint }) => endpoint);
-  const addresses = [...clientUrls, ...answeredAt].filter((url) => !url.startsWith("unix")).map(withoutScheme);
-  return health.filter(({ endpoint }) => addresses.includes(withoutScheme(endpoint)));
-}
-
-function withoutScheme(url: string): string {
-  return url.replace(/^\w+:\/\//, "");
-}
 
 export const membersAgree: Check<Snapshot> = {
   id: "members-agree",

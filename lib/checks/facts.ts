@@ -48,6 +48,18 @@ export function gapsIn(snapshot: Snapshot, ...kinds: KindName[]): string[] {
 
 export const hasAll = (snapshot: Snapshot, kind: KindName): boolean => gapsIn(snapshot, kind).length === 0;
 
+/** `gapsIn`, for a failure that would rest on nothing but an object's absence: a lost file must not pass for one. */
+export function doubtsOfAbsence(snapshot: Snapshot, ...kinds: KindName[]): string[] {
+  const unlisted = kinds.filter((kind) => snapshot.unlisted?.includes(kind));
+  return [
+    ...gapsIn(snapshot, ...kinds),
+    ...unlisted.map((kind) => `no list shows that the snapshot has the file of every ${KINDS[kind].kind}`),
+  ];
+}
+
+export const provesAbsence = (snapshot: Snapshot, kind: KindName): boolean =>
+  doubtsOfAbsence(snapshot, kind).length === 0;
+
 export function isReplacement(machine: Machine, { drill }: Snapshot): boolean {
   return drill?.replacements?.some(({ machineUid }) => machineUid === machine.metadata.uid) ?? false;
 }

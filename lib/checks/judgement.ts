@@ -2,6 +2,7 @@
 
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { unknown, verdictOf } from "./check.js";
+import { distributionOf } from "./distribution.js";
 import { findingsFrom, type FindingPart } from "./findings.js";
 import type { CheckResult, Citation, Judgement } from "./types.js";
 
@@ -22,7 +23,7 @@ export function judgementOf(after: Snapshot, assessment: Assessment): Judgement 
   return {
     verdict,
     checks,
-    findings: verdict === "fail" ? findingsFrom(parts) : [],
+    findings: verdict === "fail" ? findingsFrom(parts, distributionOf(after)) : [],
     staleWatches: [],
     warnings: [...after.warnings, ...warnings],
     summary: verdict === "pass" ? shown : checks.find(({ status }) => status === verdict)?.saw[0],

@@ -3,6 +3,7 @@ import type { KubeObject } from "../objects/types.js";
 import type { Snapshot, Stored } from "../snapshot/snapshot.js";
 import { NoVerdictError } from "../support/errors.js";
 import { runCheck, verdictOf, type Check } from "./check.js";
+import { distributionOf } from "./distribution.js";
 import { findingsFrom, type FindingPart } from "./findings.js";
 import { recorded } from "./judgement.js";
 import { pinnedIn, pinnedParts, pinnedRunning, workloadsOf } from "./pinned.js";
@@ -46,7 +47,7 @@ export function withChecks(judgement: Judgement, snapshot: Snapshot, checks: Che
     checks: [...judgement.checks, ...results],
     findings: [
       ...judgement.findings,
-      ...findingsFrom(parts),
+      ...findingsFrom(parts, distributionOf(snapshot)),
       ...(own === "fail" && !isNamed ? findingsFrom(blind) : []),
     ],
   };

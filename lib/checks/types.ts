@@ -104,5 +104,7 @@ export type Timeline = z.infer<typeof timeline>;
 /** The document of `diagnose --json`. A count is null where that kind was not collected. */
 export interface Diagnosis extends Judgement {
   formatVersion: 1;
+  /** What was not looked at, each as `topic: why`. */
+  notJudged?: string[];
   counts: Record<"nodes" | "readyNodes" | "machines" | "csrs" | "pendingCsrs", number | null>;
 }

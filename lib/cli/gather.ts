@@ -12,6 +12,7 @@ import { viewEtcd } from "../engine/etcd.js";
 import type { Facts } from "../engine/facts.js";
 import { gatherAuditLog, gatherEtcdInfo } from "../engine/host-evidence.js";
 import { sshHostOf, type EtcdHost } from "../engine/hosts.js";
+import { gatherKubeletCertificates } from "../engine/kubelet-evidence.js";
 import { describeNoProfile, profileNamed } from "../engine/profile.js";
 import { readFacts } from "../engine/read-facts.js";
 import { paths } from "../objects/paths.js";
@@ -53,10 +54,10 @@ async function gatherFromHosts(connection: Connection, kube: Kube, facts: Facts,
   if (!distribution) throw new Error(describeNoProfile());
   const ssh = (await openSsh(connection, facts)).with({ retryForMs: 0 });
   const access = { ...connection, kube, ssh, report: () => undefined };
-  const hosts = (await kube.list<Node>(paths.nodes)).items
-    .filter((node) => isMasterNode(node) && isReady(node))
-    .map(sshHostOf);
+  const nodes = (await kube.list<Node>(paths.nodes)).items;
+  const hosts = nodes.filter((node) => isMasterNode(node) && isReady(node)).map(sshHostOf);
   await Promise.all([
+    gatherKubeletCertificates(access, nodes, gatherer),
     findWitness(access, hosts, distribution).then((witness) => witness && gatherEtcdInfo(access, witness, gatherer)),
     ...hosts.map(async (host) =>
       gatherAuditLog(access, { ...host, auditLog: await findAuditLog(kube, facts, host.name) }, gatherer),

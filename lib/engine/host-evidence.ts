@@ -55,7 +55,11 @@ export async function gatherEtcdInfo(access: Access, host: EtcdHost, gatherer: G
   const readHashes = async (reads = 1): Promise<string> => {
     const reachedByAll = Math.min(...numbersIn(await (reads === 1 ? status : readStatus()), "revision"));
     const json = await ask("endpoint", "hashkv", "--cluster", `--rev=${reachedByAll}`);
-    return new Set(numbersIn(json, "compact_revision")).size > 1 && reads < HASH_READS ? readHashes(reads + 1) : json;
+    if (new Set(numbersIn(json, "compact_revision")).size > 1 && reads < HASH_READS) return readHashes(reads + 1);
+    // Before 3.6 the answer does not say which revision was hashed.
+    return json.includes('"hash_revision"')
+      ? json
+      : json.replaceAll('"hash":', `"hash_revision":${reachedByAll},"hash":`);
   };
   const health = ask("endpoint", "health", "--cluster");
   await Promise.all([

@@ -2,7 +2,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { differingHashes, raisedAlarms } from "../checks/etcd.js";
+import { faultsInEtcdData } from "../checks/etcd.js";
 import { Gatherer } from "../snapshot/gather.js";
 import { readSnapshot } from "../snapshot/read.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
@@ -45,7 +45,7 @@ export async function requireSoundEtcd(preflight: Preflight, members: EtcdHost[]
     const { etcd, warnings } = await temporarySnapshot(preflight, (gatherer) =>
       gatherEtcdInfo(access, member, gatherer),
     );
-    return [...(etcd.alarms ? raisedAlarms(etcd) : warnings), ...differingHashes(etcd)];
+    return [...(etcd.alarms ? [] : warnings), ...faultsInEtcdData(etcd)];
   };
   const problems = await Promise.all(members.flatMap((member) => [etcdProblems(access, member), faultsInData(member)]));
   refuseUnhealthy(problems.flat());

@@ -97,13 +97,15 @@ export interface Machine extends KubeObject {
   spec?: {
     providerID?: string;
     providerSpec?: { value?: Record<string, unknown> };
-    lifecycleHooks?: { preDrain?: { name: string; owner: string }[] };
+    lifecycleHooks?: Partial<Record<"preDrain" | "preTerminate", { name: string; owner: string }[]>>;
   };
   status?: {
     phase?: string;
     addresses?: Address[];
     nodeRef?: { kind?: string; name: string; uid?: string };
     errorMessage?: string;
+    conditions?: Condition[];
+    providerStatus?: { conditions?: Condition[] };
     lastUpdated?: string;
   };
 }

@@ -1,6 +1,6 @@
 import type { PodLog } from "./layout.js";
 import { forgetOlderHalf, MAX_TEXT } from "./sign-log.js";
-import { CSR_ATTEMPT } from "./signs.js";
+import { CSR_ATTEMPT, csrNamedInError, RECONCILER_ERROR } from "./signs.js";
 import type { ApproverLog, CsrHistory, LogLine, RefusalReason } from "./snapshot.js";
 import { timeOfLine, withYear } from "./times.js";
 
@@ -16,6 +16,8 @@ const REFUSALS: Record<Exclude<RefusalReason, "other">, RegExp> = {
 };
 const REASONS = Object.entries(REFUSALS) as [RefusalReason, RegExp][];
 
+const FAILURE = /fail|error|unable|reject|cannot|not appear to be a /i;
+
 /** An attempt, `CSR <csr> <verdict>` or `<csr>: <message>`, after klog's header. */
 const ABOUT_CSR = new RegExp(
   String.raw`${CSR_ATTEMPT.source}|CSR (\S+) (?=approved|not authorized|added)|([\w.:-]+): `,
@@ -29,7 +31,7 @@ interface Followed {
   explained: boolean;
   /** A huge log is mostly retries, which repeat one message; it is classified once. */
   message: string;
-  reason: RefusalReason | undefined;
+  reason: RefusalReason | "failure" | undefined;
 }
 
 /** Keeps the latest word on each CSR, so that memory goes by the number of CSRs and not by the size of the log. */
@@ -63,6 +65,7 @@ export class ApproverLogReader {
     const name = match?.[1] ?? match?.[2] ?? match?.[3];
     if (name !== undefined) this.#note(name, text.slice(ABOUT_CSR.lastIndex), line);
     else if (REFUSALS["has-node-ref"].test(text)) this.#nameless = line;
+    else if (text.includes(RECONCILER_ERROR)) this.#noteError(line);
   }
 
   /** Nothing for an empty log: a request that failed leaves one too. */
@@ -92,11 +95,20 @@ export class ApproverLogReader {
       if (message !== followed.message) {
         followed.message = message;
         followed.reason = REASONS.find(([, wording]) => wording.test(message))?.[0];
+        if (!followed.reason && FAILURE.test(message)) followed.reason = "failure";
       }
-      const { reason } = followed;
+      if (followed.reason === "failure") history.error = line;
+      const reason = followed.reason === "failure" ? undefined : followed.reason;
       if (reason) followed.explained = true;
       if (reason ?? message.startsWith("not authorized")) history.refusal = { reason: reason ?? "other", line };
     }
+  }
+
+  /** controller-runtime repeats each refusal that will be retried as an error. */
+  #noteError(line: LogLine): void {
+    const name = csrNamedInError(line.text);
+    if (name === undefined || REASONS.some(([, wording]) => wording.test(line.text))) return;
+    this.#follow(name, line).history.error = line;
   }
 
   #follow(name: string, mention: LogLine): Followed {
@@ -113,7 +125,7 @@ export class ApproverLogReader {
 
 /** Dates the lines that were kept. It comes last because a line may take its year from the rest of the snapshot. */
 export function dateLines({ first, last, csrs }: ApproverLog, nearMs: number): void {
-  const kept = [...csrs.values()].flatMap(({ mention, refusal, approval }) => [mention, refusal?.line, approval]);
+  const kept = [...csrs.values()].flatMap((one) => [one.mention, one.refusal?.line, one.approval, one.error]);
   for (const line of [first, last, ...kept]) {
     if (!line) continue;
     const atMs = timeOfLine(line.text);

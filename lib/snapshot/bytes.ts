@@ -9,6 +9,15 @@ export const CHUNK_BYTES = 256 * 1024;
 const GZIP = Buffer.from([0x1f, 0x8b]);
 const XZ = Buffer.from([0xfd, 0x37, 0x7a, 0x58, 0x5a, 0x00]);
 
+/** Node 20 unpacks neither. */
+const OTHER_PACKERS = { zstd: /^\x28\xb5\x2f\xfd/, bzip2: /^BZh[1-9]1A/ };
+
+export class PackedError extends Error {
+  constructor(readonly packer: string) {
+    super(`is compressed with ${packer}, which is not read`);
+  }
+}
+
 export const startsWith = (bytes: Buffer, magic: Buffer): boolean => bytes.subarray(0, magic.length).equals(magic);
 
 interface Peeked {
@@ -42,7 +51,12 @@ export async function peek(bytes: Bytes, length: number): Promise<Peeked> {
 /** Goes by the bytes, since Prow drops `.gz` from names and sometimes compresses a file a second time. */
 export async function unpacked(name: string, bytes: Bytes, limits: Limits, layers = 2): Promise<Bytes> {
   if (layers === 0) return bytes;
-  const { head, all } = await peek(bytes, XZ.length);
+  const { head, all, close } = await peek(bytes, XZ.length);
+  for (const [packer, magic] of Object.entries(OTHER_PACKERS)) {
+    if (!magic.test(head.toString("latin1", 0, XZ.length))) continue;
+    await close();
+    throw new PackedError(packer);
+  }
   if (startsWith(head, GZIP)) return unpacked(name, gunzip(name, all, limits), limits, layers - 1);
   return startsWith(head, XZ) ? unxz(name, all, limits) : all;
 }

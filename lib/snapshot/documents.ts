@@ -1,31 +1,64 @@
 import { loadAll } from "js-yaml";
 import { messageOf, RefusedError } from "../support/errors.js";
 import { pastLimit, type Limits } from "./limits.js";
-import { isRecord } from "./shape.js";
+import { isRecord, prune } from "./shape.js";
 
-/** Receives each object with its line. A List is handed over item by item, so that it is never whole in memory. */
-export type Visit = (value: unknown, line: number) => void;
+/** What a List says of itself. The items of a typed one, such as a NodeList, need not name their kind. */
+export interface ListType {
+  kind?: string;
+  apiVersion?: string;
+}
+
+export interface Visitor {
+  /** A List is handed over item by item, so that it is never whole in memory. */
+  object(value: unknown, line: number, list?: ListType): void;
+  /** Called for an empty List too. */
+  list(type: ListType): void;
+}
 
 type Span = [start: number, end: number];
 
+/** Whether a file that begins so may hold Kubernetes objects. */
+export function looksLikeObjects(head: string): boolean {
+  const opensAsData = /^\s*(?:[[{#]|---|(?:- +)?"?(?:apiVersion|kind|items|metadata)"?:)/.test(head);
+  return opensAsData && /\b(?:apiVersion|kind|items|metadata)"?\s*:/.test(head) && !head.includes("audit.k8s.io/");
+}
+
 /** Reads YAML or JSON: one object, a List or several documents. Says what was wrong, having visited all it could. */
-export function readDocuments(file: string, text: string, limits: Limits, visit: Visit): string | undefined {
+export function readDocuments(file: string, text: string, limits: Limits, visitor: Visitor): string | undefined {
   if (text.trim() === "") return "is empty";
   try {
-    return /^\s*\{/.test(text) ? readJson(text, visit) : readYaml(file, text, limits, visit);
+    return /^\s*[[{]/.test(text) ? readJson(text, visitor) : readYaml(file, text, limits, visitor);
   } catch (error) {
     if (error instanceof RefusedError) throw error;
     return `is cut or broken (${firstLine(error)})`;
   }
 }
 
-function readJson(text: string, visit: Visit): string | undefined {
-  const spans = jsonItems(text);
+function readJson(text: string, visitor: Visitor): undefined {
   const lineAt = lineCounter(text);
-  for (const [start, end] of spans) visit(JSON.parse(text.slice(start, end)), lineAt(start));
-  const rest: unknown = JSON.parse(without(text, spans));
-  if (spans.length === 0) visitDocument(rest, visit);
-  return undefined;
+  // Within one JSON document, two objects never meet without a comma.
+  const boundary = /\}\n+(?=\{)/g;
+  for (let from = 0, to; from < text.length; from = to) {
+    to = boundary.test(text) ? boundary.lastIndex : text.length;
+    const document = text.slice(from, to);
+    const spans = jsonItems(document);
+    const rest = without(document, spans);
+    const list = listTypeIn(rest);
+    if (spans.length > 0) visitor.list(list);
+    for (const [start, end] of spans)
+      visitor.object(JSON.parse(document.slice(start, end)), lineAt(from + start), list);
+    const parsed: unknown = JSON.parse(rest);
+    if (spans.length === 0) visitDocument(parsed, visitor);
+  }
+}
+
+/** By its text, since a List that was cut does not parse. */
+function listTypeIn(envelope: string): ListType {
+  return {
+    kind: /\bkind"?:\s*["']?(\w*List)\b/.exec(envelope)?.[1],
+    apiVersion: /\bapiVersion"?:\s*["']?([\w./-]+)/.exec(envelope)?.[1],
+  };
 }
 
 /** Where each whole element of the top-level `items` stands. */
@@ -49,7 +82,7 @@ function jsonItems(text: string): Span[] {
   return spans;
 }
 
-function readYaml(file: string, text: string, limits: Limits, visit: Visit): string | undefined {
+function readYaml(file: string, text: string, limits: Limits, visitor: Visitor): string | undefined {
   const parse = (part: string): unknown[] => {
     const documents = loadAll(part, { json: true });
     if (part.includes("*") && expandedSize(documents, new Map()) > limits.yamlValues) {
@@ -61,18 +94,21 @@ function readYaml(file: string, text: string, limits: Limits, visit: Visit): str
   const spans = yamlItems(text);
   if (spans.length === 0) {
     const documents = parse(text);
-    for (const document of documents) visitDocument(document, visit);
+    for (const document of documents) visitDocument(document, visitor);
     if (documents.length === 0) return "is empty";
     return documents.some((list) => isRecord(list) && "items" in list && !("kind" in list)) ? "is cut" : undefined;
   }
 
   // YAML that was cut often still parses. The sign is that `kind`, which follows `items`, is missing.
-  const cut = !/^"?kind"?:/m.test(without(text, spans));
+  const rest = without(text, spans);
+  const cut = !/^"?kind"?:/m.test(rest);
+  const list = listTypeIn(rest);
+  visitor.list(list);
   let problem = cut ? "is cut" : undefined;
   const lineAt = lineCounter(text);
   for (const [start, end] of cut ? spans.slice(0, -1) : spans) {
     try {
-      for (const item of parse(text.slice(start, end)).flat()) visit(item, lineAt(start));
+      for (const item of parse(text.slice(start, end)).flat()) visitor.object(item, lineAt(start), list);
     } catch (error) {
       if (error instanceof RefusedError) throw error;
       problem ??= `has a broken item at line ${lineAt(start)} (${firstLine(error)})`;
@@ -97,9 +133,13 @@ function yamlItems(text: string): Span[] {
   return starts.map((start, index) => [start, starts[index + 1] ?? end]);
 }
 
-function visitDocument(document: unknown, visit: Visit): void {
-  if (!isRecord(document) || !("items" in document)) visit(document, 1);
-  else if (Array.isArray(document.items)) for (const item of document.items) visit(item, 1);
+/** A support bundle saves custom resources as a bare array. */
+function visitDocument(document: unknown, visitor: Visitor): void {
+  const envelope = Array.isArray(document) ? { items: document as unknown[] } : document;
+  if (!isRecord(envelope) || !("items" in envelope)) return visitor.object(document, 1);
+  const list = prune(envelope, { kind: "string", apiVersion: "string" }) ?? {};
+  visitor.list(list);
+  if (Array.isArray(envelope.items)) for (const item of envelope.items) visitor.object(item, 1, list);
 }
 
 /** Aliases share their values, so this takes time by the size of the file, however large the answer. */
@@ -118,7 +158,7 @@ function without(text: string, spans: Span[]): string {
 }
 
 /** For offsets that never decrease. */
-function lineCounter(text: string): (offset: number) => number {
+export function lineCounter(text: string): (offset: number) => number {
   let line = 1;
   let newline = text.indexOf("\n");
   return (offset) => {

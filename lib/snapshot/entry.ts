@@ -7,8 +7,8 @@ export interface Entry {
 }
 
 export const WHAT_TO_GIVE =
-  "Give a must-gather, an `oc adm inspect` or gather-extra folder, or an Insights archive: " +
-  "a folder, .tar, .tar.gz, .tar.xz or .zip.";
+  "Give a must-gather, an `oc adm inspect` or gather-extra folder, an Insights archive, a support bundle, " +
+  "a `kubectl cluster-info dump`, or the output of `kubectl get -o yaml`: a folder, .tar, .tar.gz, .tar.xz or .zip.";
 
 /** An archive's name for a file, without the `./` or `/` that it may begin with. */
 export function normalize(name: string): string {

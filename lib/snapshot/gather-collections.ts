@@ -49,6 +49,7 @@ export const PODS = of("v1", "Pod");
 
 export const CORE_COLLECTIONS: Collection[] = [
   of("v1", "Node"),
+  of("coordination.k8s.io/v1", "Lease", { namespace: "kube-node-lease" }),
   MACHINES,
   CSRS,
   { ...PODS, namespace: APPROVER.namespace },
@@ -57,7 +58,6 @@ export const CORE_COLLECTIONS: Collection[] = [
 export const OTHER_COLLECTIONS: Collection[] = [
   of("v1", "Namespace"),
   of("v1", "Endpoints", { namespace: "default", plural: "endpoints" }),
-  of("coordination.k8s.io/v1", "Lease", { namespace: "kube-node-lease" }),
   of("machine.openshift.io/v1beta1", "MachineSet", { namespace: MACHINE_NAMESPACE }),
   of("machine.openshift.io/v1", "ControlPlaneMachineSet", { namespace: MACHINE_NAMESPACE }),
   of("operator.openshift.io/v1", "Etcd"),

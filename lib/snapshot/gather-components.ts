@@ -7,6 +7,7 @@ import { nameOf } from "../objects/read.js";
 import type { ContainerStatus, Pod, Service } from "../objects/types.js";
 import { ETCD_CONTAINER, IN_TREE_CONTROLLER, isCloudController, isEtcdManagerPod } from "./components.js";
 import { isLoadBalancer } from "./gather-collections.js";
+import { isSystemPod } from "./kinds.js";
 
 const SYSTEM_NAMESPACE = "kube-system";
 
@@ -14,7 +15,8 @@ const SYSTEM_NAMESPACE = "kube-system";
 export const COMPONENT_LOG: Query = { tailLines: "20000" };
 export const ETCD_LOG: Query = { limitBytes: String(256 * 1024) };
 
-export async function componentPods(kube: Kube): Promise<Pod[]> {
+/** The logs of the `controlPlane` pods are not needed: it is enough to see whether they run. */
+export async function componentPods(kube: Kube): Promise<{ components: Pod[]; controlPlane: Pod[] }> {
   const [windows, cloud, system, agents] = await Promise.all([
     podsIn(kube, WINDOWS_APPROVER.namespace),
     podsIn(kube, CLOUD_CONTROLLER.namespace),
@@ -22,12 +24,13 @@ export async function componentPods(kube: Kube): Promise<Pod[]> {
     agentPods(kube),
   ]);
   const controllers = [...cloud, ...system].filter((pod) => containersOf(pod).some(isCloudController));
-  return [
+  const components = [
     ...windows,
     ...(controllers.length > 0 ? controllers : await inTreeControllers(kube)),
     ...system.filter((pod) => isEtcdManagerPod(nameOf(pod))),
     ...agents,
   ];
+  return { components, controlPlane: system.filter((pod) => isSystemPod(nameOf(pod)) && !components.includes(pod)) };
 }
 
 export async function agentPods(kube: Kube): Promise<Pod[]> {

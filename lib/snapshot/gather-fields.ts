@@ -15,7 +15,6 @@ const FOR_OTHER_READERS: Record<string, Shape> = {
     status: { reason: "string", podIP: "string" },
   },
   nodes: {
-    spec: { taints: [{ key: "string", effect: "string" }] },
     status: {
       nodeInfo: {
         kubeletVersion: "string",

@@ -56,7 +56,7 @@ export class Gatherer {
     private readonly now = () => new Date(),
   ) {}
 
-  /** Nodes, Machines, CSRs, and the approver's pod and logs. */
+  /** Nodes and their Leases, Machines, CSRs, and the approver's pod and logs. */
   async gatherCore(): Promise<void> {
     await this.write("version", "quorum-drill\ngather\n");
     await this.write("timestamp", `${this.now().toISOString().replace("T", " ").replace("Z", " +0000 UTC")}\n`);
@@ -170,15 +170,20 @@ export class Gatherer {
   }
 
   /** An API server that has just started answers 404 for a resource that it does have, so the definition decides. */
-  private async recordNotServed({ plural, group }: Collection): Promise<void> {
+  private async recordNotServed({ plural, group, namespace }: Collection): Promise<void> {
     const name = `${plural}.${group}`;
-    if (await this.kube.get(at(paths.crds, name))) return;
+    // An empty file says that there may be Machines, where no file would say nothing.
+    if (await this.kube.get(at(paths.crds, name)))
+      return this.write(join(folderOf(group, namespace), `${plural}.yaml`), "");
     await this.write(NOT_SERVED_FILE, `${JSON.stringify({ resources: [name] })}\n`);
   }
 
   private async gatherComponents(): Promise<void> {
-    const [components, etcds] = await Promise.all([componentPods(this.kube), failingEtcdPods(this.kube)]);
-    await this.writePods(components);
+    const [{ components, controlPlane }, etcds] = await Promise.all([
+      componentPods(this.kube),
+      failingEtcdPods(this.kube),
+    ]);
+    await this.writePods([...components, ...controlPlane]);
     const waiting = await this.onReadyNodes([...components, ...etcds]);
     const work = async (): Promise<void> => {
       for (let pod = waiting.pop(); pod; pod = waiting.pop()) {

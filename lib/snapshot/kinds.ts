@@ -1,5 +1,5 @@
 import { groupOf } from "../objects/discovery.js";
-import { APPROVER, REMEDIATION } from "../objects/names.js";
+import { APPROVER, CLOUD_CONTROLLER, ETCD_NAMESPACE, REMEDIATION } from "../objects/names.js";
 import type { Shape } from "./shape.js";
 import type { KindName } from "./snapshot.js";
 
@@ -12,6 +12,8 @@ export interface Kind {
   namespace?: string;
   /** Set where checks need only the objects that hold this text. A file without it is not even parsed. */
   mark?: string;
+  /** Set where checks need only the objects with such a name. */
+  keeps?: (name: string) => boolean;
   /** Only some of its objects are kept, so two snapshots cannot be compared by them. */
   sampled?: true;
   /** What checks read beside the metadata. `gather` writes little else. */
@@ -45,7 +47,7 @@ export const conditions = [
 const addresses = [{ type: "string", address: "string" }] as const;
 const state = {
   running: { startedAt: "string" },
-  waiting: { reason: "string" },
+  waiting: { reason: "string", message: "string" },
   terminated: { exitCode: "number", reason: "string", startedAt: "string", finishedAt: "string" },
 } as const;
 
@@ -58,6 +60,19 @@ const podFields = {
   },
 } as const;
 
+const hooks = [{ name: "string", owner: "string" }] as const;
+
+export const SYSTEM_NAMESPACES = ["kube-system", ETCD_NAMESPACE, CLOUD_CONTROLLER.namespace];
+
+/** The pods whose being down explains a failure, by their names. */
+export const SYSTEM_PODS = {
+  etcd: /^etcd-(?!guard-|quorum-guard-|operator-)/,
+  controllerManager: /^kube-controller-manager-(?!guard-|operator-)/,
+  cloudController: /^(?!cluster-)(\w+-)*cloud-controller-manager-/,
+  servingApprover: /csr-approver|serving-cert-approver|rubber-stamp/,
+};
+export const isSystemPod = (name: string): boolean => Object.values(SYSTEM_PODS).some((names) => names.test(name));
+
 const CONFIG = "config.openshift.io";
 const MACHINE = "machine.openshift.io";
 
@@ -69,15 +84,18 @@ export const KINDS: Record<KindName, Kind> = {
   nodes: kindOf("", "Node", {
     fields: {
       metadata: { ...METADATA, annotations: { [MACHINE_ANNOTATION]: "string" } },
-      spec: { providerID: "string", unschedulable: "boolean" },
-      status: { conditions, addresses, nodeInfo: { bootID: "string" } },
+      spec: { providerID: "string", unschedulable: "boolean", taints: [{ key: "string", effect: "string" }] },
+      status: { conditions, addresses, nodeInfo: { bootID: "string", systemUUID: "string" } },
     },
   }),
   machines: kindOf(MACHINE, "Machine", {
     fields: {
-      spec: { providerID: "string" },
+      metadata: { ...METADATA, finalizers: ["string"] },
+      spec: { providerID: "string", lifecycleHooks: { preDrain: hooks, preTerminate: hooks } },
       status: {
         phase: "string",
+        conditions,
+        providerStatus: { conditions },
         addresses,
         nodeRef: { name: "string", uid: "string" },
         errorMessage: "string",
@@ -135,9 +153,13 @@ export const KINDS: Record<KindName, Kind> = {
     },
   }),
   agentPods: kindOf("", "Pod", { sampled: true, fields: podFields }),
+  systemPods: kindOf("", "Pod", { sampled: true, keeps: isSystemPod, fields: podFields }),
 };
 
 export const KIND_NAMES = Object.keys(KINDS) as KindName[];
+
+/** What a verdict rests on. */
+export const MAIN_KINDS: KindName[] = ["nodes", "machines", "csrs"];
 
 export function kindNameOf(group: string, plural: string): KindName | undefined {
   return KIND_NAMES.find((name) => KINDS[name].plural === plural && KINDS[name].group === group);

@@ -2,42 +2,49 @@ import { readDocuments } from "./documents.js";
 import { KINDS, METADATA, type Kind } from "./kinds.js";
 import type { Limits } from "./limits.js";
 import { isRecord, prune } from "./shape.js";
-import type { KindName, Stored } from "./snapshot.js";
+import type { KindName, Source, Stored } from "./snapshot.js";
 
+/** The objects of one kind in one file. */
 export interface ObjectFile {
+  kind: KindName;
   objects: Stored[];
+  /** They came in a List, which shows that there are no others. */
+  listed?: boolean;
   /** Completes a sentence that begins with the file's name. */
   problem?: string;
 }
 
-/** The objects of one kind in one file. */
+/** For a file whose place in a known layout says what it holds. */
 export function readObjects(file: string, text: string, kindName: KindName, limits: Limits): ObjectFile {
   const kind = KINDS[kindName];
-  if (kind.mark && !text.includes(kind.mark)) return { objects: [] };
-  const shape = { metadata: METADATA, ...kind.fields };
-  const endsMidLine = !/[\n}]\s*$/.test(text.slice(-64));
-  const objects: Stored[] = [];
-  let objectProblem: string | undefined;
-
-  const fileProblem = readDocuments(file, text, limits, (value, line) => {
-    const raw = isRecord(value) && "ObjectMeta" in value ? fromInsightsCsr(value) : value;
-    if (isRecord(raw) && !isOfKind(raw, kind)) {
-      objectProblem ??= `holds something other than a ${kind.kind} at line ${line}`;
-      return;
-    }
-    if (kind.mark && !JSON.stringify(raw)?.includes(kind.mark)) return;
-    const object = prune(raw, shape);
-    if (!isRecord(raw) || !object?.metadata?.name) objectProblem ??= `has no named ${kind.kind} at line ${line}`;
-    else if (line === 1 && looksCut(kindName, raw, endsMidLine)) objectProblem ??= "is cut";
-    else if (!kind.namespace || (object.metadata.namespace ?? kind.namespace) === kind.namespace) {
-      objects.push({ ...object, source: { file, line } } as Stored);
-    }
+  const read: ObjectFile = { kind: kindName, objects: [] };
+  if (kind.mark && !text.includes(kind.mark)) return read;
+  const fileProblem = readDocuments(file, text, limits, {
+    list: () => (read.listed = true),
+    object(value, line) {
+      const raw = isRecord(value) && "ObjectMeta" in value ? fromInsightsCsr(value) : value;
+      if (!isRecord(raw) || isOfKind(raw, kind)) addObject(read, raw, { file, line }, text);
+      else read.problem ??= `holds something other than a ${kind.kind} at line ${line}`;
+    },
   });
-  return { objects, problem: fileProblem ?? objectProblem };
+  return { ...read, problem: fileProblem ?? read.problem };
+}
+
+/** Keeps what the checks need of one object in `text`, or notes what is wrong with it. */
+export function addObject(read: ObjectFile, raw: unknown, source: Source, text: string): void {
+  const { kind, mark, namespace, keeps, fields } = KINDS[read.kind];
+  if (mark && !JSON.stringify(raw)?.includes(mark)) return;
+  const identity = prune(raw, { metadata: { name: "string", namespace: "string" } })?.metadata;
+  if (!isRecord(raw) || !identity?.name) read.problem ??= `has no named ${kind} at line ${source.line}`;
+  else if (source.line === 1 && looksCut(read.kind, raw, !/[\n}\]]\s*$/.test(text.slice(-64))))
+    read.problem ??= "is cut";
+  else if ((!namespace || (identity.namespace ?? namespace) === namespace) && (keeps?.(identity.name) ?? true)) {
+    read.objects.push({ ...prune(raw, { metadata: METADATA, ...fields }), source } as Stored);
+  }
 }
 
 /** Insights leaves `kind` out, and so do the items of a typed List. Other groups have a Node and a Machine too. */
-function isOfKind({ kind, apiVersion }: Record<string, unknown>, expected: Kind): boolean {
+export function isOfKind({ kind, apiVersion }: { kind?: unknown; apiVersion?: unknown }, expected: Kind): boolean {
   if (typeof kind === "string" && kind !== expected.kind) return false;
   return typeof apiVersion !== "string" || apiVersion.split("/").slice(0, -1).join("") === expected.group;
 }

@@ -14,7 +14,7 @@ export interface ReadOptions {
   limits?: Partial<Limits>;
 }
 
-/** Reads a must-gather, inspect, gather-extra or Insights tree, from a folder or an archive, in one pass. */
+/** Reads a must-gather or any other collection of objects and logs, from a folder, an archive or one file. */
 export async function readSnapshot(path: string, { signal, ...options }: ReadOptions = {}): Promise<Snapshot> {
   const limits = { ...LIMITS, ...options.limits };
   const roots = new Map<string, Root>();
@@ -27,10 +27,8 @@ export async function readSnapshot(path: string, { signal, ...options }: ReadOpt
     for await (const entry of entries) {
       signal?.throwIfAborted();
       const place = classify(entry.path);
-      if (!place) {
-        if (/\.(tar(\.[gx]z)?|tgz|zip)$/.test(entry.path)) innerArchives.push(entry.path);
-        continue;
-      }
+      if (!place) continue;
+      if (place.content.type === "archive") innerArchives.push(entry.path);
       if (place.content.type === "unfinished") {
         gaps.push(`${path} was not written to its end, so any object may be missing from it`);
         continue;
@@ -46,8 +44,9 @@ export async function readSnapshot(path: string, { signal, ...options }: ReadOpt
     gaps.push(`${path} is cut or broken (${messageOf(error)})`);
   }
 
-  if (![...roots.values()].some((root) => root.holdsEvidence)) throw notASnapshot(path, gaps, innerArchives);
-  const snapshot = mergeRoots(path, [...roots.values()]);
+  const all = [...roots.values()];
+  if (!all.some((root) => root.holdsEvidence)) throw notASnapshot(path, gaps, innerArchives, all);
+  const snapshot = mergeRoots(path, all);
   if (gaps.length === 0) return snapshot;
   return { ...snapshot, incomplete: KIND_NAMES, warnings: [...gaps, ...snapshot.warnings] };
 }
@@ -59,8 +58,10 @@ async function* abortable(bytes: Bytes, signal: AbortSignal | undefined): AsyncG
   }
 }
 
-function notASnapshot(path: string, [gap]: string[], [archive]: string[]): RefusedError {
+function notASnapshot(path: string, [gap]: string[], [archive]: string[], roots: Root[]): RefusedError {
   if (gap) return new RefusedError(gap, "Check its permissions, or copy or download it again.");
   const remedy = archive ? `It holds the archive ${archive}. If that is the snapshot, give that file.` : WHAT_TO_GIVE;
-  return new RefusedError(`${path} is not a snapshot: it holds no cluster objects or logs`, remedy);
+  const [skipped] = archive ? [] : roots.flatMap((root) => root.skipped);
+  const why = `it holds no cluster objects or logs${skipped ? `; ${skipped}` : ""}`;
+  return new RefusedError(`${path} is not a snapshot: ${why}`, remedy);
 }

@@ -3,68 +3,17 @@
 import type { KubeObject } from "../objects/types.js";
 import { KIND_NAMES, KINDS, METADATA } from "./kinds.js";
 import { prune } from "./shape.js";
-import type { CacheSample, EtcdInfo, KindName, ListedVersions, Stored } from "./snapshot.js";
-
-const ALARMS = ["NONE", "NOSPACE", "CORRUPT"];
-
-export function parseEtcdInfo(part: string, text: string): EtcdInfo {
-  // IDs are bare 64-bit numbers, which JSON.parse would round.
-  const json: unknown = JSON.parse(text.replace(/("(?:ID|member_id|memberID)":\s*)(\d+)/g, '$1"$2"'));
-  if (part === "member_list") {
-    const shape = {
-      members: [{ ID: "string", name: "string", isLearner: "boolean", clientURLs: ["string"] }],
-    } as const;
-    const members = required(prune(json, shape)?.members, "members");
-    return {
-      members: members.map(({ ID = "", name, isLearner = false, clientURLs = [] }) => ({
-        id: ID,
-        name,
-        learner: isLearner,
-        clientUrls: clientURLs,
-      })),
-    };
-  }
-  if (part === "endpoint_health") {
-    const rows = required(prune(json, [{ endpoint: "string", health: "boolean", error: "string" }]), "endpoints");
-    return { health: rows.map(({ endpoint = "", health = false, error }) => ({ endpoint, healthy: health, error })) };
-  }
-  if (part === "alarm_list") {
-    const { alarms = [] } = required(prune(json, { alarms: [{ memberID: "string", alarm: "number" }] }), "answer");
-    return {
-      alarms: alarms.map(({ memberID = "", alarm = 0 }) => ({ memberId: memberID, name: ALARMS[alarm] ?? `${alarm}` })),
-    };
-  }
-  if (part === "endpoint_hashkv") return { hashes: parseHashes(json) };
-  const shape = [
-    { Endpoint: "string", Status: { header: { member_id: "string", revision: "number" }, version: "string" } },
-  ] as const;
-  return {
-    statuses: required(prune(json, shape), "endpoints").map(({ Endpoint = "", Status }) => ({
-      endpoint: Endpoint,
-      memberId: Status?.header?.member_id,
-      revision: Status?.header?.revision,
-      version: Status?.version,
-    })),
-  };
-}
-
-function parseHashes(json: unknown): EtcdInfo["hashes"] {
-  const answer = {
-    header: { member_id: "string" },
-    hash: "number",
-    compact_revision: "number",
-    hash_revision: "number",
-  } as const;
-  const rows = required(prune(json, [{ Endpoint: "string", HashKV: answer }]), "endpoints");
-  return rows.flatMap(({ Endpoint = "", HashKV = {} }) => {
-    const { header, hash, compact_revision: from = 0, hash_revision: to = "" } = HashKV;
-    return hash === undefined ? [] : { endpoint: Endpoint, memberId: header?.member_id, hash, range: `${from}..${to}` };
-  });
-}
+import type { CacheSample, KindName, KubeletCertificate, ListedVersions, Stored } from "./snapshot.js";
+import { parseTime } from "./times.js";
 
 export function parseNotServed(text: string): KindName[] {
   const resources = required(prune(JSON.parse(text), { resources: ["string"] })?.resources, "resources");
   return KIND_NAMES.filter((name) => resources.includes(`${KINDS[name].plural}.${KINDS[name].group}`));
+}
+
+export function parseKubeletCertificate(file: string, text: string): KubeletCertificate {
+  const { node, notAfter } = prune(JSON.parse(text), { node: "string", notAfter: "string" }) ?? {};
+  return { node: required(node, "node"), notAfterMs: required(parseTime(notAfter), "notAfter"), file };
 }
 
 export function parseCacheSample(resource: string, file: string, text: string): CacheSample {
@@ -108,7 +57,7 @@ export function parseInsightsIndex(text: string): KindName[] {
     .flatMap(({ name = "" }) => INSIGHTS_GATHERERS.get(name) ?? []);
 }
 
-function required<T>(value: T | undefined, what: string): T {
+export function required<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Error(`it has no ${what}`);
   return value;
 }

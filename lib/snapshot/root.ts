@@ -1,18 +1,39 @@
+import { Readable } from "node:stream";
 import { APPROVER } from "../objects/names.js";
+import { decodeText } from "../support/encoding.js";
 import { messageOf, RefusedError } from "../support/errors.js";
 import { ApproverLogReader } from "./approver-log.js";
-import { peek, textOf, type Bytes } from "./bytes.js";
+import { PackedError, peek, textOf, type Bytes } from "./bytes.js";
 import { isMachineApprover, linesToScan } from "./components.js";
+import { looksLikeObjects } from "./documents.js";
 import type { DrillRecord } from "./drill-record.js";
+import { splitDump } from "./dump.js";
+import { parseEtcdInfo } from "./etcd-info.js";
 import type { Content, Layout, PodLog } from "./layout.js";
 import type { Limits } from "./limits.js";
 import { eachLine, joiningPieces } from "./lines.js";
-import { readObjects, type ObjectFile } from "./objects.js";
-import { parseCacheSample, parseEtcdInfo, parseInsightsIndex, parseNotServed, parseResources } from "./records.js";
+import { kindByName, looksRelevant, readLooseObjects, type LooseFile } from "./loose.js";
+import { readObjects } from "./objects.js";
+import {
+  parseCacheSample,
+  parseInsightsIndex,
+  parseKubeletCertificate,
+  parseNotServed,
+  parseResources,
+} from "./records.js";
 import { RequestCollector } from "./requests.js";
 import { SignLogReader } from "./sign-log.js";
 import { RECONCILER_ERROR } from "./signs.js";
-import type { ApproverLog, CacheSample, EtcdInfo, KindName, LogOrigin, SignLog, Stored } from "./snapshot.js";
+import type {
+  ApproverLog,
+  CacheSample,
+  EtcdInfo,
+  KindName,
+  KubeletCertificate,
+  LogOrigin,
+  SignLog,
+  Stored,
+} from "./snapshot.js";
 import { parseTimestampFile } from "./times.js";
 
 /** A client that logs its requests does so from its start, so the head of a log says whether to read on. */
@@ -20,9 +41,11 @@ const VERBOSE_WITHIN_BYTES = 64 * 1024;
 /** From `round_trippers.go`. A search for text that begins with a rare character is several times faster. */
 const VERBOSE_MARK = "_trippers.go";
 
-/** What was read under one folder that is the top of a must-gather, an inspect, a gather-extra or an Insights tree. */
+const OBJECTS_BEGIN_WITHIN_BYTES = 4096;
+
+/** What was read under the top of a must-gather, an inspect or an Insights tree, or in any other folder. */
 export class Root {
-  readonly objectFiles: (ObjectFile & { kind: KindName; layout: Layout; name?: string })[] = [];
+  readonly objectFiles: (LooseFile & { file: string; layout: Layout; name?: string })[] = [];
   readonly approverLogs: ApproverLog[] = [];
   readonly signLogs: SignLog[] = [];
   readonly cacheSamples: CacheSample[] = [];
@@ -30,14 +53,17 @@ export class Root {
   readonly etcd: EtcdInfo = {};
   readonly audit: RequestCollector;
   readonly clients: RequestCollector;
+  readonly kubeletCertificates: KubeletCertificate[] = [];
   readonly warnings: string[] = [];
+  /** Says of each file that looks relevant why it was not read. */
+  readonly skipped: string[] = [];
   /** False for a folder that only has a file with a common name, such as `timestamp`. */
   holdsEvidence = false;
   hasAuditLog = false;
   knownEmpty: KindName[] = [];
   notServed: KindName[] = [];
   drill: DrillRecord | undefined;
-  timestampMs: number | undefined;
+  timestampsMs: number[] = [];
 
   constructor(
     readonly path: string,
@@ -49,19 +75,25 @@ export class Root {
 
   /** A file that is empty, cut or broken becomes a warning. Only a limit or an interruption throws. */
   async add(file: string, content: Content, open: () => Promise<Bytes>, signal?: AbortSignal): Promise<void> {
-    this.holdsEvidence ||= content.type !== "timestamp";
+    if (content.type === "archive") return void this.skipped.push(`${file} is an archive, and was not unpacked`);
+    const kind = content.type === "objects" ? content.kind : content.type === "loose" ? kindByName(file) : undefined;
+    const isGuess = content.type === "loose" && !kind;
+    this.holdsEvidence ||= content.type !== "timestamp" && !isGuess;
     let problem: string | undefined;
     try {
       problem = await this.#read(file, content, await open());
     } catch (error) {
-      if (error instanceof RefusedError || signal?.aborted) throw error;
-      problem = `is cut or broken (${messageOf(error)})`;
-      if (content.type === "objects") this.objectFiles.push({ ...content, objects: [], problem });
+      if (signal?.aborted || (error instanceof RefusedError && !isGuess)) throw error;
+      problem = error instanceof PackedError ? error.message : `is cut or broken (${messageOf(error)})`;
+      if (error instanceof RefusedError) return void this.skipped.push(`${file} was not read: ${error.message}`);
+      if (isGuess) return void (looksRelevant(file) && this.skipped.push(`${file} ${problem}`));
+      if (kind) this.objectFiles.push({ layout: "loose", ...content, file, kind, objects: [], problem });
     }
     if (problem) this.warnings.push(`${file} ${problem}`);
   }
 
   async #read(file: string, content: Content, bytes: Bytes): Promise<string | undefined> {
+    if (content.type === "loose" || content.type === "dumped-logs") return this.#readLoose(file, content, bytes);
     if (content.type === "audit-log") return this.#readAuditLog(file, bytes);
     if (content.type === "component-log") return this.#readSigns(file, content, bytes);
     if (content.type === "pod-log") {
@@ -72,19 +104,42 @@ export class Root {
     const text = await textOf(file, bytes, this.limits);
     if (content.type === "objects") {
       const read = readObjects(file, text, content.kind, this.limits);
-      this.objectFiles.push({ ...content, ...read });
+      this.objectFiles.push({ ...content, ...read, file });
       return read.problem;
     }
     if (text.trim() === "") return "is empty";
-    if (content.type === "etcd") Object.assign(this.etcd, parseEtcdInfo(content.part, text));
+    if (content.type === "etcd") Object.assign(this.etcd, parseEtcdInfo(content.part, file, text, this.etcd));
+    else if (content.type === "kubelet-certificate") this.kubeletCertificates.push(parseKubeletCertificate(file, text));
     else if (content.type === "cache-sample") this.cacheSamples.push(parseCacheSample(content.resource, file, text));
     else if (content.type === "resources") this.resources.set(content.resource, parseResources(file, text));
     // Loading zod would take a fifth of a diagnosis, and most snapshots have no drill.json.
     else if (content.type === "drill") this.drill = await (await import("./drill-record.js")).parseDrillRecord(text);
     else if (content.type === "insights-index") this.knownEmpty = parseInsightsIndex(text);
     else if (content.type === "not-served") this.notServed = parseNotServed(text);
-    else if ((this.timestampMs = parseTimestampFile(text)) === undefined) return "holds no time";
+    else if ((this.timestampsMs = parseTimestampFile(text)).length === 0) return "holds no time";
     return undefined;
+  }
+
+  async #readLoose(file: string, { type }: Content, bytes: Bytes): Promise<string | undefined> {
+    const { head, all, close } = await peek(bytes, OBJECTS_BEGIN_WITHIN_BYTES);
+    const opening = decodeText(head.subarray(0, OBJECTS_BEGIN_WITHIN_BYTES));
+    if (type === "loose" && !kindByName(file) && !looksLikeObjects(opening)) {
+      if (looksRelevant(file)) this.skipped.push(`${file} was not read: it holds no objects in JSON or YAML`);
+      return void (await close());
+    }
+    const { objects, logs } = splitDump(await textOf(file, all, this.limits));
+    for (const { origin, text, linesBefore } of logs) {
+      if (!isMachineApprover(origin) && linesToScan(origin) === 0) continue;
+      this.holdsEvidence = true;
+      const numbered = Readable.from([Buffer.from("\n".repeat(linesBefore) + text)]);
+      await this.#read(file, { type: "pod-log", ...origin }, numbered);
+    }
+    if (type === "dumped-logs") return undefined;
+    const { files, problem, skipped } = readLooseObjects(file, objects, this.limits);
+    this.objectFiles.push(...files.map((read) => ({ ...read, file, layout: "loose" as const })));
+    this.holdsEvidence ||= files.length > 0;
+    if (skipped) this.skipped.push(`${file} ${skipped}`);
+    return problem;
   }
 
   async #readAuditLog(file: string, bytes: Bytes): Promise<string | undefined> {

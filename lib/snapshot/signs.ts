@@ -113,11 +113,16 @@ const CSR_IN_ERROR = [
   /\] (\S+): Reconciler error/,
 ];
 
-function approvalError(line: string): Sign | undefined {
-  // An operator's other controllers log conflicts in the same words, about Nodes and Machines.
-  const csr =
+/** An operator's other controllers log conflicts in the same words, about Nodes and Machines. */
+export function csrNamedInError(line: string): string | undefined {
+  return (
     firstCapture(CSR_IN_ERROR, line) ??
-    (/certificatesigningrequest/i.test(line) ? NAME_FIELD.exec(line)?.[1] : undefined);
+    (/certificatesigningrequest/i.test(line) ? NAME_FIELD.exec(line)?.[1] : undefined)
+  );
+}
+
+function approvalError(line: string): Sign | undefined {
+  const csr = csrNamedInError(line);
   if (csr === undefined) return undefined;
   if (/Duplicate value: \\*"Approved\\*"/.test(line)) return signOf("csr-duplicate-approval", csr);
   return signOf(line.includes("the object has been modified") ? "csr-conflict" : "csr-error", csr);

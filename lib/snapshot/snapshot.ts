@@ -1,5 +1,6 @@
 import type {
   ClusterOperator,
+  ClusterVersion,
   Csr,
   Event,
   Infrastructure,
@@ -38,7 +39,7 @@ interface ObjectTypes {
   /** Only those in `default`. */
   endpoints: Endpoints;
   clusterOperators: ClusterOperator;
-  clusterVersions: KubeObject;
+  clusterVersions: ClusterVersion;
   infrastructures: Infrastructure;
   machineSets: KubeObject;
   controlPlaneMachineSets: KubeObject;
@@ -52,6 +53,8 @@ interface ObjectTypes {
   remediations: Remediation;
   /** The remediation agents, in any namespace. */
   agentPods: Pod;
+  /** Those of etcd, the controller managers and other approvers. */
+  systemPods: Pod;
 }
 
 export type KindName = keyof ObjectTypes;
@@ -79,6 +82,8 @@ export interface CsrHistory {
   mention: LogLine;
   refusal?: { reason: RefusalReason; line: LogLine };
   approval?: LogLine;
+  /** A failure that is none of the known refusals. */
+  error?: LogLine;
 }
 
 /** One log file of the approver, reduced as it streams past. */
@@ -159,14 +164,44 @@ export interface Traffic {
   refusals?: (ApiRequest & { code: number })[];
 }
 
+/** What one member said of itself. */
+export interface EtcdStatus {
+  endpoint: string;
+  memberId?: string;
+  clusterId?: string;
+  revision?: number;
+  version?: string;
+  /** Absent when it has no leader. */
+  leaderId?: string;
+  term?: number;
+  appliedIndex?: number;
+  size?: { bytes: number; inUse?: number };
+  errors: string[];
+}
+
 export interface EtcdInfo {
   /** IDs are decimal text, since they do not fit a number. */
-  members?: { id: string; name?: string; learner: boolean; clientUrls: string[] }[];
+  members?: { id: string; name?: string; learner: boolean; clientUrls: string[]; peerUrls: string[] }[];
+  /** Of the cluster that gave the member list. */
+  clusterId?: string;
   health?: { endpoint: string; healthy: boolean; error?: string }[];
   alarms?: { memberId: string; name: string }[];
-  statuses?: { endpoint: string; memberId?: string; revision?: number; version?: string }[];
-  /** Each member's hash of its keys. Two compare only if they cover the same `range` of revisions. */
-  hashes?: { endpoint: string; memberId?: string; hash: number; range: string }[];
+  /** In the order in which the members were asked. */
+  statuses?: EtcdStatus[];
+  /**
+   * Each member's hash of its keys. Two compare only if they cover the same `range` of revisions.
+   * One with an open range may end at that member's `latest` revision.
+   */
+  hashes?: { endpoint: string; memberId?: string; hash: number; range: string; latest?: number }[];
+  /** Where each part was read. */
+  files?: Partial<Record<"members" | "health" | "alarms" | "statuses" | "hashes", string>>;
+}
+
+/** What `gather` read on the host of a silent kubelet. */
+export interface KubeletCertificate {
+  node: string;
+  notAfterMs: number;
+  file: string;
 }
 
 export interface ListedVersions {
@@ -187,11 +222,18 @@ export interface CacheSample {
 export interface Snapshot extends Objects {
   /** From `drill.json` or `timestamp`, else the latest time in the objects and logs. */
   capturedAtMs: number;
+  /** When the collection began, if that is known. A large must-gather takes an hour. */
+  startedAtMs?: number;
   drill?: DrillRecord;
   /** What a drill gathered for `--touch` and `evidence.include`, by full name, such as `widgets.example.com`. */
   resources?: Record<string, Stored[]>;
   /** Kinds of which some objects may be missing, so that an absence proves nothing. */
   incomplete: KindName[];
+  /** Kinds that came as one file for each object, with no list that would show a file to be missing. */
+  unlisted?: KindName[];
+  /** What a tool such as must-gather-clean has replaced, everywhere but inside the CSRs' requests. */
+  obfuscated?: "addresses" | "names";
+  kubeletCertificates?: KubeletCertificate[];
   /** Kinds that the cluster was seen not to have, which is not the same as not collected. */
   notServed: KindName[];
   approverLogs: ApproverLog[];

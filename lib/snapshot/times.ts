@@ -33,8 +33,8 @@ export function withYear(ms: number, nearMs: number): number {
   return inThatYear <= limitMs ? inThatYear : new Date(ms).setUTCFullYear(year - 1);
 }
 
-/** The last time in a `timestamp` file, whose lines are in Go's default format. */
-export function parseTimestampFile(text: string): number | undefined {
+/** The times in a `timestamp` file, whose lines are in Go's default format. */
+export function parseTimestampFile(text: string): number[] {
   const times = text.matchAll(/^(\d{4}-\d\d-\d\d)[ T]([\d:.]+) ?(Z|[+-]\d\d:?\d\d)/gm);
-  return latest([...times].map(([, day, time, zone]) => parseTime(`${day}T${time}${zone}`)));
+  return [...times].flatMap(([, day, time, zone]) => parseTime(`${day}T${time}${zone}`) ?? []);
 }

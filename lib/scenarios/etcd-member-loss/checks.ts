@@ -1,5 +1,6 @@
 import { heldBack, outcomeOf, runCheck, unknown, worstOf, type Check, type Outcome } from "../../checks/check.js";
-import { hexId, judgeMember, keyHashesAgree, NO_MEMBERS } from "../../checks/etcd.js";
+import { hexId, judgeMember, NO_MEMBERS } from "../../checks/etcd-members.js";
+import { keyHashesAgree } from "../../checks/etcd.js";
 import type { FindingPart } from "../../checks/findings.js";
 import { judgeNode } from "../../checks/health.js";
 import { judgementOf, withoutRecord } from "../../checks/judgement.js";

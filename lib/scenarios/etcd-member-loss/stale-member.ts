@@ -1,4 +1,4 @@
-import { hexId, judgeMember, MEMBER_LIST_FILE, type Member } from "../../checks/etcd.js";
+import { hexId, judgeMember, MEMBER_LIST_FILE, type Member } from "../../checks/etcd-members.js";
 import { quoted } from "../../checks/facts.js";
 import { isRecent, latestLogs, talliesOf } from "../../checks/logged.js";
 import { HARMLESS, type Recogniser, type Sighting } from "../../checks/recogniser.js";

@@ -1,5 +1,6 @@
 import { heldBack, outcomeOf, pass, runCheck, unknown, type Check } from "../../checks/check.js";
-import { etcdHealthy, judgeNode } from "../../checks/health.js";
+import { etcdHealthy } from "../../checks/etcd.js";
+import { judgeNode } from "../../checks/health.js";
 import { judgementOf, recorded, withoutRecord } from "../../checks/judgement.js";
 import { followedLog, lastLineOf, podSubject } from "../../checks/logged.js";
 import type { Judgement } from "../../checks/types.js";

@@ -1,3 +1,4 @@
+import { CLUSTER_CAUSES } from "../../checks/cluster-causes.js";
 import { declareScenario } from "../../config/scenario.js";
 import { APPROVER_CAUSES } from "../../subjects/approver/advice.js";
 import { minutes } from "../../support/duration.js";
@@ -9,7 +10,7 @@ export const scenario = declareScenario({
   options: OPTIONS,
   configure: noteNamedKill,
   lab: { bug: "stale-cache" },
-  causes: APPROVER_CAUSES,
+  causes: { ...CLUSTER_CAUSES, ...APPROVER_CAUSES },
   record: () => import("./record.js"),
   diagnosis: () => import("./diagnosis.js"),
 });

@@ -75,10 +75,6 @@ export const scenario = declareScenario({
         "A watch skipped, repeated or reordered a change, and was not told to relist. Any controller's cache may now be wrong, so restart the API servers and then the controllers.",
       remedy: () => "kubectl get pods -A -o wide",
     },
-    "etcd-diverged": {
-      inference: "etcd's members are not three healthy voters with the same keys. Replace the one that differs.",
-      remedy: () => "etcdctl endpoint hashkv --cluster -w table",
-    },
   },
   prepare: () => import("../../faults/index.js"),
   record: () => import("./record.js"),

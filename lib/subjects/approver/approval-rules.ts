@@ -2,19 +2,24 @@ import { createdMs, evidenceOf, hasAll, SECOND_MS } from "../../checks/facts.js"
 import type { Cause, Citation } from "../../checks/types.js";
 import { addressesOf, nameOf } from "../../objects/read.js";
 import type { Machine } from "../../objects/types.js";
+import { isObfuscated } from "../../snapshot/absences.js";
 import { parseCertificateRequest } from "../../snapshot/pkcs10.js";
 import type { CsrHistory, Snapshot, Stored } from "../../snapshot/snapshot.js";
 import { parseTime } from "../../snapshot/times.js";
+import { accepts } from "./host-names.js";
 import { joinIndex, type NodeCsr } from "./node-csrs.js";
 import { isInWindow } from "./stalls.js";
+import { historyOf } from "./state.js";
 
 /** Why an approver that saw the snapshot's objects would refuse. Not every reason has a cause of its own. */
 export interface Objection {
   cause?: Cause;
   evidence: Citation[];
+  /** The approver may well have none: its version or the snapshot does not say. */
+  isDoubtful?: boolean;
 }
 
-/** The rules of the strictest approver: what passes them passes every version's. Undefined means that it would approve. */
+/** By the rules of this cluster's version. Undefined means that it would approve. */
 export function objectionTo(
   request: NodeCsr,
   machine: Stored<Machine> | undefined,
@@ -22,8 +27,9 @@ export function objectionTo(
 ): Objection | undefined {
   if (request.node === undefined) return { evidence: [] };
   if (!machine) return { cause: hasAll(snapshot, "machines") ? "no-machine" : undefined, evidence: [] };
-  const about = (cause: Cause | undefined, text: string): Objection => ({
+  const about = (cause: Cause | undefined, text: string, isDoubtful = false): Objection => ({
     cause,
+    isDoubtful,
     evidence: [evidenceOf(machine, `Machine ${nameOf(machine)} ${text}`)],
   });
   if (!machine.status?.addresses?.length) return about("addresses-missing", "has no addresses");
@@ -35,19 +41,32 @@ export function objectionTo(
     if (!asked) return { evidence: [] };
     const names = addressesOf(machine, "InternalDNS", "ExternalDNS", "Hostname");
     const ips = addressesOf(machine, "InternalIP", "ExternalIP");
+    // What was obfuscated on the Machine cannot be compared with the request.
+    const [hidesNames, hidesIps] = [names.some(isObfuscated), ips.some(isObfuscated)];
     const extra = [
-      ...asked.dnsNames.filter((name) => !names.includes(name)),
-      ...asked.ipAddresses.filter((ip) => !ips.includes(ip)),
+      ...asked.dnsNames.filter((name) => !hidesNames && accepts(name, names, "serving", snapshot) !== "yes"),
+      ...asked.ipAddresses.filter((ip) => !hidesIps && !ips.includes(ip)),
     ];
-    if (extra.length === 0) return undefined;
-    return about("address-mismatch", `has the addresses ${[...names, ...ips].join(", ")}, and not ${extra.join(", ")}`);
+    const has = `has the addresses ${[...names, ...ips].join(", ")}`;
+    if (extra.length > 0) {
+      const isDoubtful = extra.every((name) => accepts(name, names, "serving", snapshot) === "maybe");
+      return about("address-mismatch", `${has}, and not ${extra.join(", ")}`, isDoubtful);
+    }
+    if (!hidesNames && !hidesIps) return undefined;
+    const isLogged = historyOf(request.csr, snapshot)?.refusal?.reason === "names-differ";
+    return about(isLogged ? "address-mismatch" : undefined, `${has}, which are obfuscated`, !isLogged);
   }
 
   const node = joinIndex(snapshot).nodes.get(request.node);
   if (node) return { evidence: [evidenceOf(node, `Node ${request.node} exists already`)] };
   const names = addressesOf(machine, "InternalDNS");
-  if (!names.includes(request.node)) {
-    return about("address-mismatch", `has InternalDNS ${names.join(", ") || "(none)"}, and not ${request.node}`);
+  const accepted = accepts(request.node, names, "client", snapshot);
+  if (accepted !== "yes") {
+    return about(
+      "address-mismatch",
+      `has InternalDNS ${names.join(", ") || "(none)"}, and not ${request.node}`,
+      accepted === "maybe",
+    );
   }
   if (linked !== undefined) return about(undefined, `links to node ${linked} already`);
   if (isInWindow(createdMs(request.csr), machine)) return undefined;

@@ -1,10 +1,15 @@
-import { ageMs, createdMs, hasAll, isReplacement, joinMs, oncePerSnapshot } from "../../checks/facts.js";
-import { addressesOf, isDeleting, isReady, nameOf } from "../../objects/read.js";
+import { ageMs, createdMs, hasAll, isReplacement, joinMs, oncePerSnapshot, provesAbsence } from "../../checks/facts.js";
+import { isSilent } from "../../checks/heartbeat.js";
+import { bootMs } from "../../checks/machines.js";
+import { isDeleting, nameOf } from "../../objects/read.js";
 import type { Machine } from "../../objects/types.js";
+import { CSR_KEPT_MS } from "../../snapshot/absences.js";
 import type { Snapshot, Stored } from "../../snapshot/snapshot.js";
 import { minutes, seconds } from "../../support/duration.js";
 import { groupBy } from "../../support/group-by.js";
+import { hostNameOf, likelyNamesOf } from "./host-names.js";
 import { csrsOf, isTurnedDown, joinIndex, nodeOf, stateOf, WINDOW, type CsrType, type NodeCsr } from "./node-csrs.js";
+import { historyOf } from "./state.js";
 
 /** A host that is stopped on its way into the cluster. At least one of `machine` and `csrs` is there. */
 export interface Stall {
@@ -15,11 +20,14 @@ export interface Stall {
   csrs: NodeCsr[];
   /** False while it may simply not have had time yet. */
   overdue: boolean;
+  /** Why it is not overdue, however old: its host has stopped asking, or the snapshot cannot show whose CSRs they are. */
+  aside?: "leftover" | "untraceable";
 }
+
 /** An approver that has to list again can take most of this, refusing meanwhile. */
 export const APPROVAL_MS = seconds(90);
-/** After this long, a CSR that was approved may have been swept away. */
-export const CSR_KEPT_MS = minutes(60);
+/** A kubelet asks again every 15 minutes. A new host also has the approver's window of two hours. */
+const STOPPED_ASKING_MS = { node: minutes(60), newHost: minutes(180) };
 
 export const stallsOf = oncePerSnapshot((snapshot): Stall[] => {
   const unjoined = (snapshot.machines ?? []).filter(
@@ -39,7 +47,8 @@ export const stallsOf = oncePerSnapshot((snapshot): Stall[] => {
   }
 
   const stall = (needs: CsrType, machine: Stored<Machine> | undefined, csrs: NodeCsr[]): Stall => {
-    return { needs, machine, csrs, overdue: isOverdue(machine, csrs, snapshot) };
+    const aside = asideOf(machine, csrs.at(-1), snapshot);
+    return { needs, machine, csrs, aside, overdue: !aside && isOverdue(machine, csrs, snapshot) };
   };
   return [
     ...[...owners].map(([csrs, machine]) => stall(csrs[0]?.type ?? "client", machine, csrs)),
@@ -51,13 +60,14 @@ export const stallsOf = oncePerSnapshot((snapshot): Stall[] => {
 /** For each node and type, the CSRs that nothing has made needless since. */
 function waitingHosts(snapshot: Snapshot): NodeCsr[][] {
   const { csrs, nodes } = joinIndex(snapshot);
-  const hosts = groupBy(csrs, ({ type, node, csr }) => `${type} ${node ?? nameOf(csr)}`);
+  const hosts = groupBy(csrs, ({ type, asksAs, node, csr }) => `${type} ${asksAs ?? node ?? nameOf(csr)}`);
   return [...hosts.values()]
     .map((all) =>
       all.slice(all.findLastIndex(({ csr }) => stateOf(csr) === "issued") + 1).filter((request) => {
         const node = nodes.get(request.node ?? "");
-        // A Ready Node needs no first client certificate, and the approver is right to refuse one.
-        if (request.type === "client") return !node || !isReady(node) || awaitsSameName(request, snapshot);
+        // A kubelet that reports needs no first client certificate, and the approver is right to refuse one.
+        if (request.type === "client" && !request.renews)
+          return !node || isSilent(node, snapshot) || awaitsSameName(request, snapshot);
         return !node || createdMs(request.csr) >= createdMs(node) - WINDOW.beforeMs;
       }),
     )
@@ -80,24 +90,19 @@ function ownerByLikeness({ node }: NodeCsr, snapshot: Snapshot): Stored<Machine>
   return node === undefined ? undefined : machinesByHostName(snapshot).get(hostNameOf(node));
 }
 
-const hostNameOf = (name: string): string => name.toLowerCase().replace(/\..*/, "");
-
-const machinesByHostName = oncePerSnapshot((snapshot) => {
-  const entries = (snapshot.machines ?? []).flatMap((machine) => {
-    const named = addressesOf(machine, "InternalDNS", "ExternalDNS", "Hostname");
-    const fromIps = addressesOf(machine, "InternalIP").map((ip) => `ip-${ip.replaceAll(".", "-")}`);
-    return [nameOf(machine), ...named, ...fromIps].map((name) => [hostNameOf(name), machine] as const);
-  });
-  return new Map(entries);
-});
+const machinesByHostName = oncePerSnapshot(
+  ({ machines = [] }) =>
+    new Map(machines.flatMap((machine) => likelyNamesOf(machine).map((name) => [name, machine] as const))),
+);
 
 /** A CSR that fits no Machine, while a Machine of the right age has no CSR: the two are taken to belong together. */
 function ownerByElimination(
-  { type, node, csr }: NodeCsr,
+  { type, node, csr, approver }: NodeCsr,
   snapshot: Snapshot,
   unclaimed: Set<Stored<Machine>>,
 ): Stored<Machine> | undefined {
-  if (type !== "client" || node === undefined) return undefined;
+  if (type !== "client" || approver !== "machine-approver" || node === undefined || joinIndex(snapshot).nodes.has(node))
+    return undefined;
   for (const machine of unclaimed) {
     const hasOwn = csrsOf(machine, "client", snapshot).length > 0;
     if (!hasOwn && machine.status?.phase !== "Failed" && isInWindow(createdMs(csr), machine)) return machine;
@@ -112,7 +117,7 @@ export function isInWindow(csrCreatedMs: number, machine: Machine): boolean {
 
 /** Only for a drill's young Machines does a missing serving CSR mean that none was ever sent. */
 function silentReplacements(snapshot: Snapshot): Stored<Machine>[] {
-  if (!hasAll(snapshot, "csrs")) return [];
+  if (!provesAbsence(snapshot, "csrs")) return [];
   return (snapshot.machines ?? []).filter(
     (machine) =>
       isReplacement(machine, snapshot) &&
@@ -122,12 +127,34 @@ function silentReplacements(snapshot: Snapshot): Stored<Machine>[] {
   );
 }
 
+function asideOf(machine: Machine | undefined, newest: NodeCsr | undefined, snapshot: Snapshot): Stall["aside"] {
+  if (!newest || joinIndex(snapshot).nodes.has(newest.node ?? "") || (machine && !machine.status?.nodeRef))
+    return undefined;
+  const { type, approver, renews, csr } = newest;
+  const isFirst = type === "client" && !renews;
+  // With a bootstrap token a kubelet keeps waiting for the same CSR, which should have been approved at once.
+  if (isFirst && approver === "controller-manager") return undefined;
+  const hasStopped = ageMs(csr, snapshot) > STOPPED_ASKING_MS[isFirst ? "newHost" : "node"];
+  if (!machine && hasStopped && newest.node !== undefined) return "leftover";
+  if (newest.node === undefined && newest.asksAs !== undefined) return "untraceable";
+  if (!isFirst || provesAbsence(snapshot, "nodes") || isTurnedDown(csr)) return undefined;
+  // It is harmless if its Node is Ready, and only that Node's file is missing.
+  const reason = historyOf(csr, snapshot)?.refusal?.reason;
+  return (reason ? reason === "node-exists" : machine || !hasAll(snapshot, "nodes")) ? "untraceable" : undefined;
+}
+
 function isOverdue(machine: Machine | undefined, csrs: NodeCsr[], snapshot: Snapshot): boolean {
   if (machine?.status?.phase === "Failed") return true;
   if (csrs.some(({ csr }) => isTurnedDown(csr))) return true;
   if (machine && isReplacement(machine, snapshot) && snapshot.drill?.stage === "after") return true;
   const [oldest] = csrs;
+  const node =
+    oldest?.type === "client" && !oldest.renews ? joinIndex(snapshot).nodes.get(oldest.node ?? "") : undefined;
+  // Its Node has failed already, and this request says why.
+  if (node && isSilent(node, snapshot) && (!machine || nodeOf(machine, snapshot) === node)) return true;
   const csrIsLate = oldest !== undefined && ageMs(oldest.csr, snapshot) > APPROVAL_MS;
   if (!machine || (oldest && machine.status?.nodeRef)) return csrIsLate;
-  return ageMs(machine, snapshot) > joinMs(snapshot);
+  // A slow server's time is for booting. Once it has asked, it waits like any other.
+  const isBooting = ageMs(machine, snapshot) <= bootMs(machine, snapshot);
+  return ageMs(machine, snapshot) > joinMs(snapshot) && (csrIsLate || !isBooting);
 }

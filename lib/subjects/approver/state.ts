@@ -1,7 +1,16 @@
-import { createdMs, evidenceOf, gapsIn, hasAll, oncePerSnapshot, SECOND_MS } from "../../checks/facts.js";
+import {
+  createdMs,
+  doubtsOfAbsence,
+  evidenceOf,
+  hasAll,
+  oncePerSnapshot,
+  provesAbsence,
+  SECOND_MS,
+} from "../../checks/facts.js";
+import { isLive } from "../../checks/heartbeat.js";
 import type { Citation } from "../../checks/types.js";
 import { APPROVER } from "../../objects/names.js";
-import { containerStatusOf, isReady, nameOf } from "../../objects/read.js";
+import { containerStatusOf, nameOf } from "../../objects/read.js";
 import type { ContainerStatus, Csr, Pod } from "../../objects/types.js";
 import { isCapiApprover } from "../../snapshot/kinds.js";
 import type { ApproverLog, CsrHistory, LogLine, Snapshot, Stored } from "../../snapshot/snapshot.js";
@@ -27,7 +36,10 @@ export const approverState = oncePerSnapshot((snapshot): ApproverState => {
   const pods = approverPods(snapshot);
   const running = pods.filter((pod) => whyDown(pod, snapshot) === undefined);
   if (running.length > 0) return { is: "running", pods: running };
-  if (!hasAll(snapshot, "pods")) return { is: "unknown", missing: gapsIn(snapshot, "pods") };
+  // The pod of an old rollout may have failed, and a new one's file be missing.
+  const isTelling = hasAll(snapshot, "pods") && pods.some((pod) => pod.status?.phase !== "Failed");
+  if (!isTelling && !provesAbsence(snapshot, "pods"))
+    return { is: "unknown", missing: doubtsOfAbsence(snapshot, "pods") };
   if (pods.length > 0) {
     const evidence = pods.map((pod) => evidenceOf(pod, `pod ${nameOf(pod)} ${whyDown(pod, snapshot)}`));
     return { is: "down", pods, saw: evidence.map(({ text }) => text), evidence };
@@ -46,8 +58,8 @@ function whyDown(pod: Pod, snapshot: Snapshot): string | undefined {
   // The last status that a dead kubelet wrote still says running.
   const host = pod.spec?.nodeName;
   const node = snapshot.nodes?.find((candidate) => nameOf(candidate) === host);
-  if (node && !isReady(node)) return `is on node ${host}, which is not Ready`;
-  return host && !node && hasAll(snapshot, "nodes") ? `is on node ${host}, which is gone` : undefined;
+  if (node && !isLive(node, snapshot)) return `is on node ${host}, which is not Ready`;
+  return host && !node && provesAbsence(snapshot, "nodes") ? `is on node ${host}, which is gone` : undefined;
 }
 
 /** The latest that any of the approver's logs says about a CSR, leaving out an earlier CSR of the same name. */
@@ -63,6 +75,7 @@ export function historyOf(csr: Csr, snapshot: Snapshot): CsrHistory | undefined 
       mention: newest.mention,
       refusal: histories.find(({ refusal }) => refusal)?.refusal,
       approval: histories.find(({ approval }) => approval)?.approval,
+      error: histories.find(({ error }) => error)?.error,
     }
   );
 }

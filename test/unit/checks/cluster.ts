@@ -209,6 +209,27 @@ export class Cluster {
     this.watch(time + 0.01, revision, options);
   }
 
+  /** A kubelet posts its status every five minutes. One whose heartbeat a test has set keeps that. */
+  withHeartbeat(node: Node): Node {
+    const conditions = node.status?.conditions?.map((condition) => {
+      const isUntouched =
+        condition.status === "True" && condition.lastHeartbeatTime === node.metadata.creationTimestamp;
+      const isDue = (condition.lastHeartbeatTime ?? "") < stamp(this.now - 900);
+      return isUntouched && isDue ? { ...condition, lastHeartbeatTime: stamp(this.now - 300) } : condition;
+    });
+    return { ...node, status: { ...node.status, conditions } };
+  }
+
+  /** What `gather` writes beside the objects' own files, and which shows that none of those is missing. */
+  lists(): Record<string, object> {
+    const kinds = { nodes: this.nodes, machines: this.machines, certificatesigningrequests: this.csrs };
+    const samples = Object.entries(kinds).map(([resource, objects]) => {
+      const list = { items: objects.map(({ metadata }) => ({ metadata })) };
+      return [`watch-cache/${resource}.json`, { consistent: list, cached: list, consistentAfter: list }];
+    });
+    return Object.fromEntries(samples);
+  }
+
   files(): Record<string, string> {
     const yaml = (value: object): string => `---\n${dump(value, { sortKeys: true, skipInvalid: true })}`;
     const list = (items: object[]): string => yaml({ apiVersion: "v1", items, kind: "List" });
@@ -216,12 +237,20 @@ export class Cluster {
       objects.length === 0
         ? [[`${folder}.yaml`, list([])]]
         : objects.map((object) => [`${folder}/${object.metadata.name}.yaml`, yaml(object)]);
-    const extra = Object.entries({ ...this.extra, ...(this.drill && { "drill.json": this.drill }) }).map(
-      ([path, value]): [string, string] => [path, typeof value === "string" ? value : JSON.stringify(value)],
-    );
+    const extra = Object.entries({
+      ...(this.drill && { ...this.lists(), "drill.json": this.drill }),
+      ...this.extra,
+    }).map(([path, value]): [string, string] => [path, typeof value === "string" ? value : JSON.stringify(value)]);
     return {
       timestamp: `${at(this.now).replace("T", " ").replace("Z", "")} +0000 UTC m=+0.5\n`,
-      ...Object.fromEntries([...kind(NODES, this.nodes), ...kind(MACHINES, this.machines), ...kind(CSRS, this.csrs)]),
+      ...Object.fromEntries([
+        ...kind(
+          NODES,
+          this.nodes.map((node) => this.withHeartbeat(node)),
+        ),
+        ...kind(MACHINES, this.machines),
+        ...kind(CSRS, this.csrs),
+      ]),
       [`namespaces/${APPROVER.namespace}/core/pods.yaml`]: list([this.approver]),
       [`${LOGS}/current.log`]: `${this.logLines.join("\n")}\n`,
       [`${LOGS}/previous.log`]: "",

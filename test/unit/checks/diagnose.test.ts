@@ -122,7 +122,7 @@ describe("diagnose", () => {
       await expectCauses();
     });
 
-    for (const node of [nodeName(3).toUpperCase(), "ip-10-0-0-3", "localhost.localdomain"]) {
+    for (const node of [nodeName(3).toUpperCase(), "ip-10-0-0-3", "dhcp-7.corp.example"]) {
       it(`is address-mismatch when the host calls itself ${node}`, async () => {
         await ask({ node });
         cluster.refuse(1061, "csr-new", `failed to find machine for node ${node}, cannot approve`);
@@ -253,20 +253,22 @@ describe("diagnose", () => {
 
     it("have their names quoted in the remedy", async () => {
       await cluster.addCsr("a; reboot", "client", 9, { time: 1000 });
-      expect((await expectCauses("no-machine")).findings[0]?.remedy).to.equal("oc adm certificate approve 'a; reboot'");
+      expect((await expectCauses("no-machine")).findings[0]?.remedy).to.equal("oc describe csr 'a; reboot'");
     });
   });
 
   describe("other faults", () => {
-    it("fails a Machine whose Node is gone", async () => {
+    it("fails a Machine whose Node is gone, once a list shows that it is not just a missing file", async () => {
       cluster.nodes.pop();
+      expect((await judged()).verdict).to.equal("unknown");
+      cluster.extra = cluster.lists();
       expect(failed(await judged())).to.eql(["machines-have-nodes"]);
     });
 
-    it("fails an unhealthy voting member of etcd, but not a learner", async () => {
-      setEtcd(cluster, [{ host: 0 }, { host: 1, healthy: false, learner: true }]);
+    it("fails an unhealthy voting member of etcd", async () => {
+      setEtcd(cluster, [{ host: 0 }, { host: 1 }, { host: 2 }]);
       await expectHealthy();
-      setEtcd(cluster, [{ host: 0 }, { host: 1, healthy: false }]);
+      setEtcd(cluster, [{ host: 0 }, { host: 1, healthy: false }, { host: 2 }]);
       expect(failed(await judged())).to.eql(["etcd-healthy"]);
     });
 
@@ -295,6 +297,7 @@ describe("diagnose", () => {
     });
 
     it("needs no Machines on platform None", async () => {
+      for (const node of cluster.nodes) delete node.metadata.annotations;
       const infrastructure = { metadata: { name: "cluster" }, status: { platformStatus: { type: "None" } } };
       cluster.extra["cluster-scoped-resources/config.openshift.io/infrastructures/cluster.yaml"] = infrastructure;
       expect(diagnose(await read(without(cluster.files(), /\/machines\//))).verdict).to.equal("pass");

@@ -36,6 +36,9 @@ export function setEtcd(cluster: Cluster, members: { host: number; learner?: boo
     endpoint: url(host),
     health: healthy,
   }));
+  cluster.extra["etcd_info/endpoint_status.json"] = members
+    .filter(({ healthy = true }) => healthy)
+    .map(({ host }) => ({ Endpoint: url(host), Status: { header: { member_id: host + 1, revision: 900 } } }));
 }
 
 export async function restored(hosts: [number, number] = [3, 4]): Promise<Drilled> {

@@ -29,7 +29,7 @@ function setMembers(cluster: Cluster, victim: Partial<Member> | undefined, secon
     { id: 2, name: "etcd-events-b", ...second },
     ...(victim ? [{ id: 4, name: "etcd-events-c", ...victim }] : []),
   ];
-  const url = (id: number): string => `https://10.0.0.${id}:4002`;
+  const url = (id: number): string => `https://10.0.9.${id}:4002`;
   cluster.extra["etcd_info/member_list.json"] = {
     members: members.map(({ id, name, learner }) => ({ ID: id, name, isLearner: learner, clientURLs: [url(id)] })),
   };
@@ -141,7 +141,7 @@ describe("the verdict on a lost etcd volume", () => {
     setMembers(cluster, { hash: 8 });
     expect(judgeEtcd(await cluster.snapshot()).status).to.equal("fail");
     setMembers(cluster, { hash: 8, compacted: 5 });
-    expect(judgeEtcd(await cluster.snapshot()).status).to.equal("pass");
+    expect(judgeEtcd(await cluster.snapshot()).status).to.equal("unknown");
   });
 });
 
@@ -174,7 +174,7 @@ describe("a stale etcd member without a drill", () => {
     expect((await offline(logged, CHECK)).causes).to.eql([]);
     const listed = await logging(stuckLog(3300, 3590));
     setMembers(listed, undefined);
-    expect(await offline(listed, CHECK)).to.eql(NO_ALARM);
+    expect(await offline(listed, CHECK)).to.deep.include({ status: "pass", causes: ["etcd-membership"] });
   });
 
   it("is known by etcd's exit, until the member is replaced", async () => {

@@ -27,4 +27,21 @@ describe("diagnose on snapshots recorded from the lab", () => {
       expect(gist({ ...(await read("fail")), drill: undefined })).to.deep.equal(["fail", scenarioNamed(suite).lab.bug]);
     });
   }
+
+  // test/full/diagnose.test.ts breaks a kubeadm lab in these ways, and records it.
+  const gathered = {
+    healthy: [],
+    "dead-learner": ["etcd-membership"],
+    "expired-certificate": ["certificates-expired"],
+    "expired-certificate-asking": ["certificates-expired"],
+    nospace: ["etcd-alarm"],
+  };
+  for (const [name, causes] of Object.entries(gathered)) {
+    it(`kubeadm, ${name}`, async () => {
+      const { verdict, findings } = diagnose(
+        await readSnapshot(packagePath("fixtures", "recorded", `kubeadm-${name}.tar.gz`)),
+      );
+      expect([verdict, findings.map(({ cause }) => cause)]).to.eql([causes.length > 0 ? "fail" : "pass", causes]);
+    });
+  }
 });

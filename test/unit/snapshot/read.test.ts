@@ -23,6 +23,7 @@ describe("readSnapshot", () => {
 
   beforeEach(async () => {
     cluster = await Cluster.healthy();
+    cluster.nodes = cluster.nodes.map((node) => cluster.withHeartbeat(node));
   });
 
   describe("other ways to save the same files", () => {
@@ -80,7 +81,10 @@ describe("readSnapshot", () => {
 
     it("tells a kind without objects from one that was not collected", async () => {
       const snapshot = await read(onlyList("apiVersion: v1\nitems: null\nkind: NodeList\n"));
-      expect(snapshot).to.deep.include({ nodes: [], warnings: [] }).and.not.have.property("leases");
+      expect(snapshot)
+        .to.deep.include({ nodes: [], incomplete: ["nodes"] })
+        .and.not.have.property("leases");
+      expect(snapshot.warnings).to.eql(["the snapshot has no Node objects, although Machine master-0 names its Node"]);
     });
 
     it("leaves out kinds of other groups, embedded Insights data and macOS's extra files", async () => {

@@ -1,6 +1,7 @@
 import { apiServerWarnings } from "../../../checks/api-server.js";
 import { staleWatchesOf } from "../../../checks/census.js";
 import { runCheck, unknown, verdictOf } from "../../../checks/check.js";
+import { distributionOf } from "../../../checks/distribution.js";
 import { keyHashesAgree } from "../../../checks/etcd.js";
 import { isReplacement } from "../../../checks/facts.js";
 import { findingsFrom } from "../../../checks/findings.js";
@@ -20,6 +21,7 @@ import {
   operatorsSettled,
   replacementCsrsApproved,
   replacementsJoined,
+  restoredEtcdParts,
   victimsGone,
   type AfterRestore,
 } from "./restore-checks.js";
@@ -41,6 +43,7 @@ export function judgeRestore(before: Snapshot, after: Snapshot, { strictWatches 
     ...stuck.flatMap(partsOf),
     ...(stuck.length > 0 ? floodParts(after) : []),
     ...staleComponentParts(after),
+    ...restoredEtcdParts(after, checks),
     ...(strictWatches ? strictWatchParts(after) : []),
   ];
   const { summary, warnings } = limitsOf(after);
@@ -48,7 +51,7 @@ export function judgeRestore(before: Snapshot, after: Snapshot, { strictWatches 
     ...(summary !== undefined && { summary }),
     verdict,
     checks,
-    findings: verdict === "fail" ? findingsFrom(parts) : [],
+    findings: verdict === "fail" ? findingsFrom(parts, distributionOf(after)) : [],
     staleWatches: staleWatchesOf(after),
     ...workloadsOf(after, strictWatches ?? false),
     warnings: [

@@ -1,14 +1,13 @@
 // What must hold where the lost masters came back with no new Machine.
-import { outcomeOf, unknown, type Check } from "../../../checks/check.js";
-import { createdMs, gapsIn, hasAll, wholeSecond } from "../../../checks/facts.js";
-import { describeUnready } from "../../../checks/health.js";
+import { absence, outcomeOf, pass, unknown, worstOf, type Check } from "../../../checks/check.js";
+import { createdMs, doubtsOfAbsence, gapsIn, wholeSecond } from "../../../checks/facts.js";
 import { CLIENT_SIGNER, NODE_USER_PREFIX } from "../../../objects/names.js";
-import { isReady, nameOf } from "../../../objects/read.js";
+import { nameOf } from "../../../objects/read.js";
 import { parseCertificateRequest } from "../../../snapshot/pkcs10.js";
 import type { Snapshot } from "../../../snapshot/snapshot.js";
 import { parseTime } from "../../../snapshot/times.js";
 import { stateOf } from "../../../subjects/approver/node-csrs.js";
-import { beatsSince } from "./restore-checks.js";
+import { judgeHeardFrom } from "./restore-checks.js";
 
 export const mastersRejoined: Check<Snapshot> = {
   id: "masters-rejoined",
@@ -19,13 +18,13 @@ export const mastersRejoined: Check<Snapshot> = {
     if (rejoined.length === 0 || rejoined.length < victims.length || restoredMs === undefined) {
       return unknown("drill.json does not name the restore and a Node for each victim");
     }
-    const faults = rejoined.flatMap(({ node: name }) => {
+    const outcomes = rejoined.map(({ node: name }) => {
       const node = after.nodes?.find((one) => nameOf(one) === name);
-      if (!node) return hasAll(after, "nodes") ? `Node ${name} is gone` : [];
-      if (!isReady(node)) return describeUnready(node);
-      return beatsSince(node, restoredMs, after) ? [] : `Node ${name} has sent no heartbeat since the restore`;
+      return node
+        ? judgeHeardFrom(node, restoredMs, after)
+        : absence(`Node ${name} is gone`, doubtsOfAbsence(after, "nodes"));
     });
-    return outcomeOf(faults, gapsIn(after, "nodes"));
+    return worstOf([...outcomes, outcomeOf([], gapsIn(after, "nodes"))]);
   },
 };
 
@@ -37,15 +36,15 @@ export const rejoinedCsrsIssued: Check<Snapshot> = {
     const recent = (after.csrs ?? []).filter(
       (csr) => csr.spec?.signerName === CLIENT_SIGNER && createdMs(csr) >= restoredMs,
     );
-    const faults = (after.drill?.rejoined ?? []).flatMap(({ node, withCsr }) => {
+    const outcomes = (after.drill?.rejoined ?? []).map(({ node, withCsr }) => {
       const own = recent.filter(
         ({ spec }) => parseCertificateRequest(spec?.request ?? "")?.commonName === NODE_USER_PREFIX + node,
       );
       const last = own.at(-1);
-      if (!withCsr || own.some((csr) => stateOf(csr) === "issued")) return [];
-      if (last) return `the client CSR ${nameOf(last)} of ${node} is ${stateOf(last)}, and not issued`;
-      return hasAll(after, "csrs") ? `${node} has made no client CSR since the restore` : [];
+      if (!withCsr || own.some((csr) => stateOf(csr) === "issued")) return pass();
+      if (last) return outcomeOf([`the client CSR ${nameOf(last)} of ${node} is ${stateOf(last)}, and not issued`]);
+      return absence(`${node} has made no client CSR since the restore`, doubtsOfAbsence(after, "csrs"));
     });
-    return outcomeOf(faults, gapsIn(after, "csrs"));
+    return worstOf([...outcomes, outcomeOf([], gapsIn(after, "csrs"))]);
   },
 };

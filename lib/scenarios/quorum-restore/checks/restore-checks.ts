@@ -1,17 +1,21 @@
 // What must hold after a restore and the replacement of the lost masters. Objects are known by UID, never by count.
 
-import { outcomeOf, pass, unknown, worstOf, type Check, type Outcome } from "../../../checks/check.js";
-import { judgeEtcd } from "../../../checks/etcd.js";
-import { ageMs, gapsIn, hasAll, subjectOf, wholeSecond } from "../../../checks/facts.js";
-import { describeUnready, unsettledIn } from "../../../checks/health.js";
+import { absence, outcomeOf, pass, unknown, worstOf, type Check, type Outcome } from "../../../checks/check.js";
+import { etcdParts, judgeEtcd } from "../../../checks/etcd.js";
+import { ageMs, doubtsOfAbsence, gapsIn, provesAbsence, subjectOf, wholeSecond } from "../../../checks/facts.js";
+import type { FindingPart } from "../../../checks/findings.js";
+import { unsettledIn } from "../../../checks/health.js";
+import { describeUnready } from "../../../checks/heartbeat.js";
+import type { CheckResult } from "../../../checks/types.js";
 import { APPROVER } from "../../../objects/names.js";
 import { conditionOf, isDeleting, isReady, nameOf } from "../../../objects/read.js";
 import type { Machine, Node } from "../../../objects/types.js";
+import { CSR_KEPT_MS } from "../../../snapshot/absences.js";
 import type { Snapshot, Stored } from "../../../snapshot/snapshot.js";
 import { parseTime } from "../../../snapshot/times.js";
-import { describeCsr } from "../../../subjects/approver/causes.js";
+import { describeCsr, explanationsOf } from "../../../subjects/approver/causes.js";
+import { withEvidence } from "../../../subjects/approver/checks.js";
 import { csrsOf, nodeOf, stateOf, type CsrType } from "../../../subjects/approver/node-csrs.js";
-import { CSR_KEPT_MS, stallsOf } from "../../../subjects/approver/stalls.js";
 
 export interface AfterRestore {
   after: Snapshot;
@@ -35,25 +39,31 @@ export const replacementsJoined: Check<AfterRestore> = {
       ...(before?.nodes ?? []).map(({ metadata }) => metadata.uid),
     ]);
 
-    const faults = replacements.flatMap((replacement) => {
+    const outcomes = replacements.map((replacement) => {
       const name = `Machine ${replacement.machine}`;
       const machine = machineOf(replacement, after);
-      if (!machine) return hasAll(after, "machines") ? `${name} is gone` : [];
+      if (!machine) return absence(`${name} is gone`, doubtsOfAbsence(after, "machines"));
       const { phase = "without a phase", nodeRef } = machine.status ?? {};
-      if (isDeleting(machine)) return `${name} is being deleted`;
-      if (phase !== "Running" || !nodeRef) return `${name} is ${phase}${nodeRef ? "" : ", with no Node"}`;
+      if (isDeleting(machine)) return outcomeOf([`${name} is being deleted`]);
+      if (phase !== "Running" || !nodeRef) return outcomeOf([`${name} is ${phase}${nodeRef ? "" : ", with no Node"}`]);
       const node = nodeOf(machine, after);
-      if (!node) return hasAll(after, "nodes") ? `${name} has lost its Node ${nodeRef.name}` : [];
-      if (oldNodes.has(node.metadata.uid)) return `${name} links to Node ${nodeRef.name} from before the restore`;
-      if (!isReady(node)) return describeUnready(node);
-      return beatsSince(node, restoredMs, after) ? [] : `Node ${nodeRef.name} has sent no heartbeat since the restore`;
+      if (!node) return absence(`${name} has lost its Node ${nodeRef.name}`, doubtsOfAbsence(after, "nodes"));
+      if (oldNodes.has(node.metadata.uid))
+        return outcomeOf([`${name} links to Node ${nodeRef.name} from before the restore`]);
+      return judgeHeardFrom(node, restoredMs, after);
     });
     const unreplaced = (victims?.length ?? 0) > replacements.length ? ["not every victim was given a replacement"] : [];
-    return outcomeOf(faults, [...gapsIn(after, "machines", "nodes"), ...unreplaced]);
+    return worstOf([...outcomes, outcomeOf([], [...gapsIn(after, "machines", "nodes"), ...unreplaced])]);
   },
 };
 
-export function beatsSince(node: Node, sinceMs: number, { leases }: Snapshot): boolean {
+export function judgeHeardFrom(node: Node, restoredMs: number, after: Snapshot): Outcome {
+  if (!isReady(node)) return outcomeOf([describeUnready(node, after)]);
+  if (beatsSince(node, restoredMs, after)) return pass();
+  return outcomeOf([`Node ${nameOf(node)} has sent no heartbeat since the restore`]);
+}
+
+function beatsSince(node: Node, sinceMs: number, { leases }: Snapshot): boolean {
   // The condition's time is cut to a second. Whatever a restore brings back is older than that: it predates the backup.
   if ((parseTime(conditionOf(node, "Ready")?.lastHeartbeatTime) ?? 0) >= wholeSecond(sinceMs)) return true;
   const lease = leases?.find((candidate) => nameOf(candidate) === nameOf(node));
@@ -88,11 +98,11 @@ function judgeCsrs(machine: Stored<Machine>, type: CsrType, { after, before }: A
   if (issued[0]) {
     return outcomeOf([`${type} CSR ${nameOf(issued[0].csr)} was approved by someone else (${approvals[0]})`]);
   }
-  const stall = stallsOf(after).find((candidate) => candidate.machine === machine && candidate.needs === type);
-  const open = own.at(-1) ?? stall?.csrs.at(-1);
-  if (open) return outcomeOf([describeCsr(open).text]);
+  const explanation = explanationsOf(after).find(({ stall }) => stall.machine === machine && stall.needs === type);
+  const open = own.at(-1) ?? explanation?.stall.csrs.at(-1);
+  if (open) return outcomeOf([withEvidence(describeCsr(open).text, explanation)]);
   const none = `Machine ${nameOf(machine)} has no ${type} CSR`;
-  if (!hasAll(after, "csrs")) return unknown(...gapsIn(after, "csrs"));
+  if (!provesAbsence(after, "csrs")) return unknown(...doubtsOfAbsence(after, "csrs"));
   return ageMs(machine, after) < CSR_KEPT_MS ? outcomeOf([none]) : unknown(`${none} left after an hour`);
 }
 
@@ -121,6 +131,13 @@ export const etcdHasThreeMembers: Check<AfterRestore> = {
   promise: "etcd has three healthy voting members",
   judge: ({ after }) => judgeEtcd(after, MASTERS),
 };
+
+/** Nothing while that check is held back as an echo. */
+export function restoredEtcdParts(after: Snapshot, checks: CheckResult[]): FindingPart[] {
+  return checks.some(({ id, status }) => id === etcdHasThreeMembers.id && status === "fail")
+    ? etcdParts(after, MASTERS)
+    : [];
+}
 
 export const operatorsSettled: Check<AfterRestore> = {
   id: "operators-settled",
