@@ -129,7 +129,7 @@ export function renderDiagnosis(diagnosis: Diagnosis, style: Style): string {
   const facts: Row[] = [
     ["snapshot", say.describeCounts(counts)],
     ["checks", say.tallyChecks(diagnosis)],
-    unknownChecksRow(diagnosis),
+    diagnosis.notJudged ? ["not judged", ...diagnosis.notJudged] : unknownChecksRow(diagnosis),
   ];
   return paragraphs(
     [...headline(say.VERDICT_WORDS[verdict], TONES[verdict], say.gistOf(diagnosis), style), ...table(facts, style)],

@@ -49,7 +49,7 @@ export function causesOf(...judgements: Judgement[]): Cause[] {
 
 export function gistOf(judgement: Judgement): string {
   const fallback: Record<Status, string> = {
-    pass: "nothing wrong was found",
+    pass: `nothing wrong was found${judgement.summary ? `: ${judgement.summary}` : ""}`,
     fail: "a check failed, and no known cause explains it",
     unknown: "the snapshot lacks the evidence for a verdict",
   };
