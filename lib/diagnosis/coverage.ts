@@ -3,7 +3,7 @@
 import { isOpenShift } from "../checks/distribution.js";
 import { gapsIn, listed, subjectOf } from "../checks/facts.js";
 import { isStarting, unsettledIn } from "../checks/health.js";
-import { operatorWords } from "../checks/own-words.js";
+import { conditionsOf, isFailure, machineWords, operatorWords } from "../checks/own-words.js";
 import type { CheckResult } from "../checks/types.js";
 import { nameOf } from "../objects/read.js";
 import { KINDS, MAIN_KINDS } from "../snapshot/kinds.js";
@@ -20,7 +20,7 @@ const QUOTED_OPERATORS = [
   "cloud-controller-manager",
   "kube-controller-manager",
 ];
-const MOST_REFUSALS = 3;
+const MOST_QUOTES = 3;
 
 /** Each check without its evidence, and each thing that no check could look at. */
 export function notJudged(checks: CheckResult[], snapshot: Snapshot): string[] {
@@ -59,14 +59,18 @@ export function remarks(snapshot: Snapshot): string[] {
   const leftovers = waiting.flatMap(({ aside, csrs }) =>
     aside === "leftover" ? csrs.map(({ csr, node }) => `${subjectOf("csrs", csr)} for ${node}`) : [],
   );
+  const failing = waiting.flatMap(({ machine }) =>
+    machine && conditionsOf(machine).some(isFailure) ? machineWords(machine).slice(0, 1) : [],
+  );
   const unsettled = snapshot.drill ? [] : (snapshot.clusterOperators ?? []).filter(unsettledIn).map(nameOf);
   return [
     ...(joining.length > 0 ? [`still within their time to join, and not judged: ${listed(joining)}`] : []),
+    ...failing.slice(0, MOST_QUOTES).map(({ text }) => text),
     ...(leftovers.length > 0
       ? [`left by hosts that have no Node and no longer ask; do not approve: ${listed(leftovers)}`]
       : []),
     ...refusalsOfAbsentCsrs(snapshot)
-      .slice(0, MOST_REFUSALS)
+      .slice(0, MOST_QUOTES)
       .map(
         ({ csr, refusal: { line } }) =>
           `the snapshot lacks ${csr}, which the approver refused: ${line.text} (${line.file}:${line.line})`,

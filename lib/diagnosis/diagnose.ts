@@ -3,7 +3,7 @@ import { staleWatchesOf } from "../checks/census.js";
 import { heldBack, runCheck, verdictOf } from "../checks/check.js";
 import { distributionOf, isOpenShift } from "../checks/distribution.js";
 import { etcdHealthy, etcdParts, isIncomparable } from "../checks/etcd.js";
-import { subjectOf } from "../checks/facts.js";
+import { quoted, subjectOf } from "../checks/facts.js";
 import { findingsFrom, type FindingPart } from "../checks/findings.js";
 import { nodesReady } from "../checks/health.js";
 import { isEveryNodeDown, isLive } from "../checks/heartbeat.js";
@@ -14,7 +14,7 @@ import { DIAGNOSES } from "../checks/recogniser.js";
 import type { Diagnosis } from "../checks/types.js";
 import { strictWatchParts, watchesCurrent, type JudgeOptions } from "../checks/watches.js";
 import { SCENARIOS } from "../config/scenario.js";
-import { isPending } from "../objects/read.js";
+import { isPending, nameOf } from "../objects/read.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { explanationsOf } from "../subjects/approver/causes.js";
 import { approverRunning, csrsIssued, machinesHaveNodes, watchesHarmless } from "../subjects/approver/checks.js";
@@ -99,7 +99,9 @@ function approverParts(snapshot: Snapshot): FindingPart[] {
   const state = approverState(snapshot);
   if (state.is !== "down") return [];
   const subjects = state.pods.map((pod) => subjectOf("pods", pod));
-  return [
-    { cause: "approver-down", subjects, evidence: [...state.evidence, ...operatorWords("machine-approver", snapshot)] },
-  ];
+  const lastLines = snapshot.approverLogs.flatMap(({ pod, instance, last }) =>
+    instance !== "rotated" && state.pods.some((one) => nameOf(one) === pod) ? quoted(last) : [],
+  );
+  const evidence = [...state.evidence, ...lastLines, ...operatorWords("machine-approver", snapshot)];
+  return [{ cause: "approver-down", subjects, evidence }];
 }

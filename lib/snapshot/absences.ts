@@ -24,13 +24,14 @@ export function obfuscationOf({ nodes = [], machines = [] }: Objects): Snapshot[
 }
 
 /** Sets which kinds are empty, `incomplete` and `unlisted`. */
-export function settleAbsences(snapshot: Snapshot, files: ObjectFiles): void {
+export function settleAbsences(snapshot: Snapshot, files: ObjectFiles, wasCleaned: boolean): void {
   const { drill, incomplete } = snapshot;
   const doubt = (kind: KindName): unknown => incomplete.includes(kind) || incomplete.push(kind);
   // Insights leaves out every CSR that has a certificate.
   const isInsights = files.some(({ layout }) => layout === "insights");
   if (isInsights && !files.some(({ kind, layout }) => kind === "csrs" && layout !== "insights")) doubt("csrs");
-  if (!drill && files.some(({ layout }) => layout === "inspect")) inferEmptyKinds(snapshot);
+  if (!drill && files.some(({ layout }) => layout === "inspect"))
+    inferEmptyKinds(snapshot, wasCleaned || snapshot.obfuscated !== undefined);
 
   for (const [kind, referrer] of drill ? [] : referrers(snapshot)) {
     if (referrer === undefined || snapshot[kind]?.length !== 0 || incomplete.includes(kind)) continue;
@@ -41,7 +42,7 @@ export function settleAbsences(snapshot: Snapshot, files: ObjectFiles): void {
 }
 
 /** `oc adm inspect` leaves no folder for a kind without objects, but it shows where it looked. */
-function inferEmptyKinds(snapshot: Snapshot): void {
+function inferEmptyKinds(snapshot: Snapshot, wasCleaned: boolean): void {
   const inspected = (namespace: string): boolean => snapshot.namespaces?.some((n) => nameOf(n) === namespace) ?? false;
   const nodesNameMachines = snapshot.nodes?.some((node) => node.metadata.annotations?.[MACHINE_ANNOTATION]) ?? true;
   const unread = (kind: KindName): boolean => snapshot.incomplete.includes(kind);
@@ -50,7 +51,7 @@ function inferEmptyKinds(snapshot: Snapshot): void {
   // CSRs are collected as related objects of the approver's operator, along with its namespace.
   // must-gather-clean removes them unless it is told not to.
   const hasOperator = snapshot.clusterOperators?.some((operator) => nameOf(operator) === APPROVER.deployment);
-  if (hasOperator && inspected(APPROVER.namespace) && !unread("csrs") && !snapshot.obfuscated) snapshot.csrs ??= [];
+  if (hasOperator && inspected(APPROVER.namespace) && !unread("csrs") && !wasCleaned) snapshot.csrs ??= [];
 }
 
 /** For each kind, something that names one of its objects. */

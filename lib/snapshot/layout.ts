@@ -18,7 +18,7 @@ export type Content =
   | { type: "etcd"; part: string }
   | { type: "cache-sample" | "resources"; resource: string }
   | { type: "audit-log" | "drill" | "timestamp" | "insights-index" | "not-served" | "unfinished" }
-  | { type: "loose" | "dumped-logs" | "archive" | "kubelet-certificate" };
+  | { type: "loose" | "dumped-logs" | "archive" | "kubelet-certificate" | "cleaned" };
 
 /** Lists the resources that the gatherer asked for and the cluster does not have. */
 export const NOT_SERVED_FILE = "not-served.json";
@@ -81,6 +81,8 @@ const RULES: Rule[] = [
   rule("drill\\.json", () => ({ type: "drill" })),
   rule(NOT_SERVED_FILE.replace(".", "\\."), () => ({ type: "not-served" })),
   rule(UNFINISHED_FILE, () => ({ type: "unfinished" })),
+  // must-gather-clean leaves it.
+  rule("watermark\\.txt", () => ({ type: "cleaned" })),
   rule("timestamp", () => ({ type: "timestamp" })),
   rule("insights-operator/gathers\\.json", () => ({ type: "insights-index" })),
   rule("(config/(?:node|certificatesigningrequests|clusteroperator))/(*)\\.json", insights),

@@ -47,7 +47,11 @@ export function mergeRoots(path: string, all: Root[]): Snapshot {
   const stampsMs = roots.flatMap((root) => root.timestampsMs);
   if (!drill && stampsMs.length > 0) snapshot.startedAtMs = Math.min(...stampsMs);
   setTimes(snapshot, parseTime(drill?.capturedAt) ?? latest(stampsMs));
-  settleAbsences(snapshot, files);
+  settleAbsences(
+    snapshot,
+    files,
+    roots.some((root) => root.wasCleaned),
+  );
   return snapshot;
 }
 

@@ -60,6 +60,7 @@ export class Root {
   /** False for a folder that only has a file with a common name, such as `timestamp`. */
   holdsEvidence = false;
   hasAuditLog = false;
+  wasCleaned = false;
   knownEmpty: KindName[] = [];
   notServed: KindName[] = [];
   drill: DrillRecord | undefined;
@@ -75,6 +76,7 @@ export class Root {
 
   /** A file that is empty, cut or broken becomes a warning. Only a limit or an interruption throws. */
   async add(file: string, content: Content, open: () => Promise<Bytes>, signal?: AbortSignal): Promise<void> {
+    if (content.type === "cleaned") return void (this.wasCleaned = true);
     if (content.type === "archive") return void this.skipped.push(`${file} is an archive, and was not unpacked`);
     const kind = content.type === "objects" ? content.kind : content.type === "loose" ? kindByName(file) : undefined;
     const isGuess = content.type === "loose" && !kind;

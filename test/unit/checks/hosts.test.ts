@@ -241,6 +241,22 @@ describe("diagnose, of hosts", () => {
         (one) => names(one.log(9, "csr-t: failed to find machine for node ip-10-0-0-21.corp.example., cannot approve")),
         "fail stale-cache",
       ],
+      [
+        "only the cleaner's mark",
+        "cleaned-csrs-omitted",
+        (one) =>
+          one
+            .drop(/\.log$/)
+            .replace(/x-ipv4-0+(\d+)-x/g, "10.0.0.$1")
+            .set("watermark.txt", "1.0"),
+        "fail",
+      ],
+      [
+        "no sign of a cleaner",
+        "cleaned-csrs-omitted",
+        (one) => one.drop(/\.log$/).replace(/x-ipv4-0+(\d+)-x/g, "10.0.0.$1"),
+        "fail no-csr",
+      ],
       ["no CSRs and no log", "cleaned-csrs-omitted", (one) => one.drop(/\.log$/), "fail"],
       [
         "no CSRs, and nothing obfuscated",
