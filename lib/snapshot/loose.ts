@@ -51,6 +51,10 @@ export const looksRelevant = (file: string): boolean =>
     file,
   ) && !/(^|\/)oc_cmds\/|x-k8s\.io|\.log(\.\w+)?$/.test(file);
 
+/** As output that was pasted with its prompt, or between Markdown fences. */
+export const quotesObjects = (head: string): boolean =>
+  /^[\s-]*"?kind"?:\s*"?(?:Node|Machine|CertificateSigningRequest)(?:List)?\b/m.test(head);
+
 interface LooseObjects {
   files: LooseFile[];
   problem?: string;

@@ -12,7 +12,7 @@ import { parseEtcdInfo } from "./etcd-info.js";
 import type { Content, Layout, PodLog } from "./layout.js";
 import type { Limits } from "./limits.js";
 import { eachLine, joiningPieces } from "./lines.js";
-import { kindByName, looksRelevant, readLooseObjects, type LooseFile } from "./loose.js";
+import { kindByName, looksRelevant, quotesObjects, readLooseObjects, type LooseFile } from "./loose.js";
 import { readObjects } from "./objects.js";
 import {
   parseCacheSample,
@@ -126,7 +126,8 @@ export class Root {
     const { head, all, close } = await peek(bytes, OBJECTS_BEGIN_WITHIN_BYTES);
     const opening = decodeText(head.subarray(0, OBJECTS_BEGIN_WITHIN_BYTES));
     if (type === "loose" && !kindByName(file) && !looksLikeObjects(opening)) {
-      if (looksRelevant(file)) this.skipped.push(`${file} was not read: it holds no objects in JSON or YAML`);
+      if (looksRelevant(file) || quotesObjects(opening))
+        this.skipped.push(`${file} was not read: it is not plain JSON or YAML`);
       return void (await close());
     }
     const { objects, logs } = splitDump(await textOf(file, all, this.limits));

@@ -118,6 +118,16 @@ describe("diagnose, of pending CSRs", () => {
         "webhook denied",
       ],
       [
+        "its last line before a crash",
+        "healthy",
+        (one) =>
+          one
+            .log(5, "leader election lost")
+            .each("pods.json", undefined, ({ status }) => (status.containerStatuses[0].state = { waiting: {} })),
+        "fail approver-down",
+        "leader election lost",
+      ],
+      [
         "words that fit no cause",
         DOT,
         (one) => one.log(5, "csr-t: waiting for the moon"),

@@ -195,6 +195,13 @@ describe("diagnose, of hosts", () => {
         "fail csr-unseen",
       ],
       [
+        "a new one that the provider refuses",
+        "machine-provisioning-quota",
+        onMachine("demo-worker-1", ({ metadata }) => (metadata.creationTimestamp = ago(2))),
+        "pass",
+        "volume quota exceeded",
+      ],
+      [
         "a Failed worker that is Ready",
         "healthy",
         onMachine("demo-worker-0", failed),

@@ -125,6 +125,7 @@ describe("snapshots as people send them", () => {
     "csr.txt": "NAME AGE SIGNERNAME\n",
     "pending-csrs.json": "error: You must be logged in",
     "etcd_info/member_list.txt": "| ID | STATUS |",
+    "pasted.txt": `$ oc get machines -o yaml\n${dump(list(machines))}`,
     "must-gather.tar.gz": "",
     "capi.yaml": dump({ ...machines[0], apiVersion: "cluster.x-k8s.io/v1beta1" }),
     "cut.yaml": dump(list(machines)).slice(0, 1500),
