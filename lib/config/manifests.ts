@@ -1,4 +1,4 @@
-// Reads what `--lab-apply` names.
+// Reads what `--lab-apply` and `--workload` name.
 import { boolYaml11Tag, CORE_SCHEMA, intYaml11Tag, loadAll, mergeTag, NOT_RESOLVED, YAMLException } from "js-yaml";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
@@ -40,7 +40,11 @@ export function containersIn(manifests: OwnManifest[]): OwnContainer[] {
     .flatMap(({ file, object }) => {
       const containers = object.spec?.template?.spec?.containers;
       if (!Array.isArray(containers) || !containers.every((one) => typeof one?.name === "string")) {
-        throw refusal(file, `has the ${object.kind} ${object.metadata.name} without named containers`, RENDER);
+        throw refusal(
+          `--lab-apply ${file}`,
+          `has the ${object.kind} ${object.metadata.name} without named containers`,
+          RENDER,
+        );
       }
       return containers.map(({ name }) => ({
         namespace: namespaceOf(object),
@@ -52,7 +56,11 @@ export function containersIn(manifests: OwnManifest[]): OwnContainer[] {
 }
 
 /** For a lab that is not started, whose workloads cannot be listed. */
-export function requirePinsIn(manifests: OwnManifest[], pins: readonly string[]): void {
+export function requirePinsIn(
+  manifests: OwnManifest[],
+  pins: readonly string[],
+  hint = " To check one that appears only once the lab runs, use run --dry-run.",
+): void {
   const known = manifests
     .filter(({ object }) => isWorkload(object))
     .flatMap(({ object }) =>
@@ -62,52 +70,53 @@ export function requirePinsIn(manifests: OwnManifest[], pins: readonly string[])
   if (stranger === undefined) return;
   throw new RefusedError(
     `--pin ${stranger} names no workload in the manifests of --lab-apply`,
-    `${didYouMean(stranger, known)}Add it with --lab-apply. To check one that appears only once the lab runs, use run --dry-run.`,
+    `${didYouMean(stranger, known)}Add it with --lab-apply.${hint}`,
   );
 }
 
-export function readManifests(paths: readonly string[]): OwnManifest[] {
+export function readManifests(paths: readonly string[], flag = "--lab-apply"): OwnManifest[] {
   return paths.flatMap((path) => {
-    const manifests = filesOf(path).flatMap(readFile);
+    const manifests = filesOf(path, flag).flatMap((file) => readFile(file, flag));
     if (manifests.length === 0)
-      throw refusal(path, "holds no objects", "Name a YAML or JSON file, or a folder of them.");
+      throw refusal(`${flag} ${path}`, "holds no objects", "Name a YAML or JSON file, or a folder of them.");
     return manifests;
   });
 }
 
-const refusal = (path: string, problem: string, remedy: string): RefusedError =>
-  new RefusedError(`--lab-apply ${path} ${problem}`, remedy);
+const refusal = (source: string, problem: string, remedy: string): RefusedError =>
+  new RefusedError(`${source} ${problem}`, remedy);
 
-function filesOf(path: string): string[] {
-  if (!existsSync(path)) throw refusal(path, "does not exist", "Name a YAML or JSON file, or a folder of them.");
+export function filesOf(path: string, flag: string): string[] {
+  if (!existsSync(path))
+    throw refusal(`${flag} ${path}`, "does not exist", "Name a YAML or JSON file, or a folder of them.");
   if (!statSync(path).isDirectory()) return [path];
   const files = readdirSync(path, { recursive: true, encoding: "utf8" })
     .filter((file) => /\.(ya?ml|json)$/i.test(file) && !file.split(sep).some((part) => part.startsWith(".")))
     .sort();
   const source = files.find((file) => /(^|[\\/])(kustomization|Chart)\.ya?ml$/.test(file));
-  if (source) throw refusal(path, `holds ${source}, and the lab applies plain manifests only`, RENDER);
+  if (source) throw refusal(`${flag} ${path}`, `holds ${source}, and the lab applies plain manifests only`, RENDER);
   return files.map((file) => join(path, file));
 }
 
-function readFile(file: string): OwnManifest[] {
-  return documentsOf(file)
+function readFile(file: string, flag: string): OwnManifest[] {
+  return documentsOf(file, flag)
     .flatMap((document) => (isList(document) ? document.items : [document]))
     .filter((document) => document !== null && document !== undefined)
     .map((object, index) => {
       if (isObject(object)) return { file, object };
-      throw refusal(file, `has no apiVersion, kind or metadata.name in its object ${index + 1}`, RENDER);
+      throw refusal(`${flag} ${file}`, `has no apiVersion, kind or metadata.name in its object ${index + 1}`, RENDER);
     });
 }
 
-function documentsOf(file: string): unknown[] {
+function documentsOf(file: string, flag: string): unknown[] {
   try {
     return loadAll(decodeText(readFileSync(file)), { schema: SCHEMA });
   } catch (error) {
     if (!(error instanceof YAMLException))
-      throw refusal(file, `cannot be read: ${messageOf(error)}`, "Check the path.");
+      throw refusal(`${flag} ${file}`, `cannot be read: ${messageOf(error)}`, "Check the path.");
     // Its message, and the end of its reason, quote text that may be a Secret's.
     const reason = /^[a-z ,]*/i.exec(error.reason)?.[0].trim();
-    throw refusal(file, `is not YAML at line ${(error.mark?.line ?? 0) + 1}: ${reason}`, RENDER);
+    throw refusal(`${flag} ${file}`, `is not YAML at line ${(error.mark?.line ?? 0) + 1}: ${reason}`, RENDER);
   }
 }
 

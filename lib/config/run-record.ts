@@ -43,6 +43,8 @@ export const labOptions = z.object({
   args: z.record(text, text.array()),
   /** A folder with etcd and the Kubernetes programs, in place of the ones that a first run installs. */
   programs: text.optional(),
+  /** For `explore`, whose lab has one host: the workloads behind its proxy, and the controllers that it leaves out. */
+  explored: z.object({ pins: text.array(), withoutControllers: text.array() }).optional(),
 });
 
 export const runConfig = z.object({

@@ -53,6 +53,7 @@ export interface KubeObject {
 
 type Named<Model> = Omit<Wire<Model>, keyof KubeObject> & KubeObject;
 
+export type Claim = Named<client.V1PersistentVolumeClaim>;
 export type ConfigMap = Named<client.V1ConfigMap>;
 export type Csr = Named<client.V1CertificateSigningRequest>;
 export type Deployment = Named<client.V1Deployment>;

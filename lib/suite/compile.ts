@@ -41,10 +41,10 @@ const keepPlaces: Plugin = {
 };
 
 /**
- * Imports a suite of the user's own, in TypeScript or JavaScript. Mocha's globals must be there already.
+ * Imports a file of the user's own, in TypeScript or JavaScript. For a suite, Mocha's globals must be there already.
  * It is compiled to one module first: loader hooks differ by Node.js version, and by the project's module type.
  */
-export async function loadOwnSuite(file: string): Promise<void> {
+export async function loadOwnModule(file: string): Promise<{ default?: unknown }> {
   const folder = await mkdtemp(join(tmpdir(), "quorum-drill-suite-"));
   const outfile = join(folder, "suite.mjs");
   try {
@@ -61,7 +61,7 @@ export async function loadOwnSuite(file: string): Promise<void> {
       banner: { js: `const require = process.getBuiltinModule("module").createRequire(${JSON.stringify(file)});` },
     });
     process.setSourceMapsEnabled(true);
-    await import(pathToFileURL(outfile).href);
+    return (await import(pathToFileURL(outfile).href)) as { default?: unknown };
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

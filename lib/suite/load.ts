@@ -34,9 +34,9 @@ async function ownDrillIn(file: string): Promise<DeclaredDrill> {
     process.exitCode = EXIT.refused;
   };
   process.on("exit", onExit);
-  const { loadOwnSuite } = await import("./compile.js");
+  const { loadOwnModule } = await import("./compile.js");
   const load = (): Promise<void> =>
-    withDeadline({ what: "it to load", timeoutMs: minutes(2) }, () => loadOwnSuite(file)).catch((error: unknown) => {
+    withDeadline({ what: "it to load", timeoutMs: minutes(2) }, () => loadOwnModule(file)).catch((error: unknown) => {
       throw new RefusedError(`${file} cannot be loaded: ${messageOf(error)}`, remedyOf(error) ?? "Correct the file.");
     });
   return onlyDrillIn(file, load).finally(() => process.off("exit", onExit));

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import type { Socket } from "node:net";
 import { paths } from "../../objects/paths.js";
 import { Api, type Crd } from "../shared/api.js";
 import { ControlLoop } from "../shared/control-loop.js";
@@ -8,6 +9,12 @@ import { Latch } from "./latch.js";
 
 const STARTING_POLL_MS = 100;
 const READY_POLL_MS = 1000;
+
+/** Takes the connections from some addresses in place of the API server. */
+export interface Detour {
+  takes(address: string | undefined): boolean;
+  relay: Relay;
+}
 
 /**
  * The in-cluster API address of one host.
@@ -24,7 +31,10 @@ export class ApiGate {
   private readonly latch = new Latch();
   private closings = 0;
 
-  constructor(private readonly apiServerRuns: () => boolean) {
+  constructor(
+    private readonly apiServerRuns: () => boolean,
+    private readonly detour?: Detour,
+  ) {
     this.relay = new Relay(
       () => ({ host: this.hasApiServer ? "127.0.0.1" : GATEWAY, port: API_PORT }),
       (failed) => failed && this.relay.refuse(),
@@ -46,7 +56,11 @@ export class ApiGate {
     rmSync(API_READY_FLAG, { force: true });
     this.relay.refuse();
     this.relay.drop();
+    this.detour?.relay.drop();
   }
+
+  private readonly accept = (client: Socket): void =>
+    (this.detour?.takes(client.remoteAddress) ? this.detour.relay : this.relay).accept(client);
 
   private async probe(): Promise<void> {
     if (!this.hasApiServer && readdirSync(MANIFESTS).some((file) => file.startsWith("kube-apiserver"))) {
@@ -62,7 +76,7 @@ export class ApiGate {
       return this.loop.wakeAfter(STARTING_POLL_MS);
     }
     if (closings !== this.closings) return;
-    this.relay.listen(SERVICE_ADDRESS, 443);
+    this.relay.listen(SERVICE_ADDRESS, 443, this.accept);
     writeFileSync(API_READY_FLAG, "");
     this.latch.open();
   }

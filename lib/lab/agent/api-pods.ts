@@ -1,14 +1,14 @@
 import { rmSync } from "node:fs";
 import { at, paths } from "../../objects/paths.js";
 import { containerStatusOf, isDeleting, isReady } from "../../objects/read.js";
-import type { Container, Node, Pod } from "../../objects/types.js";
+import type { Node, Pod } from "../../objects/types.js";
 import { tolerate, type Api } from "../shared/api.js";
-import { imageKey, WORKLOAD_ANNOTATION, type HostConfig, type Image } from "../shared/spec.js";
+import type { HostConfig } from "../shared/spec.js";
 import { hostnameOf } from "./environment.js";
 import { CAPACITY, ownerReferenceTo } from "./heartbeat.js";
 
 import { Latch } from "./latch.js";
-import { processOf, type Process } from "./launch.js";
+import { needsNetwork, processesOf, volumesOf } from "./launch.js";
 import { POD_SLOTS, PodNetwork } from "./pod-network.js";
 import { MissingInput, PodSources } from "./pod-sources.js";
 import { RunningPod } from "./running-pod.js";
@@ -17,7 +17,6 @@ const MIRROR = "kubernetes.io/config.mirror";
 
 const pathOf = ({ metadata }: Pod, subresource?: string): string =>
   at(paths.pods(metadata.namespace ?? ""), metadata.name, subresource);
-const volumesOf = (pod: Pod): string => `/var/lib/kubelet/pods/${pod.metadata.uid}`;
 
 /** Runs the pods that the API binds to this Node, and mirrors the static ones into it. */
 export class ApiPods {
@@ -88,27 +87,16 @@ export class ApiPods {
   }
 
   private async start(pod: Pod): Promise<void> {
-    const { namespace, annotations, uid } = pod.metadata;
-    const imageOf = ({ name }: Container): Image | undefined =>
-      this.host.images[imageKey(namespace, name, annotations?.[WORKLOAD_ANNOTATION])];
-    const containers = pod.spec?.containers ?? [];
-    const network = containers.some(imageOf) && !pod.spec?.hostNetwork ? await this.connect(pod) : undefined;
+    const network = needsNetwork(this.host, pod) ? await this.connect(pod) : undefined;
     const addresses = { hostIP: this.host.address, podIP: network?.address ?? this.host.address };
-    const sources = new PodSources(this.api, pod, addresses, CAPACITY);
-
-    const processes = new Map<Container, Process>();
-    for (const container of containers) {
-      const image = imageOf(container);
-      if (image) processes.set(container, await processOf(container, image, sources, volumesOf(pod), network));
-    }
+    const processOf = await processesOf(this.host, new PodSources(this.api, pod, addresses, CAPACITY), network);
     const running = new RunningPod(pod, addresses, (container) => ({
-      ...(processes.get(container) ?? { command: [], env: {} }),
-      imageID: imageOf(container)?.digest ?? "",
+      ...processOf(container),
       precondition: () => this.informed.whenOpen(),
       onStart: () => this.onStart(container.name),
       onChange: this.onChange,
     }));
-    this.byUid.set(uid, running);
+    this.byUid.set(pod.metadata.uid, running);
   }
 
   private async connect(pod: Pod): Promise<PodNetwork> {

@@ -27,6 +27,8 @@ export interface ContainerSpec {
   onChange: () => void;
   /** Called when the process is about to be stopped, or has died. */
   onDown?: () => void;
+  /** Called when the process has ended by itself. */
+  onExit?: (exitCode: number) => void;
 }
 
 export const now = (): string => new Date().toISOString().replace(/\.\d+Z$/, "Z");
@@ -36,6 +38,7 @@ export class Container {
   private process: ChildProcess | undefined;
   private exited = Promise.resolve();
   private stopping = false;
+  private killed = false;
   private backoffMs = FIRST_BACKOFF_MS;
   private attempt: number;
   private readonly ids: string[] = [];
@@ -97,6 +100,15 @@ export class Container {
     const timer = setTimeout(() => this.signal("SIGKILL"), graceSeconds * 1000);
     await this.exited;
     clearTimeout(timer);
+  }
+
+  /** Ends it without warning. It is started again with no back-off. */
+  async kill(): Promise<void> {
+    if (!this.process) return;
+    this.killed = true;
+    this.spec.onDown?.();
+    this.signal("SIGKILL");
+    await this.exited;
   }
 
   private signal(signal: NodeJS.Signals): void {
@@ -166,6 +178,12 @@ export class Container {
     this.state = { waiting: { reason: "CrashLoopBackOff" } };
     this.spec.onChange();
 
+    if (this.killed) {
+      this.killed = false;
+      // Not before `kill` has returned, so that its caller sees this attempt's end.
+      return void setImmediate(() => void this.start());
+    }
+    if (!this.stopping) this.spec.onExit?.(exitCode);
     if (Date.now() - startedMs > STABLE_MS) this.backoffMs = FIRST_BACKOFF_MS;
     setTimeout(() => void this.start(), this.backoffMs);
     this.backoffMs = Math.min(this.backoffMs * 2, MAX_BACKOFF_MS);

@@ -1,9 +1,9 @@
 // How a container of an API pod becomes a process.
 import { basename, dirname } from "node:path";
-import type { Container } from "../../objects/types.js";
+import type { Container, Pod } from "../../objects/types.js";
 import { isWithin } from "../../support/folder-contents.js";
 import { commandLine } from "../../support/shell.js";
-import { INTERPRETER, SHELLS, type Image } from "../shared/spec.js";
+import { imageKey, INTERPRETER, SHELLS, WORKLOAD_ANNOTATION, type HostConfig, type Image } from "../shared/spec.js";
 import { environmentOf, expand } from "./environment.js";
 import { KUBELET_PATHS, kubeletMountsOf } from "./kubelet-files.js";
 import type { PodNetwork } from "./pod-network.js";
@@ -49,7 +49,33 @@ export function workingDirOf({ workingDir, volumeMounts }: Container, { folder }
   return isInVolume ? workingDir : (folder ?? workingDir);
 }
 
-export async function processOf(
+export const imageOf = ({ images }: HostConfig, { metadata }: Pod, { name }: Container): Image | undefined =>
+  images[imageKey(metadata.namespace, name, metadata.annotations?.[WORKLOAD_ANNOTATION])];
+
+export const needsNetwork = (host: HostConfig, pod: Pod): boolean =>
+  !pod.spec?.hostNetwork && (pod.spec?.containers ?? []).some((container) => imageOf(host, pod, container));
+
+export const volumesOf = (pod: Pod): string => `/var/lib/kubelet/pods/${pod.metadata.uid}`;
+
+/** Writes a pod's volumes, and says how each of its containers starts. One with no image has no process. */
+export async function processesOf(
+  host: HostConfig,
+  sources: PodSources,
+  network: PodNetwork | undefined,
+): Promise<(container: Container) => Process & { imageID: string }> {
+  const { pod } = sources;
+  const processes = new Map<Container, Process>();
+  for (const container of pod.spec?.containers ?? []) {
+    const image = imageOf(host, pod, container);
+    if (image) processes.set(container, await processOf(container, image, sources, volumesOf(pod), network));
+  }
+  return (container) => ({
+    ...(processes.get(container) ?? { command: [], env: {} }),
+    imageID: imageOf(host, pod, container)?.digest ?? "",
+  });
+}
+
+async function processOf(
   container: Container,
   image: Image,
   sources: PodSources,

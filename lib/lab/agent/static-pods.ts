@@ -7,7 +7,7 @@ import { messageOf } from "../../support/errors.js";
 import { ControlLoop, log } from "../shared/control-loop.js";
 import { accepts } from "../shared/relay.js";
 import { API_READY_FLAG, imageKey, KUBELET_STOPPED_FLAG, MANIFESTS, type HostConfig } from "../shared/spec.js";
-import { ApiGate } from "./api-gate.js";
+import { ApiGate, type Detour } from "./api-gate.js";
 import type { Container } from "./container.js";
 import { Latch } from "./latch.js";
 import { RunningPod } from "./running-pod.js";
@@ -25,12 +25,14 @@ export class StaticPods {
   private readonly loop = new ControlLoop("static pods", 1000, () => {
     if (this.kubeletRuns.isOpen) this.sync();
   });
-  private readonly gate = new ApiGate(() => this.apiServer !== undefined);
+  private readonly gate: ApiGate;
 
   constructor(
     private readonly host: HostConfig,
     private readonly onChange: () => void,
+    detour?: Detour,
   ) {
+    this.gate = new ApiGate(() => this.apiServer !== undefined, detour);
     watch(MANIFESTS, () => this.loop.wake());
     this.loop.start();
     if (host.livenessPorts) keepAlive(host.livenessPorts, () => this.apiServer);

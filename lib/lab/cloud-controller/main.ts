@@ -12,7 +12,7 @@ import { VmCache } from "./vm-cache.js";
 
 const log = klog("main.ts");
 const api = inClusterApi();
-const cloud: CloudCall = (route, input = {}) => callJson(GATEWAY, CLOUD_PORT, route, input, 5000);
+const cloud: CloudCall = (route, input = {}) => callJson({ host: GATEWAY, port: CLOUD_PORT }, route, input, 5000);
 const vms = new VmCache(() => cloud("vms"), !process.argv.includes("--trust-vm-cache"), log.info);
 const services = new ServiceController(api, cloud, vms);
 

@@ -2,7 +2,7 @@
 import { connect, type IncomingHttpHeaders } from "node:http2";
 import { connect as connectSocket } from "node:net";
 import { RUNTIME_SOCKET } from "../real/paths.js";
-import { encode, Message, type Fields } from "./protobuf.js";
+import { encode, Message, type Fields } from "../../support/protobuf.js";
 
 const CALL_TIMEOUT_MS = 120_000;
 const FRAME_HEADER = 5;

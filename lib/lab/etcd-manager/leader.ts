@@ -57,7 +57,7 @@ export class Leader {
     const answers = await Promise.allSettled(
       Object.keys(peers)
         .toSorted()
-        .map((name) => callJson<Peer>(peers[name] ?? "", ports.manager, "info", {}, CALL_MS)),
+        .map((name) => callJson<Peer>({ host: peers[name] ?? "", port: ports.manager }, "info", {}, CALL_MS)),
     );
     return answers.flatMap((answer) => (answer.status === "fulfilled" ? answer.value : []));
   }
@@ -91,7 +91,12 @@ export class Leader {
     log.info(`Adding member to cluster: ${name}`);
     await this.etcd(through).create("/v3/cluster/member/add", { peerURLs: [peerUrl] });
     const members = [...listed.map((member) => `${member.name}=${member.peerURLs[0]}`), `${name}=${peerUrl}`];
-    await callJson(address, ports.manager, "join", { token, members, isNew: false } satisfies EtcdState, 10 * CALL_MS);
+    await callJson(
+      { host: address, port: ports.manager },
+      "join",
+      { token, members, isNew: false } satisfies EtcdState,
+      10 * CALL_MS,
+    );
   }
 
   private async backUp(address: string): Promise<void> {

@@ -45,7 +45,12 @@ export class Peers {
       addresses.map(async (IP) => {
         try {
           const question = { node: this.nodeName };
-          const status = await callJson<Answer>(IP, REMEDIATION.peerPort, "health", question, REQUEST_TIMEOUT_MS);
+          const status = await callJson<Answer>(
+            { host: IP, port: REMEDIATION.peerPort },
+            "health",
+            question,
+            REQUEST_TIMEOUT_MS,
+          );
           log.info("got response from peer", { IP, status });
           return status;
         } catch (error) {

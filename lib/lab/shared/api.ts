@@ -8,7 +8,9 @@ const APPLY_QUERY = "fieldManager=lab&force=true";
 
 export interface Endpoint {
   host: string;
-  port: number;
+  port?: number;
+  /** In place of `port`. `host` is then only the name that the certificate must have. */
+  socketPath?: string;
   ca: string;
   cert?: string;
   key?: string;
@@ -109,7 +111,12 @@ export class Api {
     const search = new URLSearchParams({ ...query, watch: "true" }).toString();
     const idleMs = (Number(query.timeoutSeconds) + 5) * 1000;
     const watchPath = `${path}${path.includes("?") ? "&" : "?"}${search}`;
-    return eventsOf<T>(await this.open(this.unpooled, "GET", watchPath, undefined, idleMs, signal));
+    return eventsOf<WatchEvent<T>>(await this.open(this.unpooled, "GET", watchPath, undefined, idleMs, signal));
+  }
+
+  /** The lines of JSON that answer a POST, as for a watch on etcd's gateway. They end with the signal. */
+  async stream<T>(path: string, body: unknown, signal: AbortSignal): Promise<AsyncGenerator<T>> {
+    return eventsOf<T>(await this.open(this.unpooled, "POST", path, body, 0, signal));
   }
 
   private async open(
@@ -120,7 +127,7 @@ export class Api {
     idleMs: number,
     signal?: AbortSignal,
   ): Promise<IncomingMessage> {
-    const { host, port, token } = this.endpoint;
+    const { host, port, socketPath, token } = this.endpoint;
     const payload = body === undefined ? "" : JSON.stringify(body);
     const patchType = path.endsWith(APPLY_QUERY) ? "application/apply-patch+yaml" : "application/merge-patch+json";
     const headers = {
@@ -129,7 +136,7 @@ export class Api {
       ...(token && { authorization: `Bearer ${token}` }),
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const call = request({ host, port, method, path, headers, agent, timeout: idleMs, signal }, resolve);
+      const call = request({ host, port, socketPath, method, path, headers, agent, timeout: idleMs, signal }, resolve);
       call.on("timeout", () => call.destroy(new Error(`${method} ${path} timed out`)));
       call.on("error", reject).end(payload);
     });
@@ -147,11 +154,11 @@ function statusMessage(body: string): string {
   }
 }
 
-async function* eventsOf<T>(response: IncomingMessage): AsyncGenerator<WatchEvent<T>> {
+async function* eventsOf<T>(response: IncomingMessage): AsyncGenerator<T> {
   const lines = createInterface({ input: response });
   response.on("close", () => lines.close());
   try {
-    for await (const line of lines) yield JSON.parse(line) as WatchEvent<T>;
+    for await (const line of lines) yield JSON.parse(line) as T;
   } catch {
     // A cut connection is an ordinary end of a watch.
   } finally {

@@ -4,8 +4,8 @@ import { json, text } from "node:stream/consumers";
 import { messageOf } from "../../support/errors.js";
 import { withDeadline } from "../../support/wait.js";
 
-/** Each route is a name, and takes and returns JSON. */
-export function serveJson(port: number, routes: Record<string, (input: never) => unknown>): void {
+/** Each route is a name, and takes and returns JSON. `port` may be the path of a Unix socket. */
+export function serveJson(port: number | string, routes: Record<string, (input: never) => unknown>): void {
   createServer((incoming, response) => {
     json(incoming)
       .then((input) => routes[incoming.url?.slice(1) ?? ""]?.(input as never))
@@ -16,15 +16,23 @@ export function serveJson(port: number, routes: Record<string, (input: never) =>
   }).listen(port);
 }
 
-export function callJson<T>(host: string, port: number, route: string, input: object, timeoutMs: number): Promise<T> {
-  return withDeadline({ what: `${host}:${port}`, timeoutMs }, (signal) => {
-    return new Promise<T>((resolve, reject) => {
-      const call = request({ host, port, path: `/${route}`, method: "POST", agent: false, signal }, (response) => {
-        text(response)
-          .then((body) => (response.statusCode === 200 ? (JSON.parse(body) as T) : Promise.reject(new Error(body))))
-          .then(resolve, reject);
+export function callJson<T>(
+  peer: { host: string; port: number } | { socketPath: string },
+  route: string,
+  input: object,
+  timeoutMs: number,
+): Promise<T> {
+  return withDeadline(
+    { what: "port" in peer ? `${peer.host}:${peer.port}` : `the lab's ${route}`, timeoutMs },
+    (signal) => {
+      return new Promise<T>((resolve, reject) => {
+        const call = request({ ...peer, path: `/${route}`, method: "POST", agent: false, signal }, (response) => {
+          text(response)
+            .then((body) => (response.statusCode === 200 ? (JSON.parse(body) as T) : Promise.reject(new Error(body))))
+            .then(resolve, reject);
+        });
+        call.on("error", reject).end(JSON.stringify(input));
       });
-      call.on("error", reject).end(JSON.stringify(input));
-    });
-  });
+    },
+  );
 }

@@ -25,7 +25,7 @@ export class Relay {
   private listener: Server | undefined;
 
   constructor(
-    private readonly choose: () => Backend | undefined,
+    private readonly choose: () => Backend | { path: string } | undefined,
     /** Called before the client learns that its backend has closed the connection, or has failed. */
     private readonly onBackendEnd: (failed: boolean) => void = () => undefined,
   ) {}
@@ -38,7 +38,7 @@ export class Relay {
       return;
     }
     const upstream = connect({ ...backend, noDelay: true });
-    this.clients.set(client.setNoDelay(), backend.host);
+    this.clients.set(client.setNoDelay(), "host" in backend ? backend.host : backend.path);
     upstream.on("end", () => this.onBackendEnd(false));
     upstream.on("error", () => {
       this.onBackendEnd(true);

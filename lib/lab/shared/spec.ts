@@ -61,6 +61,8 @@ export interface HostConfig {
   livenessPorts?: number[];
   /** By `imageKey`. Any other container of an API pod runs no process. */
   images: Record<string, Image>;
+  /** Set on the one host of an exploration's lab. */
+  explored?: LabOptions["explored"];
 }
 
 /** What stands in for an image. */

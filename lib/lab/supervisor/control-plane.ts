@@ -32,7 +32,7 @@ export const CONTROLLERS = [
 
 const SERVICE_CONTROLLERS = ["endpoint", "endpointslice", "endpointslicemirroring"];
 
-function controllersOf(spec: LabSpec): string[] {
+export function controllersOf(spec: LabSpec): string[] {
   // Before 1.29 it is part of nodelifecycle.
   const hasTaintEviction = minorOf(spec.programs.kubernetes) >= 29;
   const servesPods = spec.nodePrograms !== undefined || spec.options.manifests !== undefined;
@@ -202,7 +202,8 @@ export function kubernetesCommands(host: Host, etcd: Record<string, string>): Re
 }
 
 /** One of `KUBERNETES_OPERANDS`. An API server uses its own host's etcd, and `otherMembers`. */
-export function installOperand(host: Host, name: Operand, otherMembers: Host[] = []): void {
+export function installOperand(host: Host, name: Operand, otherMembers: Host[] = [], overrides: string[] = []): void {
+  const isOverridden = (word: string): boolean => overrides.some((flag) => flag.split("=")[0] === word.split("=")[0]);
   const etcd = {
     "etcd-servers": ["127.0.0.1", ...otherMembers.map(({ address }) => address)]
       .map((one) => `https://${one}:2379`)
@@ -214,7 +215,9 @@ export function installOperand(host: Host, name: Operand, otherMembers: Host[] =
   const pod = {
     name,
     namespace: `openshift-${name}`,
-    command: kubernetesCommands(host, etcd)[name],
+    command: kubernetesCommands(host, etcd)
+      [name]?.filter((word) => !isOverridden(word))
+      .concat(overrides),
     folders: ["/etc/kubernetes", ...(name === "kube-apiserver" ? [AUDIT_LOGS] : [])],
     resources: resourcesOf(name),
   };

@@ -32,33 +32,33 @@ export function createFirstHosts({ cloud, spec }: World): Promise<Instance[]> {
   ]);
 }
 
-/** Powers them on with the bastion, and returns the way to wait on them. */
+/** Powers them on with any bastion, and returns the way to wait on them. */
 export async function bootFirstHosts(
   { cloud, spec }: World,
-  bastion: Host,
+  bastion: Host | undefined,
   tell: Tell,
   pace: { timeoutMs: number; intervalMs: number },
 ): Promise<Stage> {
-  const hosts = cloud.instances.map(({ host }) => host);
+  const hosts = [...(bastion ? [bastion] : []), ...cloud.instances.map(({ host }) => host)];
   const masters = cloud.instances.filter(({ role }) => role === "master").map(({ host }) => host);
   await Promise.all([
     ...cloud.instances.map((instance) => cloud.boot(instance)),
-    bastion.install().then(() => bastion.powerOn()),
+    bastion?.install().then(() => bastion.powerOn()),
   ]);
 
   return async (what, probe, container = "kube-apiserver") => {
     tell("progress", `waiting for ${what}`);
     log(`waiting for ${what}`);
     await waitFor({ what, ...pace }, () => {
-      const broken = (spec.nodePrograms ? findBrokenRealPart : findBrokenPart)([bastion, ...hosts]);
+      const broken = (spec.nodePrograms ? findBrokenRealPart : findBrokenPart)(hosts);
       if (broken) throw new Error(broken);
       return Promise.resolve(probe()).catch((error: unknown) => {
         if (error instanceof RefusedError) throw error;
         return notYet(messageOf(error));
       });
     }).catch((error: unknown) => {
-      if (!(error instanceof DeadlineError)) throw error;
-      const suspect = masters.find((host) => !host.has(API_READY_FLAG)) ?? masters[0] ?? bastion;
+      const suspect = masters.find((host) => !host.has(API_READY_FLAG)) ?? masters[0];
+      if (!(error instanceof DeadlineError) || !suspect) throw error;
       throw new Error(`${error.message}. ${spec.nodePrograms ? nodeLogTail(suspect) : logTail(suspect, container)}`);
     });
   };

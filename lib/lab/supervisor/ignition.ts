@@ -89,6 +89,7 @@ async function installAgent(
     proxyIdentity: flavor === "kops" ? undefined : await pki.kube.issue("system:kube-proxy"),
     livenessPorts: flavor === "kops" ? Object.values(ETCD_MANAGER.ports).map((ports) => ports.client) : undefined,
     images: spec.images,
+    explored: spec.options.explored,
   };
   host.write(HOST_CONFIG, JSON.stringify(config));
   if (spec.options.manifests || addOnsOf(spec).some(({ podNetwork }) => podNetwork)) host.write(POD_NETWORK_FLAG, "");

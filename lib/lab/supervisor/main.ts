@@ -11,10 +11,12 @@ import { Api } from "../shared/api.js";
 import { Relay } from "../shared/relay.js";
 import { API_PORT, API_READY_FLAG, clusterNameOf, GATEWAY } from "../shared/spec.js";
 import type { Door, FromSupervisor, LabSpec, ToSupervisor } from "../shared/spec.js";
+import { installSingleHost } from "../single-host/install.js";
 import { ApiBalancer } from "./api-balancer.js";
 import { createAwsEndpoint } from "./aws-endpoint.js";
 import { bootstrap } from "./bootstrap.js";
 import { Cloud, serveCloud } from "./cloud.js";
+import type { Tell } from "./first-hosts.js";
 import { FLAVORS } from "./flavors.js";
 import { generateSshKey, Host } from "./host.js";
 import { ignite } from "./ignition.js";
@@ -70,8 +72,9 @@ async function boot(spec: LabSpec): Promise<void> {
 
   const api = new Api({ host: GATEWAY, port: API_PORT, ...administrator });
   const world = { spec, clusterName, flavor: FLAVORS[spec.options.flavor], pki, cloud, api };
-  const install = isKubeadm ? installKubeadm : bootstrap;
-  await install(world, new Host(spec, "bastion", BASTION_ADDRESS), (type, text) => tell({ type, text }));
+  const say: Tell = (type, text) => tell({ type, text });
+  if (spec.options.explored) return installSingleHost(world, say);
+  await (isKubeadm ? installKubeadm : bootstrap)(world, new Host(spec, "bastion", BASTION_ADDRESS), say);
 }
 
 /** Needs no help from the starter, which may have been killed. */

@@ -25,7 +25,7 @@ export async function installOwn(world: World, stage: Stage, tell: Tell): Promis
   const { api, spec } = world;
   const warn = (text: string): void => tell("warning", text);
   const { options, nodePrograms, images, ownImages } = spec;
-  const lab = { binaries: options.binaries, images: nodePrograms && images, ownImages };
+  const lab = { binaries: options.binaries, explored: options.explored, images: nodePrograms && images, ownImages };
   const manifests = fitToLab(await withCertificates(readManifests(options.manifests ?? [])), lab, warn);
   const workloads = manifests.filter(({ object }) => isWorkload(object));
   const webhooks = manifests.filter(({ object }) => isWebhookConfiguration(object));
@@ -45,7 +45,9 @@ export async function installOwn(world: World, stage: Stage, tell: Tell): Promis
   for (const { object } of webhooks)
     await stage(`the CA of ${titleOf(object)}`, () => hasCa(api, object, giveUpAtMs, warn));
   for (const manifest of admitted) await install(manifest);
-  if (Object.keys(options.binaries).length > 0) await stage("your binaries", () => ownBinariesSettle(world), "");
+  // An exploration starts the binaries itself.
+  if (Object.keys(options.binaries).length > 0 && !options.explored)
+    await stage("your binaries", () => ownBinariesSettle(world), "");
 }
 
 /** One that never gets a CA could only refuse every request. */

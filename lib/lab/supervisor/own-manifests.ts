@@ -12,13 +12,14 @@ import { clientConfigsOf, isWebhookConfiguration } from "./own-webhooks.js";
 type Manifest = OwnManifest["object"];
 type Warn = (text: string) => void;
 
-interface Lab extends Pick<LabOptions, "binaries"> {
+interface Lab extends Pick<LabOptions, "binaries" | "explored"> {
   /** Only where the nodes are real. */
   images?: HostConfig["images"];
   ownImages?: string[];
 }
 
 const NEEDS_REAL_NODES = "it needs real nodes, so add --lab-nodes real or --lab-image";
+const NOT_EXPLORED = "explore has no real nodes to run it on";
 const NOT_RUN = "the lab runs only Deployments, StatefulSets and DaemonSets";
 const LEFT_OUT: Record<string, string> = {
   "apiregistration.k8s.io/APIService": "the lab serves no aggregated API",
@@ -34,9 +35,10 @@ export const titleOf = ({ kind, metadata }: Manifest): string =>
 
 /** In the order of applying: what others are made in or of, then the rest, then what runs, and last what calls that. */
 export function fitToLab(manifests: OwnManifest[], lab: Lab, warn: Warn): OwnManifest[] {
+  const noRealNodes = lab.explored ? NOT_EXPLORED : NEEDS_REAL_NODES;
   const fitted = manifests.flatMap(({ file, object }) => {
     const why = isWebhookConfiguration(object)
-      ? !lab.images && NEEDS_REAL_NODES
+      ? !lab.images && noRealNodes
       : LEFT_OUT[`${object.apiVersion.split("/")[0]}/${object.kind}`];
     if (why) warn(`${titleOf(object)} is left out: ${why}`);
     return why ? [] : [{ file, object: fit(object, lab, warn) }];
@@ -56,7 +58,7 @@ function fit(original: Manifest, lab: Lab, warn: Warn): Manifest {
   const object = structuredClone({ ...original, metadata, status: undefined });
 
   if (!lab.images && clientConfigsOf(object).length > 0) {
-    warn(`the conversion webhook of ${titleOf(object)} is left out: ${NEEDS_REAL_NODES}`);
+    warn(`the conversion webhook of ${titleOf(object)} is left out: ${lab.explored ? NOT_EXPLORED : NEEDS_REAL_NODES}`);
     Object.assign(object.spec ?? {}, { conversion: undefined });
   }
   const template = object.spec?.template;
@@ -82,7 +84,12 @@ function fit(original: Manifest, lab: Lab, warn: Warn): Manifest {
   return object;
 }
 
-function fitContainers(object: Manifest, spec: PodSpec, { binaries, images, ownImages = [] }: Lab, warn: Warn): void {
+function fitContainers(
+  object: Manifest,
+  spec: PodSpec,
+  { binaries, images, ownImages = [], explored }: Lab,
+  warn: Warn,
+): void {
   const [namespace, workload] = [namespaceOf(object), object.metadata.name];
   const asShipped = (container: Container): Container | undefined => {
     const image = loadedImageFor(container.image, ownImages);
@@ -99,7 +106,7 @@ function fitContainers(object: Manifest, spec: PodSpec, { binaries, images, ownI
     if (!hasBinary && !shipped) {
       warn(
         `the container ${name} of ${titleOf(object)} has no binary, and runs nothing. ` +
-          `To run it, give --lab-bin ${workload}/${name}=<path>, or its image with --lab-image${loaded}`,
+          `To run it, give --lab-bin ${workload}/${name}=<path>${explored ? "" : `, or its image with --lab-image${loaded}`}`,
       );
     }
     return shipped ?? (images ? withLabImage(container, imageKey(namespace, name, workload), images) : container);
@@ -108,7 +115,7 @@ function fitContainers(object: Manifest, spec: PodSpec, { binaries, images, ownI
     const shipped = asShipped(container);
     if (!shipped)
       warn(
-        `the init container ${container.name} of ${titleOf(object)} is not run: it needs real nodes and its image, so add --lab-image`,
+        `the init container ${container.name} of ${titleOf(object)} is not run: ${explored ? NOT_EXPLORED : "it needs real nodes and its image, so add --lab-image"}`,
       );
     return shipped ?? [];
   });

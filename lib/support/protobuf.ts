@@ -1,10 +1,10 @@
-// As much of the protobuf wire format as the CRI's messages need. A library would take longer to load than a call takes.
+// As much of the protobuf wire format as the CRI and object metadata need. A library would take longer to load than a call takes.
 
 /** By field number. A list is a repeated field, and an object a nested message. */
 export interface Fields {
   [number: number]: Value | Value[] | undefined;
 }
-type Value = string | number | boolean | Fields;
+type Value = string | number | boolean | Buffer | Fields;
 
 const [VARINT, BYTES] = [0, 2];
 
@@ -22,7 +22,7 @@ export function encode(fields: Fields): Buffer {
         const key = Number(number) * 8;
         if (typeof value === "number" || typeof value === "boolean")
           return [varint(key + VARINT), varint(Number(value))];
-        const bytes = typeof value === "string" ? Buffer.from(value) : encode(value);
+        const bytes = typeof value === "string" || Buffer.isBuffer(value) ? Buffer.from(value) : encode(value);
         return [varint(key + BYTES), varint(bytes.length), bytes];
       }),
     ),
@@ -51,7 +51,7 @@ export class Message {
       else if (type === BYTES) {
         const length = Number(readVarint());
         this.buffers.set(field, [...(this.buffers.get(field) ?? []), bytes.subarray(offset, (offset += length))]);
-      } else throw new Error(`the runtime's answer has a field of type ${type}`);
+      } else throw new Error(`a protobuf message has a field of type ${type}`);
     }
   }
 

@@ -1,0 +1,17 @@
+// The objects of leader election: a Lease or, in older controllers, an annotated ConfigMap or Endpoints.
+import type { KubeObject, Lease } from "../objects/types.js";
+
+const LEADER = "control-plane.alpha.kubernetes.io/leader";
+
+export const isLock = ({ kind, metadata }: KubeObject): boolean =>
+  kind === "Lease" || metadata.annotations?.[LEADER] !== undefined;
+
+/** As a leader leaves it that steps down. Undefined for any other object. */
+export function releasedLock(object: KubeObject | undefined): KubeObject | undefined {
+  if (!object || !isLock(object)) return undefined;
+  const { spec, metadata } = structuredClone(object as Lease);
+  const record = metadata.annotations?.[LEADER];
+  if (record && metadata.annotations)
+    metadata.annotations[LEADER] = record.replace(/("holderIdentity":)"[^"]*"/, '$1""');
+  return { ...object, metadata, ...(spec?.holderIdentity && { spec: { ...spec, holderIdentity: "" } }) };
+}

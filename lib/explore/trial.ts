@@ -1,0 +1,283 @@
+// One run of the workload on a lab that was reset. A perturbation drives it step by step.
+import type { Interval } from "../checks/types.js";
+import { formatDuration, minutes, seconds } from "../support/duration.js";
+import { sleep } from "../support/wait.js";
+import type { ExploreCheck } from "./checks.js";
+import type { Difference } from "./compare/difference.js";
+import { titleOf } from "./compare/naming.js";
+import type { Reference } from "./compare/reference.js";
+import { IdleClock } from "./idle-clock.js";
+import type { ExploredLab } from "./lab.js";
+import { checkDifferences } from "./own-checks.js";
+import type { Recording, StepRecord } from "./recording.js";
+import { subjectOf } from "./store.js";
+import { applyStep, type WorkloadStep } from "./workload.js";
+
+export interface Setting {
+  lab: ExploredLab;
+  workload: WorkloadStep[];
+  reference: Reference;
+  checks: ExploreCheck[];
+  /** How long the controller must be idle before a wrong state counts as final. */
+  patienceMs: number;
+}
+
+/** When a wait ends. By default that is once the controller is back and has been idle for a moment. */
+export interface Goal {
+  /** What is still wrong. It is asked again after each change. */
+  lacks?: () => Difference[];
+  /** Something that is yet to happen, for which the wait is as patient as for a wrong state. */
+  awaits?: () => boolean;
+  quietMs?: () => number;
+  /** It ends without complaint when the controller has been back for this long, and has had the time to react. */
+  atMostMs?: number;
+}
+
+/** Ends a trial at the first step after which it is unlike the undisturbed runs. */
+export class Diverged extends Error {
+  constructor(
+    readonly step: number,
+    readonly differences: Difference[],
+  ) {
+    super(differences[0]?.clause);
+  }
+}
+
+const POLL_MS = { brief: 15, long: 100 };
+const BRIEF_MS = 40;
+/** client-go looks every 100 ms whether its caches have synced, and only then starts its workers. */
+const WARM_UP_MS = 200;
+/** Above the 15 s of a leader's lease, and client-go's back-off after a short outage. */
+const AWAY_MS = seconds(20);
+const CRASH_LOOP_EXITS = 4;
+export const CONTROLLER = "the controller";
+
+export class Trial {
+  readonly recording: Recording;
+  /** The step that has begun. */
+  step = -1;
+  /** What the perturbation did, as the first half of a story. It is set only once that is seen to have happened. */
+  proof: string | undefined;
+  readonly faults: Interval[] = [];
+  /** From each start of the controller until it was back. */
+  readonly startsMs: number[] = [];
+  mayExit = false;
+  private exits: number[] = [];
+  private clock: IdleClock;
+  private seenChanges = 0;
+  private begun = { atMs: 0, firstChange: 0, delivered: new Map<string, number>() };
+  /** The controller is back once it has made a request, and watches these again. */
+  private absence: { watches: string[]; requests: number; startedAtMs?: number } | undefined;
+
+  private constructor(readonly setting: Setting) {
+    const { installed, store, proxy } = setting.lab;
+    this.recording = { installed, changes: store.changes, requests: proxy.requests, steps: [], inPlace: [] };
+    this.clock = new IdleClock(setting.reference.scope, false);
+  }
+
+  static async on(setting: Setting): Promise<Trial> {
+    await setting.lab.reset();
+    return new Trial(setting);
+  }
+
+  get watched(): string[] {
+    return [...new Set(this.setting.lab.proxy.watches.map(({ request }) => request.resource))].sort();
+  }
+
+  /** Step 0 starts the controller, and each later one applies a file. */
+  async begin(step: number): Promise<void> {
+    const { lab, workload, reference } = this.setting;
+    this.step = step;
+
+    this.seenChanges = lab.store.changes.length;
+    this.begun = { atMs: Date.now(), firstChange: this.seenChanges, delivered: new Map(lab.proxy.delivered) };
+    this.clock = new IdleClock(reference.scope, reference.runs.length === 0);
+    const file = workload[step - 1];
+    if (!file) return this.startController();
+    this.allowReaction();
+    await applyStep(lab, file);
+  }
+
+  /** Waits for the state of the undisturbed runs, and throws if it does not come or the way there was another. */
+  async converge(awaits?: () => boolean): Promise<void> {
+    const differences = await this.settle({ ...this.referenceGoal(), awaits });
+    const { history } = this.setting.reference.compare(this.recording, this.step);
+    await this.end();
+    if (differences.length + history.length > 0) throw new Diverged(this.step, [...differences, ...history]);
+  }
+
+  /** Plays the steps that have not begun, up to and with this one. */
+  async playThrough(last: number): Promise<void> {
+    while (this.step < last) {
+      await this.begin(this.step + 1);
+      await this.converge();
+    }
+  }
+
+  referenceGoal(): Goal {
+    const { reference, lab } = this.setting;
+    const hasDoneAll = (): boolean =>
+      reference.ofController(lab.store.changes.slice(this.begun.firstChange)).length >=
+      reference.fewestChanges(this.step);
+    return {
+      lacks: () => [...reference.compare(this.recording, this.step).state, ...this.brokenChecks()],
+      // The right state may come early and by chance, as before the first pod of a rolling restart.
+      quietMs: () => (hasDoneAll() ? 0 : 1.2 * reference.most("longestPauseMs", this.step)),
+    };
+  }
+
+  brokenChecks(): Difference[] {
+    const { checks, lab, workload } = this.setting;
+    return checkDifferences(checks, lab.store, workload[this.step - 1]?.name);
+  }
+
+  /** Lets the controller do what it will with a wrong view of the cluster. It may never settle on one. */
+  async letAct(): Promise<void> {
+    const { reference } = this.setting;
+    await this.settle({ atMostMs: seconds(2) + 2 * reference.most("longestPauseMs", this.step) });
+  }
+
+  /** What happens next counts as part of the step that has just ended. */
+  reopenStep(): void {
+    this.recording.steps.pop();
+  }
+
+  /** After a restore, which took the later steps and their changes out of the history. */
+  rewindTo(step: number): void {
+    this.step = step;
+    this.recording.steps.length = step + 1;
+    this.seenChanges = this.recording.changes.length;
+    this.recording.inPlace = this.recording.inPlace.filter((index) => index <= this.seenChanges);
+  }
+
+  async end({ isSettled = true } = {}): Promise<void> {
+    const { store, proxy } = this.setting.lab;
+    const { atMs, firstChange, delivered } = this.begun;
+    const record: StepRecord = {
+      startedAtMs: atMs,
+      durationMs: Date.now() - atMs,
+      firstChange,
+      endChange: store.changes.length,
+      revision: store.revision,
+      delivered: [...proxy.delivered].flatMap(([resource, count]) =>
+        count === delivered.get(resource) ? [] : resource,
+      ),
+      watched: this.watched,
+      reactionMs: this.clock.reactionMs ?? 0,
+      longestPauseMs: this.clock.longestPauseMs,
+    };
+    this.recording.steps[this.step] = record;
+    if (isSettled) this.recording.inPlace.push(record.endChange);
+    for (const field of this.clock.heartbeats) this.setting.reference.scope.restless.add(field);
+    if (this.step === 0) await this.setting.lab.keepDefinitions();
+  }
+
+  async restartController(): Promise<void> {
+    // Until the new process is started, it cannot be back.
+    this.absence = { watches: [], requests: Infinity };
+    await this.setting.lab.killController();
+    await this.startController();
+  }
+
+  private async startController(): Promise<void> {
+    this.expectBack(this.setting.reference.always("watched", 0), Date.now());
+    await this.setting.lab.order("start");
+  }
+
+  /** No idle time counts until the controller watches these again. */
+  expectBack(watches: string[], startedAtMs?: number): void {
+    // A process that goes on may have reopened its watches already.
+    this.absence = { watches, requests: startedAtMs === undefined ? -1 : this.recording.requests.length, startedAtMs };
+    this.clock.quietMs = 0;
+    // After its first start it has nothing to do yet.
+    this.allowReaction(startedAtMs !== undefined && this.faults.length > 0 ? WARM_UP_MS : 0);
+  }
+
+  /** Gives the controller twice the time that it ever took to react, and more. */
+  allowReaction(moreMs = 0): void {
+    this.clock.owe(2 * this.setting.reference.most("reactionMs") + BRIEF_MS + moreMs);
+  }
+
+  /** Puts something on the timeline. */
+  mark(state: string, fromMs = Date.now()): void {
+    const [from, to] = [fromMs, Date.now()].map((ms) => new Date(ms).toISOString()) as [string, string];
+    this.faults.push({ kind: "fault", subject: "perturbation", state, level: "Error", from, to });
+  }
+
+  /** Returns what is wrong when the wait ends: nothing, if the goal was reached. */
+  async settle({ lacks = () => [], awaits, quietMs, atMostMs }: Goal): Promise<Difference[]> {
+    const { lab, patienceMs, reference } = this.setting;
+    const limitMs =
+      reference.runs.length === 0
+        ? minutes(2) + 10 * patienceMs
+        : seconds(30) + 4 * patienceMs + 2 * reference.most("durationMs", this.step);
+    const startedAtMs = Date.now();
+    let judged: { changes: number; differences: Difference[] } | undefined;
+    const judge = (): Difference[] => {
+      const changes = lab.store.changes.length;
+      if (judged?.changes !== changes) judged = { changes, differences: lacks() };
+      return [...this.exitDifferences(), ...judged.differences];
+    };
+    for (let pollMs = POLL_MS.brief, awayMs = 0, backAtMs = startedAtMs; ;) {
+      await sleep(pollMs, lab.signal);
+      const isIdle = await this.look();
+      if (this.absence && isIdle && (awayMs += pollMs) > Math.max(AWAY_MS, 2 * patienceMs)) this.absence = undefined;
+      if (isIdle && !this.absence) this.clock.tick(pollMs);
+      const { quietMs: quiet, owedMs } = this.clock;
+      pollMs = quiet + awayMs > 20 * POLL_MS.brief ? POLL_MS.long : POLL_MS.brief;
+
+      if (this.absence) backAtMs = Date.now();
+      if (Date.now() - backAtMs > (atMostMs ?? Infinity) + Math.max(owedMs, 0)) return [];
+      if (this.exits.length >= CRASH_LOOP_EXITS) return judge();
+      if (Date.now() - startedAtMs > limitMs) return [...judge(), this.restlessness(limitMs)];
+      if (!isIdle || this.absence || owedMs > 0 || quiet < Math.max(BRIEF_MS, quietMs?.() ?? 0)) continue;
+      const isReached = !awaits?.() && judge().every(({ type }) => type === "exit");
+      if (!isReached && quiet < patienceMs) continue;
+      await lab.store.catchUp();
+      if (this.seenChanges === lab.store.changes.length) return judge();
+    }
+  }
+
+  /** Takes in what has happened, and says whether nothing is under way. */
+  private async look(): Promise<boolean> {
+    const { lab, reference } = this.setting;
+    const { busy, exits } = await lab.order("pulse");
+    const hasExited = exits.length > this.exits.length;
+    this.exits = exits;
+    if (hasExited) {
+      this.mark(`it exited with code ${exits.at(-1)}`);
+      this.expectBack(reference.always("watched", 0), Date.now());
+    }
+    // A write in flight has yet to be put down to the controller.
+    if (lab.proxy.inFlight > 0 || lab.proxy.isShut) return false;
+    for (const change of lab.store.changes.slice(this.seenChanges)) this.clock.see(change);
+    this.seenChanges = lab.store.changes.length;
+    const { absence, watched } = this;
+    if (
+      absence &&
+      this.recording.requests.length > absence.requests &&
+      absence.watches.every((one) => watched.includes(one))
+    ) {
+      if (absence.startedAtMs) this.startsMs.push(Date.now() - absence.startedAtMs);
+      this.absence = undefined;
+    }
+    return !busy;
+  }
+
+  private exitDifferences(): Difference[] {
+    const { length } = this.exits;
+    if (length === 0 || (this.mayExit && length < CRASH_LOOP_EXITS)) return [];
+    const clause = `it ${length === 1 ? "exited" : `exited ${length} times, last`} with code ${this.exits.at(-1)}`;
+    return [{ type: "exit", subject: CONTROLLER, clause, diff: [`+ ${clause}`] }];
+  }
+
+  private restlessness(limitMs: number): Difference {
+    const { lastChange } = this.clock;
+    const isChanging = lastChange !== undefined && Date.now() - lastChange.atMs < this.setting.patienceMs;
+    const what = isChanging
+      ? `${titleOf(subjectOf(lastChange))} kept changing`
+      : "it kept a core or the API server busy";
+    const clause = `it did not settle in ${formatDuration(limitMs)}: ${what}`;
+    return { type: "restless", subject: CONTROLLER, clause, diff: [`+ ${clause}`] };
+  }
+}
