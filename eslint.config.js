@@ -22,7 +22,7 @@ export default defineConfig(
   {
     languageOptions: {
       globals: Object.fromEntries(
-        ["process", "console", "URL", "setTimeout", "setInterval"].map((name) => [name, "readonly"]),
+        ["process", "console", "Buffer", "URL", "setTimeout", "setInterval"].map((name) => [name, "readonly"]),
       ),
     },
   },
@@ -37,7 +37,7 @@ export default defineConfig(
     files: ["lib/**/*.ts"],
     rules: { "@typescript-eslint/no-empty-object-type": ["error", { allowInterfaces: "with-single-extends" }] },
   },
-  { files: ["lib/**/*.ts"], ignores: ["lib/cli/**", "lib/lab/**"], rules: forbid(lab) },
+  { files: ["lib/**/*.ts"], ignores: ["lib/{cli,explore,lab}/**"], rules: forbid(lab) },
   {
     files: ["lib/engine/**/*.ts"],
     rules: {

@@ -28,6 +28,10 @@ const finding = z.object({
   inference: text,
   /** A shell command. */
   remedy: text,
+  /** From `explore`: the usual fix, how the run differs from the undisturbed ones, and what alarms with one fix share. */
+  fix: text.optional(),
+  diff: texts.optional(),
+  root: text.optional(),
 });
 
 const staleWatch = z.object({

@@ -1,5 +1,5 @@
 import "../scenarios/declarations.js";
-import { allFlags, LAB_FLAGS } from "../config/flags.js";
+import { allFlags, EXPLORE_FLAGS, LAB_FLAGS } from "../config/flags.js";
 import { defaultSuite, suiteNames } from "../config/scenario.js";
 import type { Command } from "./command.js";
 
@@ -10,13 +10,16 @@ export interface CommandSpec {
   args?: Record<string, string>;
   summary: string;
   flags: string[];
+  /** For a command that gives some flags a meaning of its own. Its help then keeps the order of `flags`. */
+  help?: Record<string, string>;
   examples: string[];
   /** Loaded on use, so that help is quick and `diagnose` loads nothing of the lab. */
   load: () => Promise<Command>;
 }
 
 // A function, since a suite file may add to them.
-const runFlags = (): string[] => Object.keys(allFlags()).filter((flag) => !["html", "name", "for"].includes(flag));
+const runFlags = (): string[] =>
+  Object.keys(allFlags()).filter((flag) => !["html", "name", "for", ...Object.keys(EXPLORE_FLAGS)].includes(flag));
 
 const SUITE_ARGS = {
   "[suite...]": `${suiteNames().join(", ")}, all, or a suite file of your own. Default: ${defaultSuite()}`,
@@ -43,6 +46,31 @@ export const COMMANDS: CommandSpec[] = [
       "quorum-drill run --kill poweroff,ec2-stop --repeat 30 --shard 1/4 --artifacts shard-1",
     ],
     load: async () => (await import("./run.js")).run,
+  },
+  {
+    name: "explore",
+    summary: "find crash, retry and stale-cache bugs in a controller",
+    flags: [
+      ...["lab-apply", "lab-bin", "lab-arg", "pin", ...Object.keys(EXPLORE_FLAGS), "lab-kubernetes", "programs"],
+      ...["settle", "timeout", "jobs", "shard", "seed", "replay", "dry-run", "target", "artifacts", "json"],
+    ],
+    help: {
+      "lab-bin": "run this binary, script or folder for that container. Repeats",
+      pin: "the workloads of --lab-apply to explore, as namespace/name or namespace/kind/name",
+      settle: "how long the controller must be idle before a state counts as final. Default: 6s",
+      timeout: "the longest that the exploration may take. The likeliest plans run first",
+      shard: "do the ith of n shares of the plans, counted from 1; merge joins them",
+      seed: "fixes the order of plans that are equally likely. Default: 1",
+      replay: "repeat the plans saved in this folder, or one runs/<n>; other flags override the saved ones",
+      "dry-run": "learn from the undisturbed runs, list the plans, and run none",
+      target: "lab, to explore although KUBE_SSH_* is set. A cluster is refused",
+      artifacts: "the run folder. Default: $ARTIFACT_DIR, else a new folder under ./artifacts",
+    },
+    examples: [
+      "quorum-drill explore --lab-apply deploy --lab-bin manager=./operator --pin shop/operator --workload steps",
+      "quorum-drill explore --replay artifacts/20260301-101500-9f2c/runs/3 --lab-bin manager=./fixed",
+    ],
+    load: async () => (await import("./explore.js")).explore,
   },
   {
     name: "doctor",
@@ -94,7 +122,7 @@ export const COMMANDS: CommandSpec[] = [
   {
     name: "merge",
     args: { "<run-dir...>": "each shard's --artifacts folder" },
-    summary: "join the shards of a hunt into one result",
+    summary: "join the shards of a hunt or an exploration",
     flags: ["artifacts", "json"],
     examples: ["quorum-drill merge shard-1 shard-2 shard-3 --artifacts merged"],
     load: async () => (await import("./merge.js")).merge,

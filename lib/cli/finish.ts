@@ -5,7 +5,7 @@ import { removeVerdict, writeReports } from "../report/write.js";
 import { messageOf } from "../support/errors.js";
 import type { Output } from "./output.js";
 
-/** Writes the reports and the closing lines of a command that ran, or meant to run, drills. Returns the exit code. */
+/** Writes the reports and the closing lines of a command that ran, or meant to run, plans. Returns the exit code. */
 export async function finish(result: Result, folder: string | undefined, output: Output): Promise<number> {
   let written = folder;
   try {
@@ -23,9 +23,10 @@ export async function finish(result: Result, folder: string | undefined, output:
     else output.text(`${failure.message}\n`);
   }
   const { runs } = result;
-  const error = ownErrorOf(result);
+  // An exploration prints no run by itself, so no run's error has been shown.
+  const error = result.exploration ? result.error : ownErrorOf(result);
   if (error) output.text(`${runs.length > 0 ? "\n" : ""}${renderFailure(error, output.style)}`);
-  const hasSummary = runs.length > 0 || isEmptyShard(result) || result.merged !== undefined;
+  const hasSummary = runs.length > 0 || isEmptyShard(result) || (result.merged ?? result.notRun) !== undefined;
   if (written !== undefined && hasSummary) output.text(`\n${renderSummary(result, written, output.style)}`);
   output.document(result);
   return result.exitCode;

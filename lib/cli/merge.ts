@@ -12,11 +12,16 @@ export const merge: Command = async ({ args, settings, output, signal }) => {
     throw new RefusedError("the name of a run folder is empty", "Name each shard's --artifacts folder.");
   }
   const shards = args.map((folder) => readShard(absolutePath(folder))) as Shards;
+  // Loaded only then, since a hunt's merge needs nothing of it.
+  const explorations = shards.some(({ result }) => result.exploration)
+    ? await import("../explore/conclude.js")
+    : undefined;
+  explorations?.renumber(shards);
   requireOnePlan(shards);
   requireSameVersions(shards);
   const folder = chooseTopFolder(settings);
   await collectRuns(shards, folder, signal);
-  const result = mergeShards(shards);
+  const result = explorations?.mergeExplorations(shards, folder) ?? mergeShards(shards);
   if (result.target) output.progress.handle({ type: "target", target: result.target });
   return finish(result, folder, output);
 };

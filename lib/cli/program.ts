@@ -37,7 +37,7 @@ const TOP_EXAMPLES = [
   "quorum-drill diagnose must-gather.tar.gz",
   "quorum-drill help lab up",
 ];
-const EXIT_CODES = "Exit codes: 0 pass, 1 the cluster is at fault, 2 refused, 3 no verdict.";
+const EXIT_CODES = "Exit codes: 0 pass, 1 a fault was found, 2 refused, 3 no verdict.";
 const LAB_EXAMPLES = [
   "quorum-drill lab up",
   'eval "$(quorum-drill lab env)"',
@@ -138,14 +138,14 @@ function register(parent: Program, spec: CommandSpec, onChosen: (choice: Choice)
   for (const [form, meaning] of Object.entries(spec.args ?? {})) command.argument(form, meaning);
 
   const groups = headings();
-  const isGrouped = spec.flags.length > FEW_FLAGS;
+  const isGrouped = spec.flags.length > FEW_FLAGS && !spec.help;
   const placeOf = (flag: string): number => (isGrouped ? groups.findIndex(([, holds]) => holds(flag)) : 0);
   const flags: GivenFlags = {};
   const known = allFlags();
   for (const name of spec.flags.toSorted((a, b) => placeOf(a) - placeOf(b))) {
     const flag = known[name] as Flag;
     if (isGrouped) command.optionsGroup(groups[placeOf(name)]?.[0] ?? "");
-    command.option(flag.value ? `--${name} <${flag.value}>` : `--${name}`, helpOf(flag));
+    command.option(flag.value ? `--${name} <${flag.value}>` : `--${name}`, spec.help?.[name] ?? helpOf(flag));
     command.on(`option:${name}`, (text: string = "true") => {
       // In `--artifacts $UNSET --dry-run`, taking the next word would start a real drill.
       if (text.startsWith("--") && words.includes(text))

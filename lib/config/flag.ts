@@ -13,4 +13,4 @@ export const helpOf = ({ help, values }: Flag): string =>
   values ? help.replace(/(?=\. Default)|$/, `: ${values.join(", ")}`) : help;
 
 /** These may be given several times. Their variables hold one value a line. */
-export const REPEATING_FLAGS = ["lab-bug", "lab-apply", "lab-bin", "lab-arg"];
+export const REPEATING_FLAGS = ["lab-bug", "lab-apply", "lab-bin", "lab-arg", "ignore"];

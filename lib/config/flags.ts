@@ -1,9 +1,24 @@
 import type { Flag } from "./flag.js";
 import { LAB_FLAVORS, LAB_NODES, LAB_PLATFORMS } from "./lab-choices.js";
 import { labBugs } from "./lab-options.js";
+import { PERTURBATIONS, REPLACEABLE_CONTROLLERS } from "./perturbations.js";
 import { allOptions } from "./scenario.js";
 
 const oneOf = (values: readonly string[]): string => values.join(", ");
+
+export const EXPLORE_FLAGS: Record<string, Flag> = {
+  workload: {
+    value: "dir",
+    help: "manifests to apply one file at a time, in the order of their names; those in *.delete.yaml are deleted",
+  },
+  perturb: { value: "list", help: `${oneOf(PERTURBATIONS)}. Default: all` },
+  ignore: { value: "what", help: "do not compare this Kind, Kind/name, Kind:field.path or field.path. Repeats" },
+  checks: { value: "file", help: "a TypeScript or JavaScript file with checks of your own" },
+  "without-controllers": {
+    value: "list",
+    help: `leave these out of the lab, for a controller that replaces them: ${oneOf(REPLACEABLE_CONTROLLERS)}`,
+  },
+};
 
 /** The flags of no one suite. Each flag has a variable, so that plain `npx mocha` can do the same. */
 export const GENERAL_FLAGS: Record<string, Flag> = {
@@ -86,6 +101,7 @@ export const LAB_FLAGS = Object.keys(GENERAL_FLAGS).filter((name) => name.starts
 
 export const allFlags = (): Record<string, Flag> => ({
   ...GENERAL_FLAGS,
+  ...EXPLORE_FLAGS,
   ...Object.fromEntries(allOptions().map((one) => [one.flag, one])),
 });
 

@@ -48,7 +48,7 @@ export function readHuntOptions(settings: Settings, config: Pick<Config, "target
   return options;
 }
 
-function readShard(settings: Settings): Shard | undefined {
+export function readShard(settings: Settings): Shard | undefined {
   const text = settings.text("shard");
   if (text === undefined) return undefined;
   const [, index = NaN, count = NaN] = /^(\d+)\s*\/\s*(\d+)$/.exec(text)?.map(Number) ?? [];

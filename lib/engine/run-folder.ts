@@ -20,7 +20,7 @@ export function chooseTopFolder(settings: Settings): string {
 const lastClaimed = new Map<string, number>();
 
 /** Takes the next free `runs/<n>`, so that a folder which is used again loses no earlier run. */
-function claimRunFolder(topFolder: string): string {
+export function claimRunFolder(topFolder: string): string {
   for (let number = (lastClaimed.get(topFolder) ?? 0) + 1; ; number++) {
     const folder = join(topFolder, "runs", String(number));
     try {

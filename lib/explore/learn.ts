@@ -32,6 +32,7 @@ export async function runUndisturbed(
 ): Promise<Difference[]> {
   const { reference, workload } = setting;
   const isJudged = reference.runs.length >= 2;
+  const startedAtMs = Date.now();
   const trial = await Trial.on(setting);
   const unlike: Difference[] = [];
   for (let step = 0; step <= workload.length; step++) {
@@ -43,6 +44,7 @@ export async function runUndisturbed(
     await trial.end();
   }
   if (onlyIfNew && unlike.length === 0) return [];
+  trial.recording.cost = { durationMs: Date.now() - startedAtMs, startMs: trial.startsMs[0] ?? 0 };
   reference.add(trial.recording);
   const places = reference.disagreements.map(
     ({ step, alias, counts }) => `${placeOf(step, workload)} they have ${counts.join(", ")} of ${alias}`,

@@ -28,6 +28,8 @@ export interface Recording {
   steps: StepRecord[];
   /** How many changes there were at each moment when all had settled. */
   inPlace: number[];
+  /** Of an undisturbed run: all of it with the reset before it, and the controller's start alone. */
+  cost?: { durationMs: number; startMs: number };
 }
 
 export function changesIn({ changes, steps }: Recording, step: number): Change[] {

@@ -1,5 +1,6 @@
 // One run of the workload on a lab that was reset. A perturbation drives it step by step.
 import type { Interval } from "../checks/types.js";
+import type { KubeObject } from "../objects/types.js";
 import { formatDuration, minutes, seconds } from "../support/duration.js";
 import { sleep } from "../support/wait.js";
 import type { ExploreCheck } from "./checks.js";
@@ -62,6 +63,8 @@ export class Trial {
   /** From each start of the controller until it was back. */
   readonly startsMs: number[] = [];
   mayExit = false;
+  /** The objects of the changes that a restore took out of the history. The log may still quote them. */
+  rolledBack: KubeObject[] = [];
   private exits: number[] = [];
   private clock: IdleClock;
   private seenChanges = 0;

@@ -6,6 +6,7 @@ import { labOptions, runConfig, type RunConfig } from "../config/run-record.js";
 import { savedPlan } from "../config/saved-plan.js";
 import { isSuite } from "../config/scenario.js";
 import { PLAN_FILE, RUN_FILE } from "../engine/assignment.js";
+import { EXPLORE } from "../report/exploration.js";
 import { RESULT_FILE } from "../report/file-names.js";
 import { runFolderName } from "../report/result.js";
 import { RefusedError } from "../support/errors.js";
@@ -29,15 +30,21 @@ export interface SavedRun {
   failed: boolean;
 }
 
-/** The runs of a top folder, or the one of a `runs/<n>`. A file in either stands for its folder. */
-export function readSavedRuns(path: string): SavedRun[] {
+/** The plans of a top folder, or the one of a `runs/<n>`. A file in either stands for its folder. */
+export function planFilesIn(path: string): string[] {
   if (!existsSync(path)) throw new RefusedError(`--replay ${path} does not exist`, REMEDY);
   const isOurFile = statSync(path).isFile() && [PLAN_FILE, RUN_FILE, RESULT_FILE].includes(basename(path));
   const top = isOurFile ? dirname(path) : path;
   const folders = existsSync(join(top, PLAN_FILE)) ? [top] : runFoldersIn(top);
   if (folders.length === 0) throw new RefusedError(`--replay ${path} holds no ${PLAN_FILE}`, REMEDY);
-  return folders.map((folder) => {
-    const file = join(folder, PLAN_FILE);
+  return folders.map((folder) => join(folder, PLAN_FILE));
+}
+
+export function readSavedRuns(path: string): SavedRun[] {
+  return planFilesIn(path).map((file) => {
+    const folder = dirname(file);
+    if (readIfIntact(file, z.object({ suite: z.literal(EXPLORE), flags: z.looseObject({}) })))
+      throw new RefusedError(`${folder} is a plan of explore`, "Replay it with quorum-drill explore --replay.");
     const { suite: name, config, plan, binaries } = readSavedFile(file, planFile, REMEDY);
     const suite = config.suite ?? name;
     if (config.suiteFile === undefined && !isSuite(suite))

@@ -3,6 +3,7 @@ import type { Revisions } from "../snapshot/drill-record.js";
 import { parseTime } from "../snapshot/times.js";
 import { formatDuration } from "../support/duration.js";
 import { utc } from "./html/axis.js";
+import { explorationSections } from "./html/exploration.js";
 import { minimizedSection, statisticsSection } from "./html/hunt.js";
 import { badge, judgementSections, section } from "./html/judgement.js";
 import { facts, grid, markup, shell, type Content, type Markup } from "./html/markup.js";
@@ -34,6 +35,7 @@ export function resultHtml(result: Result): string {
       ["Outcome", `${say.tallyRuns(result)}; exit ${exitCode}${startedMs ? `; started ${utc(startedMs)}` : ""}`],
     ]),
   ]);
+  if (result.exploration) return page(`${word} ${gist}`, [opening, explorationSections(result, result.exploration)]);
   const notable = runs.length <= MOST_OPEN_RUNS ? runs : runs.filter(({ verdict }) => verdict !== "pass");
   const open = new Set(notable.slice(0, MOST_OPEN_RUNS));
   const sections = runs.map((run) => runSection(run, open.has(run), runs.length === 1 ? error : undefined));
@@ -74,7 +76,8 @@ function gistOfResult(result: Result): string {
   );
   const blame = say.blameOf(...runs) || [...new Set(failedChecks)].join(", ");
   if (blame) return blame;
-  if (runs.length === 0 || result.error || result.verdict !== "pass") return say.tallyRuns(result);
+  if (runs.length === 0 || result.exploration || result.error || result.verdict !== "pass")
+    return say.tallyRuns(result);
   if (runs.some(({ summary }) => summary)) return runs.length === 1 ? (runs[0]?.summary ?? "") : say.tallyRuns(result);
   const telling = runs.find(({ exposure }) => exposure?.exposed) ?? runs[0];
   if (telling?.workloads && runs.length <= 2) return say.worthOf(telling);

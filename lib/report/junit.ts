@@ -1,7 +1,10 @@
 import type { CheckResult } from "../checks/types.js";
+import type { Exploration } from "./exploration.js";
+import { coverageOf, rootsOf } from "./explore-wording.js";
 import { PLAIN } from "./layout.js";
 import { escapeMarkup, printable } from "./printable.js";
 import type { Result, RunResult } from "./result.js";
+import { rootLines } from "./terminal-exploration.js";
 import { renderFailure, renderRun, renderRunBriefly } from "./terminal.js";
 import { describeExpectation, describeTarget, isEmptyShard, outcomeOf, tallyRuns, titleOf } from "./wording.js";
 
@@ -25,7 +28,10 @@ export function junitXml(result: Result): string {
     ...(result.skipped ?? []).map(({ suite, reason }) => skip(suite, reason)),
     ...(result.notRun ?? []).flatMap(({ title, reason }) => (title ? skip(title, `not run: ${reason}`) : [])),
   ];
-  const cases = [...result.runs.flatMap((run) => casesOfRun(run, expected)), ...skipped, overallCase(result)];
+  const ofRuns = result.exploration
+    ? casesOfExploration(result, result.exploration)
+    : [...result.runs.flatMap((run) => casesOfRun(run, expected)), ...skipped];
+  const cases = [...ofRuns, overallCase(result)];
   const total = (tag: string): number => cases.filter(({ outcome }) => outcome?.tag === tag).length;
   const suite = attributes({
     name: SUITE,
@@ -65,6 +71,26 @@ function casesOfRun(run: RunResult, expected: boolean): TestCase[] {
       output: status === "pass" ? message : undefined,
     })),
   ];
+}
+
+/** One for each perturbation, since the plans change with every change to the controller. */
+function casesOfExploration(result: Result, exploration: Exploration): TestCase[] {
+  return coverageOf(result, exploration).map(({ perturbation, status, text, runs }): TestCase => {
+    const testCase = {
+      name: `[explore ${exploration.pinned.join("+")}] ${perturbation}`,
+      durationMs: runs.reduce((sum, { durationMs }) => sum + durationMs, 0),
+      output: [text, ...runs.map(({ verdict, number, title }) => `${verdict} ${number}, ${title}`)].join("\n"),
+    };
+    if (status === "pass") return testCase;
+    if (status === undefined) return { ...testCase, outcome: { tag: "skipped", message: text } };
+    const roots = rootsOf(result).filter(({ run }) => runs.includes(run));
+    const accounts = [
+      ...roots.map((root) => rootLines(root, PLAIN).join("\n")),
+      ...runs.flatMap(({ error }) => error?.message ?? []),
+    ];
+    const message = roots[0] ? `${roots[0].finding.cause}: ${roots[0].finding.inference}` : text;
+    return { ...testCase, outcome: { tag: "failure", message, text: accounts.join("\n\n") } };
+  });
 }
 
 function problemOf({ verdict, error, checks }: RunResult): string | undefined {

@@ -41,7 +41,8 @@ export function wrap(line: string, width: number): string[] {
   return stringWidth(line) <= room ? [line] : wrapAnsi(line, room).split("\n");
 }
 
-const OUR_COMMAND = /(?<=^|\s)(?<!npx )quorum-drill (?=run|doctor|recover|gather|diagnose|diff|merge|lab|--help)/;
+const OUR_COMMAND =
+  /(?<=^|\s)(?<!npx )quorum-drill (?=run|explore|doctor|recover|gather|diagnose|diff|merge|lab|--help)/;
 const OTHER_COMMAND = /(?<=: )(?:kubectl|oc|sudo|chmod|ssh[\w-]*) /;
 /** A command in backquotes, or one that runs from its program's name to the end of the clause. */
 const COMMAND_IN_PROSE = new RegExp(

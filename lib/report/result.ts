@@ -3,6 +3,7 @@ import { judgement, status, timeline } from "../checks/types.js";
 import type { Plan } from "../config/plan.js";
 import { savedPlan } from "../config/saved-plan.js";
 import type { Revisions } from "../snapshot/drill-record.js";
+import { exploration } from "./exploration.js";
 import { huntRecord, notRun, ordinal, type Merged, type Minimized, type Statistics } from "./hunt-result.js";
 
 const text = z.string();
@@ -16,6 +17,8 @@ const target = z.object({
   version: text.optional(),
   /** The approver's image, or on a lab the digest of its binary. */
   approver: text.optional(),
+  /** The workloads under test, where they take the approver's place. */
+  pinned: text.array().optional(),
 });
 
 const versions = z.object({
@@ -121,6 +124,7 @@ export const resultFile = z.object({
   /** With `--expect`: exit 0 needs every run to fail with this cause, or with `once`, one run. */
   expected: z.object({ cause: text, met: z.boolean(), once: z.literal(true).optional() }).optional(),
   hunt: huntRecord.optional(),
+  exploration: exploration.optional(),
   // Derived from the runs, and never read back.
   statistics: z.custom<Statistics>().optional(),
   minimized: z.custom<Minimized>().optional(),

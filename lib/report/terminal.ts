@@ -17,6 +17,7 @@ import {
 } from "./layout.js";
 import { printable, printableLines } from "./printable.js";
 import type { Failure, Result, RunResult } from "./result.js";
+import { explorationBlocks } from "./terminal-exploration.js";
 import { minimizedLines, statisticsLines } from "./terminal-hunt.js";
 import { failedChecks, findingLines, unknownChecksRow, warningLines } from "./terminal-judgement.js";
 import * as say from "./wording.js";
@@ -111,17 +112,19 @@ export function renderSummary(result: Result, folder: string, style: Style): str
     ["likely cause", say.blameOf(...result.runs)],
     ["exposure", weak > 0 ? `${weak} of ${say.count(passes.length, "pass", "passes")} ${say.NOT_EXPOSED}` : undefined],
     ["skipped", ...(result.skipped ?? []).map(({ suite, reason }) => `${suite}: ${reason}`)],
-    ["not run", ...(result.notRun ?? []).map(describeNotRun)],
+    ["not run", ...((!result.exploration && result.notRun) || []).map(describeNotRun)],
     ["shard", describeShard(result)],
     ["merged", result.merged && describeMerged(result.merged)],
     ["seed", showsStatistics(result) ? String(result.hunt?.seed) : undefined],
     ["report", path(HTML_FILE)],
     ["result", path(RESULT_FILE)],
   ];
-  return paragraphs(statisticsLines(result, style), minimizedLines(result, style), [
-    verdictLine(word, status, `${say.tallyRuns(result)} (exit ${result.exitCode})`, style),
-    ...table(rows, style),
-  ]);
+  return paragraphs(
+    ...explorationBlocks(result, style),
+    statisticsLines(result, style),
+    minimizedLines(result, style),
+    [verdictLine(word, status, `${say.tallyRuns(result)} (exit ${result.exitCode})`, style), ...table(rows, style)],
+  );
 }
 
 export function renderDiagnosis(diagnosis: Diagnosis, style: Style): string {

@@ -39,8 +39,9 @@ function variantOf({ suite, plan }: { suite: string; plan: Plan }): string {
 export const titleOf = ({ suite, plan, title }: { suite: string; plan: Plan; title?: string }): string =>
   title ?? [suite, variantOf({ suite, plan })].filter(Boolean).join(", ");
 
-export function describeTarget({ kind, name, version, approver }: Target): string {
-  return `${kind} ${name}, ${version ?? "version unknown"}, ${approver ? `approver ${approver}` : "no machine approver"}`;
+export function describeTarget({ kind, name, version, approver, pinned }: Target): string {
+  const subject = pinned?.join(" and ") ?? (approver ? `approver ${approver}` : "no machine approver");
+  return `${kind} ${name}, ${version ?? "version unknown"}, ${subject}`;
 }
 
 export function causesOf(...judgements: Judgement[]): Cause[] {
@@ -144,10 +145,10 @@ export function tallyChecks({ checks }: Judgement): string {
   return tally(statuses, "unknown");
 }
 
-export function tallyRuns({ runs }: Result): string {
-  if (runs.length === 0) return "no drill was run";
+export function tallyRuns({ runs, exploration }: Result): string {
+  if (runs.length === 0) return `no ${exploration ? "plan" : "drill"} was run`;
   const verdicts = runs.map(({ verdict }) => verdict);
-  return `${count(runs.length, "run")}: ${tally(verdicts, "without a verdict")}`;
+  return `${count(runs.length, exploration ? "plan" : "run")}: ${tally(verdicts, "without a verdict")}`;
 }
 
 export function describeCounts({ nodes, readyNodes, machines, csrs, pendingCsrs }: Diagnosis["counts"]): string {

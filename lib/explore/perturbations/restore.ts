@@ -1,4 +1,5 @@
 // etcd goes back to before a step, under a controller that has seen that step. The user then does the step again.
+import { subjectOf } from "../store.js";
 import { stepsOf, type Perturbation } from "./perturbation.js";
 
 /** Room in the gap for what the control plane writes as it restarts. */
@@ -30,6 +31,7 @@ export const restore: Perturbation = {
     const [fromMs, from, { watched }] = [Date.now(), lab.store.revision, trial];
     // Exiting is a sound way to get a new cache.
     trial.mayExit = true;
+    trial.rolledBack = lab.store.changes.slice(backup.changes).map(subjectOf);
     await lab.restore(backup);
     const to = lab.store.revision;
     trial.mark(`etcd is restored, from revision ${from} to ${to}`, fromMs);

@@ -66,7 +66,7 @@ function findingCard({ cause, workload, subjects, evidence, inference, remedy }:
   ])}</article>`;
 }
 
-function quotation({ file, line, text }: Citation): Markup {
+export function quotation({ file, line, text }: Citation): Markup {
   return markup`<code class="quiet">${file}:${line}</code><pre>${text}</pre>`;
 }
 

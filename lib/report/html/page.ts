@@ -33,7 +33,7 @@ dd { margin: 0; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: 5px 16px 5px 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: baseline; }
 th { color: var(--quiet); font-size: 12px; font-weight: normal; white-space: nowrap; }
-.checks td:not(:last-child), .steps td:not(:last-child) { width: 1%; white-space: nowrap; }
+.checks td:not(:last-child), .plans td:not(:last-child), .steps td:not(:last-child) { width: 1%; white-space: nowrap; }
 .stale-watches table { table-layout: fixed; min-width: 760px; }
 .stale-watches th:first-child { width: 36%; }
 .stale-watches th:last-child { width: 34%; }
