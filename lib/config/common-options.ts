@@ -17,19 +17,21 @@ export const victim = option.text("victim", {
   namesPartOfCluster: true,
 });
 
+export function readPins(settings: Settings): string[] | undefined {
+  if (!settings.has("pin")) return undefined;
+  const names = [...new Set(pathsIn(settings, "pin"))].sort();
+  if (
+    names.length > 0 &&
+    names.every((word) => /^[a-z0-9-]+(\/(deployment|statefulset|daemonset))?\/[a-z0-9][a-z0-9.-]*$/.test(word))
+  )
+    return names;
+  return settings.refuse("pin", "names no workload", "Write it as <namespace>/<name>, or as in shop/statefulset/db.");
+}
+
 export const pin = option.custom<string[]>("pin", {
   value: "list",
   help: "your own Deployments, StatefulSets or DaemonSets to test, as namespace/name or namespace/kind/name",
-  read(settings) {
-    if (!settings.has("pin")) return undefined;
-    const names = [...new Set(pathsIn(settings, "pin"))].sort();
-    if (
-      names.length > 0 &&
-      names.every((word) => /^[a-z0-9-]+(\/(deployment|statefulset|daemonset))?\/[a-z0-9][a-z0-9.-]*$/.test(word))
-    )
-      return names;
-    return settings.refuse("pin", "names no workload", "Write it as <namespace>/<name>, or as in shop/statefulset/db.");
-  },
+  read: readPins,
   title: (names) => names.join("+"),
   simpler: () => [],
 });

@@ -1,6 +1,6 @@
 // What `explore` was asked to do.
 import { createHash } from "node:crypto";
-import { pin } from "../config/common-options.js";
+import { readPins } from "../config/common-options.js";
 import { sshVariableIn } from "../config/config.js";
 import { readShard, type Shard } from "../config/hunt-options.js";
 import { isReplaced } from "../config/lab-options.js";
@@ -52,7 +52,7 @@ export async function readExploreOptions(settings: Settings): Promise<ExploreOpt
   const missing = ["lab-apply", "lab-bin", "pin", "workload"].filter((flag) => !settings.has(flag));
   if (missing.length > 0) throw new RefusedError(`explore needs --${missing.join(" and --")}`, `Write it as: ${FORM}`);
 
-  const pins = pin.read?.(settings) ?? [];
+  const pins = readPins(settings) ?? [];
   const withoutControllers = settings.choices("without-controllers", REPLACEABLE_CONTROLLERS) ?? [];
   const explored = { pins: pins.map((one) => one.replace(/\/.*\//, "/")), withoutControllers };
   const lab: LabOptions = { ...readLab(settings, []), explored };

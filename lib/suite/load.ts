@@ -35,7 +35,7 @@ async function ownDrillIn(file: string): Promise<DeclaredDrill> {
   };
   process.on("exit", onExit);
   const { loadOwnModule } = await import("./compile.js");
-  const load = (): Promise<void> =>
+  const load = (): Promise<unknown> =>
     withDeadline({ what: "it to load", timeoutMs: minutes(2) }, () => loadOwnModule(file)).catch((error: unknown) => {
       throw new RefusedError(`${file} cannot be loaded: ${messageOf(error)}`, remedyOf(error) ?? "Correct the file.");
     });

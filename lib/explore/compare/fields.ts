@@ -14,6 +14,8 @@ const HISTORY = [
   /^metadata\.labels\.pod-template-generation$/,
   /.\.observedGeneration$/,
 ];
+/** The API server gives each pod a volume of this name for its token. */
+const TOKEN_VOLUME = /\[kube-api-access-\w{5}\]$/;
 const TIME = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[+-]\d\d:?\d\d)?/g;
 /** An annotation may hold the whole Secret again, as kubectl's does. */
 const SECRET_FIELD = /^(data|stringData|metadata\.annotations)\./;
@@ -36,7 +38,7 @@ export const shown = (value: string): string => value.replace(HIDDEN, "(hidden)"
 function flatten(object: KubeObject): Fields {
   const fields = new Map<string, string>();
   const visit = (value: unknown, path: string): void => {
-    if (value === null || BOOKKEEPING.test(path)) return;
+    if (value === null || BOOKKEEPING.test(path) || TOKEN_VOLUME.test(path)) return;
     if (path === "status.observedGeneration")
       fields.set(path, value === object.metadata.generation ? "(current)" : "(behind)");
     else if (HISTORY.some((pattern) => pattern.test(path))) return;

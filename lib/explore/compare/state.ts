@@ -21,7 +21,8 @@ export interface Background {
   wasRemovedHere(alias: string): boolean;
 }
 
-const parentOf = (path: string): string => path.replace(/(\.[^.[]*|\[[^[]*\])$/, "");
+/** The outermost first. */
+const ancestorsOf = (path: string): string[] => [...path.matchAll(/[.[]/g)].map(({ index }) => path.slice(0, index));
 
 export function expectedOf(views: View[]): Map<string, Expected> {
   const aliases = new Set(views.flatMap((view) => [...view.keys()]));
@@ -74,12 +75,18 @@ function countDifference(alias: string, there: number, here: number, background:
 }
 
 function fieldDifferences(alias: string, { fields, optional }: Expected, { fields: actual }: Group): Difference[] {
-  const loose = new Set([...optional].map(parentOf));
+  // Where the runs have different keys, as in a map by random names, one more key is no surprise.
+  const common = new Set([...fields.keys()].flatMap(ancestorsOf));
+  const branchOf = (path: string): string => {
+    const ancestors = ancestorsOf(path);
+    return ancestors.findLast((one) => common.has(one)) ?? ancestors[0] ?? path;
+  };
+  const loose = new Set([...optional].map(branchOf));
   const isCondition = (path: string): boolean => /conditions\[/i.test(path);
   const hasConditions = [...actual.keys()].some(isCondition);
   const differs = (path: string): boolean => {
     // Which conditions there are depends on what went wrong on the way. The status of each does not.
-    if (!fields.has(path)) return !loose.has(parentOf(path)) && !isCondition(path);
+    if (!fields.has(path)) return !loose.has(branchOf(path)) && !isCondition(path);
     if (!actual.has(path)) return !(isCondition(path) && hasConditions);
     return (fields.get(path) ?? actual.get(path)) !== actual.get(path);
   };
