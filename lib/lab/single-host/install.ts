@@ -1,10 +1,10 @@
 // The lab of an exploration: etcd, an API server and a controller manager on one host.
 import { at, paths } from "../../objects/paths.js";
 import { minutes } from "../../support/duration.js";
-import { notYet } from "../../support/wait.js";
+
 import { CAPACITY } from "../agent/heartbeat.js";
 import { EXPLORED_NODE } from "../shared/explored.js";
-import { API_READY_FLAG, type LabSpec } from "../shared/spec.js";
+import type { LabSpec } from "../shared/spec.js";
 import { controllersOf, flags, installEtcd, installOperand, peerUrlOf } from "../supervisor/control-plane.js";
 import { bootFirstHosts, type Tell } from "../supervisor/first-hosts.js";
 import { installOwn } from "../supervisor/own-install.js";
@@ -26,7 +26,7 @@ export async function installSingleHost(world: World, tell: Tell): Promise<void>
   installOperand(host, "kube-controller-manager", [], flags({ controllers: controllers(spec), "leader-elect": false }));
 
   const stage = await bootFirstHosts(world, undefined, tell, PACE);
-  await stage("etcd and the API server", () => (host.has(API_READY_FLAG) ? undefined : notYet("it is not ready")));
+  await stage("etcd and the API server", () => api.send("GET", "/readyz"));
   await api.create(paths.nodes, nodeObject());
   // Nothing else would lift the taint that a new Node gets.
   await api.patch(at(paths.nodes, EXPLORED_NODE.name), { spec: { taints: null } });
