@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// A small operator for `quorum-drill explore`. For each Database it keeps two keys, a StatefulSet, a first backup and,
+// A small operator for `quorum-drill explore`. For each Database it keeps two keys, a StatefulSet, a Service and,
 // if asked, a replica for reports. It is sound as it stands. Each --bug=<cause> puts in one bug that real operators had.
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,7 +13,7 @@ const DATABASES = `/apis/example.com/v1/namespaces/${namespace}/databases`;
 const SECRETS = `/api/v1/namespaces/${namespace}/secrets`;
 const CLAIMS = `/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
 const SETS = `/apis/apps/v1/namespaces/${namespace}/statefulsets`;
-const JOBS = `/apis/batch/v1/namespaces/${namespace}/jobs`;
+const SERVICES = `/api/v1/namespaces/${namespace}/services`;
 
 const bugs = parseArgs({ options: { bug: { type: "string", multiple: true } } }).values.bug ?? [];
 if (!bugs.every((bug) => BUGS.includes(bug))) throw new Error(`--bug takes ${BUGS.join(", ")}`);
@@ -41,13 +41,13 @@ async function reconcile(cached) {
   await keepSet({ ...owned, name }, spec.size, [data]);
   await keepSet({ ...owned, name: `${name}-reports` }, spec.reports ? 1 : undefined);
 
-  if ((await call("GET", `${JOBS}?labelSelector=${LABEL}=${name}`)).items.length === 0) {
-    // With a fixed name, a second try cannot make a second Job.
-    const naming = has("retry-unsafe") ? { generateName: `${name}-backup-` } : { name: `${name}-backup` };
-    const template = {
-      spec: { restartPolicy: "Never", containers: [{ name: "backup", image: "example.com/backup" }] },
-    };
-    await create(JOBS, { metadata: { ...owned, ...naming }, spec: { template } });
+  if ((await call("GET", `${SERVICES}?labelSelector=${LABEL}=${name}`)).items.length === 0) {
+    // With a fixed name, a second try cannot make a second Service.
+    const naming = has("retry-unsafe") ? { generateName: `${name}-` } : { name };
+    await create(SERVICES, {
+      metadata: { ...owned, ...naming },
+      spec: { selector: { app: name }, ports: [{ port: 5432 }] },
+    });
   }
   if (status?.observedGeneration !== generation)
     await call("PATCH", `${DATABASES}/${name}/status`, { status: { observedGeneration: generation } });

@@ -10,7 +10,7 @@ rules:
   - { apiGroups: [example.com], resources: [databases/status], verbs: [patch] }
   - { apiGroups: [""], resources: [secrets, persistentvolumeclaims], verbs: [get, list, create, delete] }
   - { apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, delete] }
-  - { apiGroups: [batch], resources: [jobs], verbs: [list, create] }
+  - { apiGroups: [""], resources: [services], verbs: [list, create] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
