@@ -13,11 +13,12 @@ import { Scope } from "./compare/scope.js";
 import { ExploredLab, newLabName } from "./lab.js";
 import { learn, learnRetry, runUndisturbed } from "./learn.js";
 import type { ExploreOptions } from "./options.js";
-import type { ExplorePlan } from "./perturbations/perturbation.js";
+import { stepsOf, type ExplorePlan } from "./perturbations/perturbation.js";
 import { derivePlans, numbered, shareOf, tallyWrites, type Planned } from "./plans.js";
 import { runResultOf } from "./run-result.js";
 import { redactorOf } from "./secrets.js";
 import type { Setting } from "./trial.js";
+import { steadyWrites } from "./writes.js";
 
 export interface Surroundings {
   recorder: Recorder;
@@ -96,6 +97,11 @@ export class Explorer {
       const took = formatDuration(reference.runs.at(-1)?.cost?.durationMs ?? 0);
       note(`${count(reference.runs.length, "run")} agree, and one takes ${took}; ${count(this.plans.length, "plan")}`);
     });
+    const writes = stepsOf(learned)
+      .slice(1)
+      .flatMap((index) => steadyWrites(index, reference));
+    if (writes.every(({ action }) => action === "updated the status of"))
+      warn("the controller only updates statuses. If it should do more, it may be rejecting the workload");
     for (const text of reference.scope.unused) warn(`--ignore ${text} matches nothing in the undisturbed runs`);
   }
 
@@ -159,7 +165,7 @@ export class Explorer {
     const startedAt = new Date();
     const outcome = await runPlan(setting, planned.plan, this.roots);
     if (outcome.verdict === "absent") {
-      const reason = `in ${count(outcome.runs, "run")} the controller did not do what this plan needs: ${planned.title}`;
+      const reason = `${planned.title.replace(/^\S+ /, "")} (it did not come to that in ${count(outcome.runs, "run")})`;
       this.notApplicable.push({ perturbation: planned.plan.perturbation, reason });
       this.share = this.share.filter((one) => one !== planned);
       return surroundings.onEnded(planned, undefined);

@@ -1,10 +1,11 @@
 import type { Exploration } from "./exploration.js";
 import { coverageOf, learnedFacts, rootsOf, type Root } from "./explore-wording.js";
-import { command, hang, headline, paragraphs, prose, table, type Cell, type Row, type Style } from "./layout.js";
+import { command, cut, hang, headline, paragraphs, prose, table, type Cell, type Row, type Style } from "./layout.js";
 import { printable } from "./printable.js";
 import type { Result } from "./result.js";
 import { count, firstFew } from "./wording.js";
 
+const LONGEST_QUOTE = 160;
 const SHOWN = { diff: 12, others: 3, warnings: 5 };
 
 /** The findings, and then what was covered. */
@@ -27,7 +28,7 @@ export function rootLines({ finding, run, others }: Root, style: Style): string[
   const { cause, inference, evidence, diff = [], fix } = finding;
   const quoted = (file: string): Cell[] => {
     const own = evidence.filter((citation) => citation.file.endsWith(file));
-    const lines = own.map(({ text }) => ({ verbatim: text.replace(/^\S+T(\S{12})\S*/, "$1") }));
+    const lines = own.map(({ text }) => ({ verbatim: cut(text.replace(/^\S+T(\S{12})\S*/, "$1"), LONGEST_QUOTE) }));
     return own[0] ? [...lines, { verbatim: `${own[0].file}:${own[0].line}`, tone: "dim" }] : [];
   };
   const rows: Row[] = [

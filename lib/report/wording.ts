@@ -145,10 +145,12 @@ export function tallyChecks({ checks }: Judgement): string {
   return tally(statuses, "unknown");
 }
 
-export function tallyRuns({ runs, exploration }: Result): string {
+export function tallyRuns({ runs, exploration, notRun = [] }: Result): string {
   if (runs.length === 0) return `no ${exploration ? "plan" : "drill"} was run`;
   const verdicts = runs.map(({ verdict }) => verdict);
-  return `${count(runs.length, exploration ? "plan" : "run")}: ${tally(verdicts, "without a verdict")}`;
+  const left = exploration ? notRun.reduce((sum, { runs }) => sum + runs, 0) : 0;
+  const total = count(runs.length + left, exploration ? "plan" : "run");
+  return `${total}: ${tally(verdicts, "without a verdict")}${left > 0 ? `, ${left} not run` : ""}`;
 }
 
 export function describeCounts({ nodes, readyNodes, machines, csrs, pendingCsrs }: Diagnosis["counts"]): string {

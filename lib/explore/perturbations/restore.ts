@@ -1,9 +1,13 @@
 // etcd goes back to before a step, under a controller that has seen that step. The user then does the step again.
+import { sleep } from "../../support/wait.js";
+import type { Request } from "../proxy/request.js";
 import { subjectOf } from "../store.js";
 import { stepsOf, type Perturbation } from "./perturbation.js";
 
 /** Room in the gap for what the control plane writes as it restarts. */
 const SPARE_REVISIONS = 200;
+/** client-go takes a watch that ends within a second for an error, and lists again. That would heal it by luck. */
+const SHORT_WATCH_MS = 1100;
 
 export const restore: Perturbation = {
   cause: "revision-rewound",
@@ -28,12 +32,20 @@ export const restore: Perturbation = {
     await lab.store.writeFiller(SPARE_REVISIONS + 2 * Math.max(...reference.runs.map(({ changes }) => changes.length)));
     await trial.playThrough(step);
 
+    const youngestMs = Math.max(0, ...lab.proxy.watches.map(({ request }) => request.atMs));
+    await sleep(Math.max(0, youngestMs + SHORT_WATCH_MS - Date.now()), lab.signal);
     const [fromMs, from, { watched }] = [Date.now(), lab.store.revision, trial];
     // Exiting is a sound way to get a new cache.
     trial.mayExit = true;
     trial.rolledBack = lab.store.changes.slice(backup.changes).map(subjectOf);
     await lab.restore(backup);
     const to = lab.store.revision;
+    const noteIfAhead = (request: Request): void => {
+      const isAhead = request.verb === "watch" && Number(request.query.get("resourceVersion")) > lab.store.revision;
+      if (isAhead && request.atMs > fromMs) request.note = `etcd is only at revision ${lab.store.revision}`;
+    };
+    lab.proxy.requests.forEach(noteIfAhead);
+    lab.proxy.rules.before = noteIfAhead;
     trial.mark(`etcd is restored, from revision ${from} to ${to}`, fromMs);
     const file = workload[step - 1]?.name;
     if (to < from)

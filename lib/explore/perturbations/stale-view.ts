@@ -1,4 +1,5 @@
 // A new process fills its cache from an API server that lags, and acts before its watch has caught up.
+import { NoVerdictError } from "../../support/errors.js";
 import { isCreation } from "../compare/history.js";
 import { acceptsOldData, type Request } from "../proxy/request.js";
 import { changesIn } from "../recording.js";
@@ -65,7 +66,12 @@ export const staleView: Perturbation = {
     lab.proxy.rules = {};
     for (const watch of lab.proxy.watches) watch.release();
     trial.mark(`its cache of ${plan.resource} is at revision ${revision}`, fromMs);
-    if (lists.some(({ status }) => status === 200))
+    const refused = lists.find(({ status }) => status !== 200);
+    if (refused && !lists.some(({ status }) => status === 200))
+      throw new NoVerdictError(
+        `the API server answered ${refused.status} to a list of ${plan.resource} at revision ${revision}`,
+      );
+    if (lists.length > 0)
       trial.proof = `restarted with its cache of ${plan.resource} as ${momentOf(plan, workload)}; then`;
     trial.allowReaction();
     await trial.converge();
