@@ -84,7 +84,8 @@ export class Trial {
   }
 
   get watched(): string[] {
-    return [...new Set(this.setting.lab.proxy.watches.map(({ request }) => request.resource))].sort();
+    const { watches } = this.setting.lab.proxy;
+    return [...new Set(watches.flatMap(({ request, isSynced }) => (isSynced ? request.resource : [])))].sort();
   }
 
   /** Step 0 starts the controller, and each later one applies a file. */

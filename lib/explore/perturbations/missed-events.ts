@@ -1,6 +1,7 @@
 // A watch is away while things change, and has expired when it is back. The controller then sees only the last state.
 import { count } from "../../report/wording.js";
 import { isDeletion } from "../compare/history.js";
+import { resumesFrom } from "../proxy/request.js";
 import { changesIn } from "../recording.js";
 import type { Change } from "../store.js";
 import type { WorkloadStep } from "../workload.js";
@@ -43,9 +44,7 @@ export const missedEvents: Perturbation = {
     // A client that only resumes, and does not list, must not find the events after all.
     const oldest = lab.store.changes.findLast((change) => change.resource === resource)?.revision ?? 0;
     lab.proxy.rules.onWatch = (watch) => {
-      const from = Number(watch.request.query.get("resourceVersion"));
-      const listsItself = watch.request.query.get("sendInitialEvents") === "true";
-      if (watch.request.resource === resource && from > 0 && from < oldest && !listsItself) watch.expire();
+      if (watch.request.resource === resource && (resumesFrom(watch.request) ?? oldest) < oldest) watch.expire();
     };
     for (const watch of watches) watch.expire();
     trial.mark(`its watch of ${resource} is away`, fromMs);

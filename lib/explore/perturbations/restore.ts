@@ -1,6 +1,6 @@
 // etcd goes back to before a step, under a controller that has seen that step. The user then does the step again.
 import { sleep } from "../../support/wait.js";
-import type { Request } from "../proxy/request.js";
+import { resumesFrom, type Request } from "../proxy/request.js";
 import { subjectOf } from "../store.js";
 import { stepsOf, type Perturbation } from "./perturbation.js";
 
@@ -41,7 +41,7 @@ export const restore: Perturbation = {
     await lab.restore(backup);
     const to = lab.store.revision;
     const noteIfAhead = (request: Request): void => {
-      const isAhead = request.verb === "watch" && Number(request.query.get("resourceVersion")) > lab.store.revision;
+      const isAhead = (resumesFrom(request) ?? 0) > lab.store.revision;
       if (isAhead && request.atMs > fromMs) request.note = `etcd is only at revision ${lab.store.revision}`;
     };
     lab.proxy.requests.forEach(noteIfAhead);

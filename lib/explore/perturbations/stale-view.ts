@@ -1,7 +1,7 @@
 // A new process fills its cache from an API server that lags, and acts before its watch has caught up.
 import { NoVerdictError } from "../../support/errors.js";
 import { isCreation } from "../compare/history.js";
-import { acceptsOldData, type Request } from "../proxy/request.js";
+import { acceptsOldData, resumesFrom, type Request } from "../proxy/request.js";
 import { changesIn } from "../recording.js";
 import { subjectOf } from "../store.js";
 import type { Trial } from "../trial.js";
@@ -59,7 +59,9 @@ export const staleView: Perturbation = {
         request.note = "it asked for any revision, and the proxy chose an earlier one";
         lists.push(request);
       },
-      onWatch: (watch) => watch.request.resource === plan.resource && watch.hold(),
+      // Any other watch begins with a consistent read.
+      onWatch: (watch) =>
+        watch.request.resource === plan.resource && resumesFrom(watch.request) === revision && watch.hold(),
     };
     await trial.restartController();
     await trial.letAct();
@@ -95,8 +97,10 @@ function beforeDeletions(learned: Learned): Candidate[] {
       deletions.find((one) => one.step === write.step && one.object.split(" ")[0] === write.object.split(" ")[0]) ===
       write;
     if (step === undefined || !isFirst) return [];
-    const resources = new Set(steps.slice(write.step, step + 1).flatMap((one) => changingIn(one, learned)));
-    return [...resources].map((resource) => ({ step, write, resource, rank: 0 }));
+    const resources = changingIn(step, learned).filter((resource) =>
+      changingIn(write.step, learned).includes(resource),
+    );
+    return resources.map((resource) => ({ step, write, resource, rank: 0 }));
   });
 }
 

@@ -50,6 +50,13 @@ export const asksToWatch = (query: URLSearchParams): boolean => !/^(false|0)$/i.
 
 export const isWrite = ({ verb }: Request): boolean => [...Object.values(WRITES), "deletecollection"].includes(verb);
 
+/** A watch that begins with every object, and so takes the place of a list. */
+export const isWatchList = ({ query }: Request): boolean => query.get("sendInitialEvents") === "true";
+
+/** The revision from which a watch goes on. Undefined for one that begins with the present state. */
+export const resumesFrom = (request: Request): number | undefined =>
+  (request.verb === "watch" && !isWatchList(request) && Number(request.query.get("resourceVersion"))) || undefined;
+
 /** Any revision will do for such a list, so an API server may answer it from a cache that lags. */
 export const acceptsOldData = ({ verb, query }: Request): boolean =>
   verb === "list" && query.get("resourceVersion") === "0";

@@ -1,11 +1,13 @@
 import type { IncomingMessage } from "node:http";
 import type { Writable } from "node:stream";
-import type { Request } from "./request.js";
-import { encodingOf, expiredFrame, Framer, tellsOfChange, type Encoding } from "./wire.js";
+import { isWatchList, type Request } from "./request.js";
+import { encodingOf, endsInitialEvents, expiredFrame, Framer, tellsOfChange, type Encoding } from "./wire.js";
 
 /** One open watch. Its events can be late, or be lost with the watch itself, but never change places. */
 export class Watch {
   isOpen = true;
+  /** False while a watch-list is still filling the client's cache. */
+  isSynced: boolean;
   private held: Buffer[] | undefined;
   private hasEnded = false;
   private readonly encoding: Encoding;
@@ -17,6 +19,7 @@ export class Watch {
     private readonly onDelivered: () => void,
   ) {
     this.encoding = encodingOf(fromServer.headers["content-type"]);
+    this.isSynced = !isWatchList(request);
     const framer = new Framer(this.encoding);
     fromServer.on("data", (chunk: Buffer) => framer.push(chunk).forEach((frame) => this.pass(frame)));
     fromServer
@@ -55,7 +58,8 @@ export class Watch {
     if (this.held) this.held.push(frame);
     else if (this.isOpen) {
       this.toClient.write(frame);
-      if (tellsOfChange(frame)) this.onDelivered();
+      if (this.isSynced && tellsOfChange(frame)) this.onDelivered();
+      this.isSynced ||= endsInitialEvents(frame);
     }
   }
 

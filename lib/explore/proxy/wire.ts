@@ -46,6 +46,9 @@ export class Framer {
 /** In both encodings an event begins with its type, as text. */
 export const tellsOfChange = (frame: Buffer): boolean => /ADDED|MODIFIED|DELETED/.test(frame.toString("latin1", 0, 24));
 
+export const endsInitialEvents = (frame: Buffer): boolean =>
+  !tellsOfChange(frame) && frame.includes("k8s.io/initial-events-end");
+
 export const statusOf = (code: number, reason: string, message: string): object => ({
   kind: "Status",
   apiVersion: "v1",
