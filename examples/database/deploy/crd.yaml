@@ -18,4 +18,4 @@ spec:
           properties:
             spec:
               { type: object, required: [size], properties: { size: { type: integer }, reports: { type: boolean } } }
-            status: { type: object, properties: { observedGeneration: { type: integer } } }
+            status: { type: object, x-kubernetes-preserve-unknown-fields: true }
