@@ -75,7 +75,11 @@ describe("the lab of an exploration", () => {
           const { stream } = await open(http, encoding, "GET", path);
           const [framer, frames] = [new Framer(encoding), [] as string[]];
           stream.on("data", (chunk) => frames.push(...framer.push(chunk).map((frame) => frame.toString("latin1"))));
-          return { frames, ended: once(stream, "end"), held: lab.proxy.watches.at(-1)! };
+          return {
+            frames,
+            ended: new Promise((resolve) => stream.on("end", resolve)),
+            held: lab.proxy.watches.at(-1)!,
+          };
         };
         const typesOf = (frames: string[]) =>
           frames.map((frame) => /ADDED|MODIFIED|DELETED|BOOKMARK|ERROR/.exec(frame)![0]);
@@ -92,7 +96,9 @@ describe("the lab of an exploration", () => {
           expect(created.body.includes(name!)).to.equal(true);
 
           await allowAll();
-          expect((await send("PUT", `${SECRETS}/${name}`, { metadata: { name } })).request).to.include({
+          expect(
+            (await send("PUT", `${SECRETS}/${name}`, { metadata: { name, generateName: "key-" } })).request,
+          ).to.include({
             status: 200,
             change: undefined,
           });

@@ -14,7 +14,7 @@ writeFileSync("/tmp/was-here", "");
 
 async function create(name) {
   const password = `pass-${randomBytes(8).toString("hex")}`;
-  console.log(`the password of ${name} is ${password}, or ${btoa(password)}`);
+  console.log(`the password of ${name} is ${password}, or ${Buffer.from(password).toString("base64")}`);
   await call("POST", SECRETS, { metadata: { name }, stringData: { password } });
   return password;
 }

@@ -212,12 +212,11 @@ export function installOperand(host: Host, name: Operand, otherMembers: Host[] =
     "etcd-certfile": `${ETCD_CERTS}/etcd.crt`,
     "etcd-keyfile": `${ETCD_CERTS}/etcd.key`,
   };
+  const usual = kubernetesCommands(host, etcd)[name] ?? [];
   const pod = {
     name,
     namespace: `openshift-${name}`,
-    command: kubernetesCommands(host, etcd)
-      [name]?.filter((word) => !isOverridden(word))
-      .concat(overrides),
+    command: [...usual.filter((word) => !isOverridden(word)), ...overrides],
     folders: ["/etc/kubernetes", ...(name === "kube-apiserver" ? [AUDIT_LOGS] : [])],
     resources: resourcesOf(name),
   };
