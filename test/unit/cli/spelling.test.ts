@@ -84,7 +84,7 @@ describe("a mistake on the command line", () => {
     ["run --Aprover=hunter2", "unknown option --Aprover. Did you mean --approver? | See: quorum-drill run --help"],
     ["run --bug x", "Did you mean --lab-bug?"],
     ["run --verbose", "unknown option --verbose | See"],
-    ["diagnose x --seed 1", "--seed is for run and doctor, not for diagnose"],
+    ["diagnose x --seed 1", "--seed is for run, explore and doctor, not for diagnose"],
     ["gather x --lab-bgu y", "--lab-bug is for run, doctor and lab up, not for gather"],
     ["run --dry-run=false", "--dry-run takes no value"],
     ["run --artifacts --dry-run", "--artifacts needs a value"],
