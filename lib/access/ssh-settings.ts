@@ -68,7 +68,9 @@ export async function loadSshSettings(
   const user = readSetting(env, "KUBE_SSH_USER", "USER");
   if (!user || /\s/.test(user.value)) {
     throw new RefusedError(
-      user ? `${user.variable}=${JSON.stringify(user.value)} is not a user name` : "KUBE_SSH_USER is not set, nor USER",
+      user
+        ? `${user.variable}=${JSON.stringify(user.value)} is not a user name`
+        : "KUBE_SSH_USER is not set, and neither is USER",
       "Set KUBE_SSH_USER to the user on the masters, which is core on OpenShift.",
     );
   }

@@ -3,7 +3,7 @@ import { clientOf, kubectl, oc, type Advice } from "../support/advice.js";
 
 export const SERVER_CACHE: Advice = {
   inference:
-    "The API server's own cache disagrees with etcd, as it does when it outlives a restore. " +
+    "The API server's own cache disagrees with etcd, which happens when it keeps running through a restore. " +
     "Its clients are not at fault, and restarting them alone will not help.",
   remedy: (_, distribution = "openshift") =>
     distribution !== "openshift"
@@ -15,7 +15,7 @@ export const SERVER_CACHE: Advice = {
 export const STALE_CLIENTS: Advice = {
   inference:
     "A restore moved etcd's revision backwards, and these clients resumed their watches from the old, higher " +
-    "revision. Each needs a restart to learn of what it missed.",
+    "revision. Restart each one, so that it relists and sees what it missed.",
   remedy: (names, distribution) =>
     names("user")
       .flatMap((user) => restartOf(user, clientOf(distribution)))
@@ -37,7 +37,7 @@ export function pinnedAdvice({ name, kind = "Deployment" }: PinnedRecord, distri
   return {
     inference:
       `The restore moved etcd's revision backwards, and ${name} resumed its watch from the old, higher revision. ` +
-      "Its cache is wrong until it next relists, which a restart makes it do. To prevent this, bump the revision in the restore, or make the " +
+      "Its cache is wrong until it relists. Restart it to force a relist. To prevent this, bump the revision in the restore, or make the " +
       "controller relist after a lost connection: see docs/fixing-stale-watches.md in this package.",
     remedy: () => client("-n", namespace, "rollout", "restart", `${kind.toLowerCase()}/${rest.at(-1)}`),
   };

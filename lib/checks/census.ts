@@ -21,7 +21,7 @@ export const describeStaleWatch = ({ user, resource, fromRevision, missed, kept 
   [
     `${who} resumed its watch of ${resource} from revision ${fromRevision}`,
     missed.length > 0 && `missed ${listed(missed.map(({ subject }) => subject))}`,
-    kept && `never heard that the restore removed ${listed(kept)}`,
+    kept && `did not see that the restore removed ${listed(kept)}`,
   ]
     .filter(Boolean)
     .join(", and ");

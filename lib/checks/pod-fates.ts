@@ -92,7 +92,7 @@ export function fateOf(pod: PinnedPod, workload: PinnedRecord, snapshot: Snapsho
   if (pod.process === "restarted") return { fate: "killed", text: "was restarted, as the procedure says" };
   const { exit } = pod;
   if (pod.process === "ended" && !(exit && exit.code < SIGNAL_CODES))
-    return { fate: "killed", text: exit ? `was killed (exit code ${exit.code})` : "did not outlive the restore" };
+    return { fate: "killed", text: exit ? `was killed (exit code ${exit.code})` : "did not survive the restore" };
   return fateOfTouched(pod, snapshot);
 }
 

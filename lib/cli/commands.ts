@@ -59,7 +59,7 @@ export const COMMANDS: CommandSpec[] = [
       pin: "the workloads of --lab-apply to explore, as namespace/name or namespace/kind/name",
       settle: "how long the controller must be idle before a state counts as final. Default: 6s",
       timeout: "the longest that the exploration may take. The likeliest plans run first",
-      shard: "do the ith of n shares of the plans, counted from 1; merge joins them",
+      shard: "split the plans into n parts and run part i, counted from 1; merge combines the results",
       seed: "fixes the order of plans that are equally likely. Default: 1",
       replay: "repeat the plans saved in this folder, or one runs/<n>; other flags override the saved ones",
       "dry-run": "learn from the undisturbed runs, list the plans, and run none",
@@ -75,7 +75,7 @@ export const COMMANDS: CommandSpec[] = [
   {
     name: "doctor",
     args: SUITE_ARGS,
-    summary: "make every preflight check, and change nothing",
+    summary: "run the preflight checks, and change nothing",
     get flags() {
       return runFlags().filter((flag) => !["dry-run", "artifacts", "replay"].includes(flag));
     },
@@ -106,7 +106,7 @@ export const COMMANDS: CommandSpec[] = [
   {
     name: "diagnose",
     args: { "<path>": MUST_GATHER },
-    summary: "judge a must-gather, and name causes",
+    summary: "find what is wrong in a must-gather, and why",
     flags: ["strict-watches", "html", "json"],
     examples: ["quorum-drill diagnose must-gather.tar.gz", "quorum-drill diagnose ./snapshot --html report.html"],
     load: async () => (await import("./diagnose.js")).diagnose,
@@ -122,7 +122,7 @@ export const COMMANDS: CommandSpec[] = [
   {
     name: "merge",
     args: { "<run-dir...>": "each shard's --artifacts folder" },
-    summary: "join the shards of a hunt or an exploration",
+    summary: "combine the results of runs made with --shard",
     flags: ["artifacts", "json"],
     examples: ["quorum-drill merge shard-1 shard-2 shard-3 --artifacts merged"],
     load: async () => (await import("./merge.js")).merge,
@@ -136,7 +136,7 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "lab env",
-    summary: "print the variables that lead to a lab, for eval",
+    summary: "print a lab's environment variables, for eval",
     flags: ["name", "json"],
     examples: ['eval "$(quorum-drill lab env)"', "quorum-drill lab env --name faulty --json"],
     load: async () => (await import("./lab.js")).env,
@@ -150,7 +150,7 @@ export const COMMANDS: CommandSpec[] = [
   },
   {
     name: "lab down",
-    summary: "end a lab and delete its files",
+    summary: "stop a lab and delete its files",
     flags: ["name", "json"],
     examples: ["quorum-drill lab down", "quorum-drill lab down --name faulty"],
     load: async () => (await import("./lab.js")).down,

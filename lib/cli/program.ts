@@ -97,7 +97,7 @@ export function suitesNamedIn(argv: readonly string[]): string[] {
 export function createProgram(onChosen: (choice: Choice) => void, words?: string[]): Program {
   const program = new commander.Command("quorum-drill")
     .description(
-      "Breaks a control plane on purpose, restores it, and names the cause when a controller does not come back.",
+      "Tests whether a Kubernetes control plane and its controllers recover from failures, and names the cause if not.",
     )
     .version(packageVersion(), "-V, --version", "print the version")
     .helpOption("-h, --help", "print this help")

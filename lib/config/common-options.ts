@@ -12,7 +12,7 @@ export const pathsIn = (settings: Settings, flag: string): string[] =>
 
 export const victim = option.text("victim", {
   value: "node",
-  help: "the Node that the suite acts on. Default: drawn from the seed",
+  help: "the Node that the suite acts on. Default: chosen by the seed",
   read: (settings) => settings.text("victim")?.toLowerCase(),
   namesPartOfCluster: true,
 });

@@ -26,12 +26,21 @@ export const GENERAL_FLAGS: Record<string, Flag> = {
   confirm: { value: "name", help: "consent to break the cluster with this infrastructure name" },
   suite: {
     value: "list",
-    help: "the suites to run where no argument names them, as under mocha. Default: quorum-restore",
+    help: "the suites to run if none is given as an argument, as with plain mocha. Default: quorum-restore",
   },
-  seed: { value: "number", help: "fixes the harness's choices. Default: random, or 1 with --shard; always printed" },
-  deadlines: { value: "profile", help: "cloud, lab or lab-real. Default: what fits a fresh lab, else cloud" },
+  seed: {
+    value: "number",
+    help: "makes the random choices repeatable. Default: random, or 1 with --shard; always printed",
+  },
+  deadlines: {
+    value: "profile",
+    help: "cloud, lab or lab-real. Default: cloud, or for a fresh lab the one that fits its nodes",
+  },
   settle: { value: "duration", help: "how long preflight may wait for the cluster to settle. Default: 0s" },
-  timeout: { value: "duration", help: "the longest that one run may take. Default: only the deadlines of its waits" },
+  timeout: {
+    value: "duration",
+    help: "the longest that one run may take. Default: no limit, but each wait has a deadline",
+  },
   "on-failure": { value: "action", help: "heal, or keep the cluster or lab as it is. Default: heal" },
   "require-exposure": { help: "exit 3 when a run that passed could not have shown a stale watch" },
 
@@ -39,16 +48,24 @@ export const GENERAL_FLAGS: Record<string, Flag> = {
     value: "cause",
     help: "exit 0 only if every run fails with this cause; with --until-failure or --minimize, if one does",
   },
-  repeat: { value: "count", help: "run every combination of the lists this often. Default: 1, or 2 with --minimize" },
+  repeat: {
+    value: "count",
+    help: "how many times to run each combination of flag values. Default: 1, or 2 with --minimize",
+  },
   "until-failure": { help: "repeat until a run fails, at most --repeat times. Default: at most 1000" },
   jobs: { value: "count", help: "how many labs run at once. Default: 1" },
-  shard: { value: "i/n", help: "do the ith of n shares of the planned runs, counted from 1; merge joins them" },
+  shard: {
+    value: "i/n",
+    help: "split the runs into n parts and run part i, counted from 1; merge combines the results",
+  },
   replay: {
     value: "run-dir",
     help: "repeat the runs saved in this folder, or one runs/<n>; other flags override them",
   },
   minimize: { help: "drop one condition at a time from a failing plan, and print the smallest command that fails" },
-  "dry-run": { help: "run preflight, then print the victims and every command; for a hunt, list the planned runs" },
+  "dry-run": {
+    help: "run preflight, then print the victims and every command; with repeats or shards, list the planned runs",
+  },
   json: { help: "print one JSON document, and nothing else, on standard output" },
   artifacts: {
     value: "dir",
@@ -56,7 +73,7 @@ export const GENERAL_FLAGS: Record<string, Flag> = {
   },
   html: { value: "file", help: "also write a self-contained HTML report" },
   name: { value: "name", help: "the lab's name. Default: default" },
-  for: { value: "list", help: "the suites that the lab has the parts for, or all. Default: quorum-restore" },
+  for: { value: "list", help: "the suites to prepare the lab for, or all. Default: quorum-restore" },
   "lab-flavor": {
     value: "flavor",
     help: `${oneOf(LAB_FLAVORS)}. Default: kops for etcd-member-loss, else openshift-4.8`,
@@ -75,7 +92,7 @@ export const GENERAL_FLAGS: Record<string, Flag> = {
   "lab-bug": {
     value: "cause",
     get help() {
-      return `run the reference component as it was before its fix: ${oneOf(labBugs())}, or none`;
+      return `turn on a known bug in the lab: ${oneOf(labBugs())}, or none`;
     },
   },
   "lab-apply": {

@@ -28,7 +28,10 @@ export function chooseSuitesOrFiles(words: string[]): SuiteChoice {
   if (files.length === 0) return chooseSuites(names);
   const twin = files.find((file) => files.some((other) => other !== file && basename(other) === basename(file)));
   if (twin)
-    throw new RefusedError(`two suite files are named ${basename(twin)}`, "Rename one: results go by that name.");
+    throw new RefusedError(
+      `two suite files are named ${basename(twin)}`,
+      "Rename one: results are identified by that name.",
+    );
   return { ...(names.length > 0 ? chooseSuites(names) : { suites: [], optional: [] }), files };
 }
 

@@ -52,13 +52,13 @@ export async function claimJournal({ runId, copies }: JournalData, signal: Abort
     if (signal.aborted || rivals.length === 0) throw error;
   });
   if (rivals.length === 0) return;
-  throw new RefusedError(`another recover of run ${runId} is at work, as process ${rivals[0]}`, REMEDY);
+  throw new RefusedError(`another recover of run ${runId} is running, as process ${rivals[0]}`, REMEDY);
 }
 
 export async function requireOwnerGone({ owner, finished, runId }: JournalData, signal: AbortSignal): Promise<void> {
   await waitFor({ ...PATIENCE, signal }, () => (!finished && isAlive(owner) ? notYet("it runs") : undefined)).catch(
     () => {
-      throw new RefusedError(`run ${runId} is still at work, as process ${owner.pid}`, REMEDY);
+      throw new RefusedError(`run ${runId} is still running, as process ${owner.pid}`, REMEDY);
     },
   );
 }

@@ -54,7 +54,7 @@ export class Journal {
     entries.pop();
     this.save();
     throw new UnwritableJournalError(
-      `the journal cannot be written, so "${op}" was not begun: ${failures.join("; ")}`,
+      `the journal cannot be written, so "${op}" was not started: ${failures.join("; ")}`,
       "Make room there. Or name a folder on another disk with --artifacts, which recover takes too.",
     );
   }

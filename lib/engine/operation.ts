@@ -53,7 +53,7 @@ export async function perform<Args extends object, Result>(
     throw new NoVerdictError(`"${operation.name}" came after the suite's end, and was not made`, "Await each change.");
   if (!OPERATIONS.has(operation.name)) {
     throw new NoVerdictError(
-      `"${operation.name}" is no known operation, so recover could not undo it`,
+      `"${operation.name}" is not a known operation, so recover could not undo it`,
       "Make it with defineOperation.",
     );
   }

@@ -57,7 +57,7 @@ export async function recoverJournal(cluster: Cluster, recorder: Recorder, heali
   } catch (error) {
     if (journal.data.finished) throw error;
     const failure = error instanceof ExplainedError ? error : new NoVerdictError(failureOf(error).message);
-    const unhealed = damageIn(journal).length > 0 ? ["a control plane that was not seen whole again"] : [];
+    const unhealed = damageIn(journal).length > 0 ? ["a control plane that is not confirmed healthy"] : [];
     failure.message += `\nleft of the drill: ${[...unhealed, ...leftovers(cluster)].join(", ") || "nothing that is known"}`;
     throw failure;
   }

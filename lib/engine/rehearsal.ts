@@ -55,7 +55,7 @@ export async function rehearse<Found>(
   } catch (error) {
     access.signal.throwIfAborted();
     throw new NoVerdictError(
-      `the dry run stopped in "${recorder.stepOf(error) ?? config.suite}", so its list would not be whole: ${messageOf(error)}`,
+      `the dry run stopped in "${recorder.stepOf(error) ?? config.suite}", so its list would be incomplete: ${messageOf(error)}`,
       "Nothing was changed. In a suite of your own, put what needs a real change into unlessDry.",
     );
   } finally {

@@ -12,7 +12,7 @@ export class Verdict {
     if (this.judgement) throw new NoVerdictError("the suite called verify twice", "Join its checks with withChecks.");
     const statuses = judgement.checks.map(({ status }) => status);
     if (judgement.verdict === "pass" && (!statuses.includes("pass") || statuses.includes("fail"))) {
-      throw new NoVerdictError("the suite gave a pass that its checks do not bear out", "Build it with withChecks.");
+      throw new NoVerdictError("the suite gave a pass that its checks do not support", "Build it with withChecks.");
     }
     this.exposure = exposure;
     return (this.judgement = judgement);

@@ -46,7 +46,7 @@ export async function etcdLeader(cluster: Cluster, members: KnownMaster[], withi
   cluster.dryRun.commands.push({
     op: "note",
     on: "etcd",
-    command: `# etcd's leader is not known beforehand, so this list takes ${standIn.name} for it`,
+    command: `# etcd's leader is not known in advance, so this list assumes ${standIn.name}`,
   });
   return standIn;
 }

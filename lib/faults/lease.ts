@@ -47,7 +47,7 @@ export async function leaseHolder(access: Access, named: LeaseName): Promise<Lea
     );
     return node
       ? { lease, host: knownHostOf(node) }
-      : notYet(`its holder ${hostName} is no Node, and no pod of its namespace`);
+      : notYet(`its holder ${hostName} is neither a Node nor a pod in its namespace`);
   };
   // It only reads, so a dry run may wait for it too.
   return waitOn({ ...access, dryRun: undefined }, `a holder of the Lease ${named.name}`, access.deadlines.place, look);

@@ -26,7 +26,7 @@ export const cutsSsh = (port: number | undefined): boolean => (port ?? SSH_PORT)
 
 export function requirePort(port: number): void {
   if (!Number.isInteger(port) || port < 1 || port >= 2 ** 16)
-    throw new RefusedError("a partition's port is no TCP port", "Give a number from 1 to 65535.");
+    throw new RefusedError("a partition's port is not a TCP port", "Give a number from 1 to 65535.");
 }
 
 /** Cuts hosts off from others, by routing rules on `hosts`. Without their packets, no connection works either way. */
@@ -96,7 +96,7 @@ export async function requireWayIn(access: Access, hosts: KnownHost[]): Promise<
   );
   if (bastion === undefined) return;
   throw new RefusedError(
-    `SSH reaches the hosts through ${bastion}, so this partition would cut the drill's own way in`,
+    `SSH reaches the hosts through ${bastion}, so this partition would cut the drill's own SSH access`,
     "Use a bastion on another host, or partition one port.",
   );
 }

@@ -21,7 +21,7 @@ export interface ProcessOnHost {
 /** Runs `act` with `$pid` for each. */
 function forEach(process: string, act: string): string {
   if (WAY_IN.test(process))
-    throw new NoVerdictError(`a fault of ${process} could cut the drill's own way in`, "Name another process.");
+    throw new NoVerdictError(`a fault of ${process} could cut the drill's own SSH access`, "Name another process.");
   return `for entry in /proc/[0-9]*; do
   pid=\${entry#/proc/}; read -rd '' program 2>/dev/null <"$entry/cmdline" || continue
   if [ "\${program##*/}" = ${quote(process)} ] && [ "$pid" != 1 ]; then ${act}; fi

@@ -54,7 +54,7 @@ async function copyRun(run: RunResult, shardFolder: string, topFolder: string): 
   } catch (error) {
     throw new RefusedError(
       `${source} cannot be copied to ${destination}: ${messageOf(error)}`,
-      "Mend that, and merge into a new folder with --artifacts.",
+      "Fix that, and merge into a new folder with --artifacts.",
     );
   }
   return { folder, snapshots };

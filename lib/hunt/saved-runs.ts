@@ -48,7 +48,7 @@ export function readSavedRuns(path: string): SavedRun[] {
     const { suite: name, config, plan, binaries } = readSavedFile(file, planFile, REMEDY);
     const suite = config.suite ?? name;
     if (config.suiteFile === undefined && !isSuite(suite))
-      throw new RefusedError(`${file} names no suite that there is: "${suite}"`, REMEDY);
+      throw new RefusedError(`${file} names an unknown suite: "${suite}"`, REMEDY);
     const outcome = readIfIntact(join(folder, RUN_FILE), z.object({ run: z.object({ verdict: z.string() }) }));
     // The programs' folder was that machine's own.
     const lab = { ...config.lab, suites: [suite], programs: undefined };

@@ -97,7 +97,7 @@ export const describeNotRun = ({ title, runs, reason }: NotRun): string =>
 export function describeShard({ hunt }: Result): string | undefined {
   if (!hunt?.shard) return undefined;
   const { index, count: shards, runs } = hunt.shard;
-  return `${index}/${shards}, with ${runs} of ${count(hunt.plannedRuns, "planned run")}; merge judges the whole`;
+  return `${index}/${shards}, with ${runs} of ${count(hunt.plannedRuns, "planned run")}; merge gives the overall verdict`;
 }
 
 export const listShards = (indexes: number[], of: number): string =>

@@ -6,7 +6,15 @@ import { escapeMarkup, printable } from "./printable.js";
 import type { Result, RunResult } from "./result.js";
 import { rootLines } from "./terminal-exploration.js";
 import { renderFailure, renderRun, renderRunBriefly } from "./terminal.js";
-import { describeExpectation, describeTarget, isEmptyShard, outcomeOf, tallyRuns, titleOf } from "./wording.js";
+import {
+  describeExpectation,
+  describeTarget,
+  firstFew,
+  isEmptyShard,
+  outcomeOf,
+  tallyRuns,
+  titleOf,
+} from "./wording.js";
 
 interface TestCase {
   name: string;
@@ -107,7 +115,7 @@ function outcomeOfCheck(
   if (status === "pass") return undefined;
   if (status === "unknown") return { tag: "skipped", message: `not judged: ${saw.join("; ") || "no evidence"}` };
   if (expected) return { tag: "skipped", message: `failed as expected: ${promise}` };
-  return { tag: "failure", message: promise, text: account };
+  return { tag: "failure", message: firstFew(saw, 3).join("; ") || promise, text: account };
 }
 
 /** Prow takes repeats that disagree for a flake, and a refusal has no runs. This case fails for both. */

@@ -93,7 +93,7 @@ export function exposureFacts(exposure: Exposure): string {
     // Each pinned pod has a line of its own.
     !exposure.pinned &&
       `${exposure.subject ?? "the approver's process"} ${exposure.processSurvived ? "survived" : "did not survive"}`,
-    !exposure.pinned && exposure.listedAfresh && "it listed afresh",
+    !exposure.pinned && exposure.listedAfresh && "it relisted",
     exposure.revisionWentBack ? "the revision went back" : "the revision did not go back",
     exposure.createdInGap ? "objects were created in the gap" : "nothing was created in the gap",
     `touched ${exposure.touched.join(", ") || "nothing"}`,

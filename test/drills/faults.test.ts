@@ -57,7 +57,7 @@ describe("a drill that meets trouble", () => {
     const running = startDrill("--backup-age 5m --rewind 0", lab.env);
     await running.reaches("marker", "done");
     expect((await drill(2, "", lab.env)).result.error.message).to.include("another drill is under way");
-    expect((await quorumDrill(["recover", running.folder], lab.env)).stderr).to.include("still at work");
+    expect((await quorumDrill(["recover", running.folder], lab.env)).stderr).to.include("still running");
     running.child.kill("SIGTERM");
     const { result, folder } = await running.finishes(143);
     expect(result).to.nested.include({ verdict: "unknown", "error.kind": "interrupted" });

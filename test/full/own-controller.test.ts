@@ -193,7 +193,7 @@ describe("a lab with a team's own manifests", () => {
         `import * as q from "quorum-drill"; it("a", q.drill(q.quorumRestore, async (run) => { ${body} }));`,
       );
     const empty = suiteOf('run.verify({ verdict: "pass", checks: [] })');
-    expect((await drill(3, `${empty} --settle 1m`, lab.env)).result.error.message).to.include("do not bear out");
+    expect((await drill(3, `${empty} --settle 1m`, lab.env)).result.error.message).to.include("do not support");
     const twin = suiteOf(`await q.createObject(run.cluster, ${JSON.stringify(SHOP[1])})`);
     expect((await drill(3, twin, lab.env)).result.error.message).to.include("already a ConfigMap named settings");
     expect(await lab.kubectl("get", "-n", "shop", "configmap/settings", "-o", "name")).to.include("settings");

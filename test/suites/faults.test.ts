@@ -58,10 +58,10 @@ describe("faults", () => {
 
   it("refuses a fault that is not possible, or that would cut its own way in", async () => {
     const refusals = {
-      "pause:sshd": "own way in",
+      "pause:sshd": "own SSH access",
       "restart:nothing": "no process named nothing",
       "leader-kill:nobody": "no Lease named nobody",
-      "partition:http": "no TCP port",
+      "partition:http": "not a TCP port",
     };
     const { code, all } = await quorumDrill(
       ["doctor", "random-faults", "--schedule", Object.keys(refusals).join()],

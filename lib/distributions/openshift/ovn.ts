@@ -53,7 +53,7 @@ export function victimsNamedIn(object: object | undefined, victims: Master[]): M
  */
 function awaitNewInitiator(cluster: Cluster): Promise<void> {
   const path = `/apis/apps/v1/namespaces/${OVN_NAMESPACE}/daemonsets/ovnkube-master`;
-  return waitOn(cluster, "the network operator to render ovnkube-master anew", cluster.deadlines.place, async () => {
+  return waitOn(cluster, "the network operator to render ovnkube-master again", cluster.deadlines.place, async () => {
     const named = victimsNamedIn((await cluster.kube.get<Deployment>(path))?.spec, outageOf(cluster.journal).victims);
     return named.length === 0 ? undefined : notYet(`ovnkube-master still names ${namesOf(named)}`);
   });

@@ -56,9 +56,10 @@ export async function* httpGet(url: URL, options: GetOptions): AsyncGenerator<Bu
     const next = URL.parse(headers.location, hop.href);
     // Over plain HTTP, whoever could change a program could change its checksum too.
     if (!next || !["https:", hop.protocol].includes(next.protocol)) {
-      throw refusal(`${hop.host} redirects to an address that is not HTTPS`, `Mend the redirect, ${elsewhere}`);
+      throw refusal(`${hop.host} redirects to an address that is not HTTPS`, `Fix the mirror's redirect, ${elsewhere}`);
     }
-    if (redirects === MOST_REDIRECTS) throw refusal("it redirects without end", `Mend the redirect, ${elsewhere}`);
+    if (redirects === MOST_REDIRECTS)
+      throw refusal("it redirects too many times", `Fix the mirror's redirect, ${elsewhere}`);
     hop = next;
     silence.refresh();
     return open(redirects + 1);

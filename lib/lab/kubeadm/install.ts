@@ -36,7 +36,7 @@ export async function installKubeadm(world: World, bastion: Host, tell: Tell): P
     const command = ["kubeadm", verb, `--config=${INSTALLER}/kubeadm.yaml`, ...flags];
     let ended = false;
     const work = Promise.all(targets.map((host) => host.run(command, "kubeadm.log"))).finally(() => (ended = true));
-    await Promise.all([work, stage(`kubeadm ${verb}`, () => (ended ? undefined : notYet("it is still at work")))]);
+    await Promise.all([work, stage(`kubeadm ${verb}`, () => (ended ? undefined : notYet("it is still running")))]);
   };
 
   await stage("containerd", () =>

@@ -34,7 +34,7 @@ async function imagesOf(path: string, signal?: AbortSignal): Promise<string[]> {
     new RefusedError(`--lab-image ${path} ${problem}`, remedy);
   const documents = await documentsOf(path, signal).catch((error: unknown) => {
     signal?.throwIfAborted();
-    throw refusal(`is no whole .tar or .tar.gz: ${messageOf(error)}`);
+    throw refusal(`is not a complete .tar or .tar.gz: ${messageOf(error)}`);
   });
   const { "manifest.json": saved, "index.json": index } = documents as Documents;
   if (!Array.isArray(saved) && !index?.manifests) throw refusal("holds no image, as after docker export");

@@ -86,7 +86,7 @@ export class RealHost extends Host {
     this.initPid = initPid;
     await waitFor({ what: `${this.name} to make its mounts`, timeoutMs: seconds(30), intervalMs: 20 }, () => {
       if (!this.running) throw new Error(`${this.name} did not boot:\n${tailOf(this.path("console.log"))}`);
-      return this.has("run/lab-host.pid") ? undefined : notYet("its init is at work");
+      return this.has("run/lab-host.pid") ? undefined : notYet("its init is still running");
     });
     const sshd = [join(PROGRAMS, "sshd"), "-D", "-e", "-f", "/etc/ssh/sshd_config"];
     this.enter([`--user=/proc/${sandboxPid}/ns/user`, ...sshd], this.path("console.log"));

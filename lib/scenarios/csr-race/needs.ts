@@ -97,7 +97,7 @@ async function findRival({ access, plan }: Preflight, approver: Contestant): Pro
   if (name === "harness") return { name, approvalReason: HARNESS_APPROVAL };
   if (canBeRival) return { name, approvalReason: APPROVER.approvalReason };
   throw new RefusedError(
-    "--csr-rival machine-approver cannot be: it is not installed, or is the one under test",
+    "--csr-rival machine-approver is not possible: it is not installed, or is the one under test",
     "Use --csr-rival harness.",
   );
 }

@@ -33,12 +33,12 @@ export const scenario = declareScenario({
     victim,
     option.text("csr-approver", {
       value: "approver",
-      help: "the one under test: wmco, machine-approver or namespace/deployment[/container]. Default: wmco",
+      help: "the approver to test: wmco, machine-approver or namespace/deployment[/container]. Default: wmco",
       read: readApprover,
       simpler: () => [],
     }),
     option.choice("csr-rival", RIVALS, {
-      help: "who wins the race. Default: the machine approver, unless it is absent or under test",
+      help: "the approver that wins the race. Default: the machine approver, unless it is absent or under test",
     }),
   ],
   lab: { bug: "approval-loop" },

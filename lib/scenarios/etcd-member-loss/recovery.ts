@@ -45,7 +45,7 @@ async function healMember(
   }
   if (!isSameHost || (await awaitOwnApiServer(cluster, loss))) return;
   throw new NoVerdictError(
-    `etcd is whole again, but the API server on ${victim.name} is not ready`,
+    `etcd is healthy again, but the API server on ${victim.name} is not ready`,
     "Look at its log.",
   );
 }

@@ -113,10 +113,10 @@ async function readAgents(
     kube.list<Node>(paths.nodes),
     kube.list<KubeObject>(paths.remediations(namespace)),
   ]);
-  const unwell = pods.filter((pod) => !isReady(pod) || isDeleting(pod));
+  const unhealthy = pods.filter((pod) => !isReady(pod) || isDeleting(pod));
   const bare = nodes.filter((node) => isMasterNode(node) && !pods.some(({ spec }) => spec?.nodeName === nameOf(node)));
   const problems = [
-    ...(unwell.length > 0 ? [describePods(unwell)] : []),
+    ...(unhealthy.length > 0 ? [describePods(unhealthy)] : []),
     ...bare.map((node) => `${nameOf(node)} has no agent`),
     ...remediations.items.map((one) => `${nameOf(one)} is being remediated`),
   ];

@@ -36,7 +36,7 @@ const CUT = `${ENTER}
 for address; do inside ip route replace blackhole "$address" || exit; done`;
 
 /** A deletion fails for a route that is gone already, so only the listing counts. A kernel may have no IPv6. */
-const MEND = `${ENTER}
+const RESTORE_ROUTES = `${ENTER}
 for address; do
   inside ip route delete blackhole "$address" 2>/dev/null
   case $address in *:*) family=-6 ;; *) family=-4 ;; esac
@@ -70,13 +70,15 @@ export const cutRoutes = defineOperation<{ pod: PodOnHost; addresses: string[] }
   describeUndo: () => "delete those routes, if a reboot has not",
   apply: (cluster, { pod, addresses }) => runOn(cluster, pod.host, asRoot(CUT, pod.uid, ...addresses)),
   beginUndo: (cluster, { pod, addresses }) =>
-    tryOn(withoutRetries(cluster), pod.host, asRoot(MEND, pod.uid, ...addresses)),
+    tryOn(withoutRetries(cluster), pod.host, asRoot(RESTORE_ROUTES, pod.uid, ...addresses)),
   /** The host may be rebooting, and the container between two starts. Only a pod that is gone has no routes for sure. */
   undo: (cluster, { pod, addresses }) =>
-    waitOn(cluster, `the routes of ${pod.name} to be mended`, cluster.deadlines.reboot, async () => {
-      const result = await tryOn(cluster, pod.host, asRoot(MEND, pod.uid, ...addresses)).catch((error: unknown) => {
-        if (!(error instanceof SshError) || error.problem !== "unreachable") throw error;
-      });
+    waitOn(cluster, `the routes of ${pod.name} to be restored`, cluster.deadlines.reboot, async () => {
+      const result = await tryOn(cluster, pod.host, asRoot(RESTORE_ROUTES, pod.uid, ...addresses)).catch(
+        (error: unknown) => {
+          if (!(error instanceof SshError) || error.problem !== "unreachable") throw error;
+        },
+      );
       if (result?.code === 0 || !(await stillExists(cluster, pod))) return;
       return notYet(result ? `${result.stdout}${result.stderr}`.trim() : `${pod.host.name} does not answer`);
     }),

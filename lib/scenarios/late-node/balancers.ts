@@ -149,6 +149,6 @@ export async function awaitBalancers(
   if (Date.now() - readAtMs < cluster.deadlines.balancer / 4) return lack;
   throw new NoVerdictError(
     "the Services or their balancers could not be read as their time ran out",
-    "Check the way to the API and to AWS.",
+    "Check the connection to the API and to AWS.",
   );
 }

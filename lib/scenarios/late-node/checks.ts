@@ -88,7 +88,9 @@ export function judgeLateNode(after: Snapshot): Judgement {
     parts: staleCacheParts(input),
     shown,
     measured: { firstAddressMs: first.addressMs, secondAddressMs: second.addressMs, delayMs },
-    warnings: readsBackends ? [] : [`the load balancers were ${BY_EVENTS}: a Node left out in silence goes unnoticed`],
+    warnings: readsBackends
+      ? []
+      : [`the load balancers were ${BY_EVENTS}: a Node that is left out without an error is not detected`],
   });
 }
 

@@ -19,7 +19,7 @@ export const scenario = declareScenario({
     option.choice("balancer", BALANCERS, { help: "the type of load balancer, on AWS. Default: classic" }),
     option.text("worker-set", {
       value: "name",
-      help: "the MachineSet or MachineDeployment to copy for the new worker. Default: drawn from the seed",
+      help: "the MachineSet or MachineDeployment to copy for the new worker. Default: chosen by the seed",
       namesPartOfCluster: true,
     }),
   ],

@@ -71,9 +71,9 @@ function reasonsOfOther(
     ? `${subject} was restarted, as the procedure says`
     : approver === "off-survivor"
       ? "the approver died with its master"
-      : "the approver's process did not outlive the restore";
+      : "the approver's process did not survive the restore";
   const ofLog = listedAfresh
-    ? [`the audit log shows that ${subject ?? "the approver"} listed afresh`]
+    ? [`the audit log shows that ${subject ?? "the approver"} relisted`]
     : // The probes show what a kubelet did. Of the approver only the audit log does.
       listedAfresh === undefined && !subject
       ? ["no audit log shows whether the approver kept its watches after the restore"]

@@ -49,7 +49,9 @@ export const quorumRestore = builtInNeeds<OutageSurvey>(scenario, {
     const plan = { ...outagePlanOf(preflight.plan), kill };
     await preflight.check("the flags suit this cluster", () => requireFittingPlan(preflight, procedure, plan));
     await preflight.check("the API stays reachable in every run", () => requireOneRunOnOldGcp(preflight, plan));
-    await preflight.check("the credentials will outlive the restore", () => requireLastingCredentials(preflight));
+    await preflight.check("the credentials will still work after the restore", () =>
+      requireLastingCredentials(preflight),
+    );
     await preflight.useSsh();
 
     const hasApprover = facts.approverImage !== undefined || replacesMachines(plan);

@@ -47,11 +47,11 @@ export const OPTIONS: Option[] = [
   pin,
   option.text("survivor", {
     value: "node",
-    help: "the master that is kept. Default: the bastion's, or else drawn from the seed",
+    help: "the master that is not killed. Default: the one that runs the bastion, or else chosen by the seed",
     namesPartOfCluster: true,
   }),
   option.each("kill", KILLS, {
-    help: "how the other two are stopped. Default: poweroff where a new Machine can replace a master, else stop-services",
+    help: "how the other two masters are stopped. Default: poweroff where a new Machine can replace a master, else stop-services",
     default: "poweroff",
     usual: ({ killIsNamed }: Partial<Config>) => (killIsNamed ? undefined : "poweroff"),
     simpler(part = "poweroff") {
@@ -71,7 +71,7 @@ export const OPTIONS: Option[] = [
     weight: 5,
   }),
   option.choice("after-restore", AFTER_RESTORE, {
-    help: "on kubeadm, what is done to the kubelets and the components that cache. Default: restart",
+    help: "on kubeadm, what to do after the restore with the kubelets and other components that have caches. Default: restart",
     usual: "restart",
     weight: 4,
   }),
@@ -89,7 +89,7 @@ export const OPTIONS: Option[] = [
   }),
   option.custom<string[]>("touch", {
     value: "list",
-    help: `resources whose changes fall in the gap: ${TOUCH_KINDS.join(", ")}, any other as resource[[/namespace]/name], none, or auto for machines, nodes and all that the pinned pods watch. Default: auto with --pin, else machines,nodes`,
+    help: `resources to change after the backup, so that their watches can go stale: ${TOUCH_KINDS.join(", ")}, any other as resource[[/namespace]/name], none, or auto for machines, nodes and all that the pinned pods watch. Default: auto with --pin, else machines,nodes`,
     usual: (_, plan) => (plan?.pin ? "auto" : "machines,nodes"),
     read: readTouch,
     write: (kinds) => kinds.join() || "none",
@@ -109,7 +109,7 @@ export const OPTIONS: Option[] = [
     weight: 2,
   }),
   option.duration("outage", {
-    help: "extra time without quorum. After about 33s the API server drops its watchers, which heals them. Default: 0s",
+    help: "extra time without quorum. After about 33s the API server closes its watches, so clients relist. Default: 0s",
     default: 0,
     unseenByPreflight: true,
     weight: 1,

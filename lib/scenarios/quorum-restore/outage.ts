@@ -132,7 +132,7 @@ export class Outage {
   async loseQuorum(): Promise<void> {
     const { cluster, plan, note, monitor } = this.drill;
     const { victims } = outageOf(cluster.journal);
-    await verifyBackup(cluster, "the backup was whole, and now", "Nothing was killed.");
+    await verifyBackup(cluster, "the backup was valid earlier, but now", "Nothing was killed.");
     this.inventory = await takeInventory(cluster.kube);
     await unlessDry(cluster, () => this.subjects.requireUnmoved(), undefined);
     if (plan.pin) {

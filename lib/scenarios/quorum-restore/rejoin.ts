@@ -38,7 +38,7 @@ export async function awaitSuccessors(cluster: Cluster): Promise<void> {
     const names = Object.values(journal.data.successors ?? {});
     const answers = await Promise.all(names.map(isBack));
     const away = names.filter((_, index) => !answers[index]);
-    return away.length === 0 ? undefined : notYet(`${away.join(" and ")} not heard from as Ready yet`);
+    return away.length === 0 ? undefined : notYet(`${away.join(" and ")} not yet Ready with a new heartbeat`);
   });
   await revert(cluster, cordon);
 }

@@ -33,7 +33,7 @@ export const scenario = declareScenario({
   options: [
     option.custom<string[]>("faults", {
       value: "list",
-      help: `what the schedule is drawn from: ${USUAL_FAULTS.join(", ")}. Default: all of them`,
+      help: `the kinds of fault to choose from: ${USUAL_FAULTS.join(", ")}. Default: all of them`,
       default: USUAL_FAULTS,
       read(settings) {
         const chosen = settings.choices("faults", [...FAULTS.keys()]);
@@ -55,7 +55,7 @@ export const scenario = declareScenario({
     }),
     option.custom<ScheduledFault[]>("schedule", {
       value: "list",
-      help: "the faults themselves, in order, as in pause:etcd@leader+3s,compact. Default: drawn from the seed",
+      help: "an exact list of faults, in order, such as pause:etcd@leader+3s,compact. Default: chosen by the seed",
       read: readSchedule,
       write: writeSchedule,
       takesMs: (schedule) => schedule.reduce((sum, { holdMs = 0 }) => sum + holdMs, 0),

@@ -70,8 +70,8 @@ export const APPROVER_CAUSES: Record<string, Advice> = {
   },
   "revision-rewound": {
     inference:
-      "A restore moved etcd's revision backwards. The approver outlived it and resumed its watch from the old, " +
-      "higher revision, so it was told of nothing that was written at or below that number.",
+      "A restore moved etcd's revision backwards. The approver kept running and resumed its watch from the old, " +
+      "higher revision, so it missed every change at or below that revision.",
     remedy: restartApprover,
   },
   "address-mismatch": {

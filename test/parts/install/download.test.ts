@@ -109,7 +109,7 @@ describe("downloading the lab's programs", () => {
           response.writeHead(200, { "content-length": 99 }).write("half", () => response.socket!.end()),
         ),
     ],
-    ["a loop of redirects", /redirects without end/, () => redirect(KUBECTL, KUBECTL)],
+    ["a loop of redirects", /redirects too many times/, () => redirect(KUBECTL, KUBECTL)],
     [
       "a server that never answers",
       /sent nothing for 0.1s/,

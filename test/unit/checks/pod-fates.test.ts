@@ -125,7 +125,7 @@ describe("a pinned pod", () => {
   it("that is stale has kept what the restore removed", async () => {
     const { findings, workloads } = await judged((cluster) => cluster.watch(103, 640, by("a")));
     expect(findings[0].subjects).to.include("widget/shop/ghost");
-    expect(workloads[0].message).to.include("never heard that the restore removed widget/shop/ghost");
+    expect(workloads[0].message).to.include("did not see that the restore removed widget/shop/ghost");
   });
 
   it("has recovered if it relisted or exited by itself, and not if it was killed", async () => {

@@ -38,7 +38,7 @@ describe("the recover command", () => {
     other.child.kill("SIGHUP");
     expect([refused.code, (await other.ended).code]).to.deep.equal([2, 129]);
     expect(refused.stderr).to.include(
-      `another recover of run ${journal.runId} is at work, as process ${other.child.pid}`,
+      `another recover of run ${journal.runId} is running, as process ${other.child.pid}`,
     );
     expect(other.output.stderr).to.include("left of the drill: lock, renewal-csr");
     expect(readdirSync(folder)).to.deep.equal(["journal.json"]);

@@ -81,7 +81,9 @@ describe("the journal", () => {
   it("refuses an operation that recover would not know, before it is made", async () => {
     const cluster = journalIn(join(newFolder(), "j.json"));
     const stranger = { name: "stranger", apply: async () => expect.fail("it was made") };
-    expect((await rejection(perform(cluster, stranger, {}), NoVerdictError)).message).to.include("no known operation");
+    expect((await rejection(perform(cluster, stranger, {}), NoVerdictError)).message).to.include(
+      "not a known operation",
+    );
     expect(cluster.journal.data.entries).to.deep.equal([]);
   });
 

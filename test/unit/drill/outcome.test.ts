@@ -109,10 +109,10 @@ describe("exposure", () => {
 
   for (const [fact, reason] of Object.entries({
     approverWoke: "started its caches",
-    processSurvived: "did not outlive",
+    processSurvived: "did not survive",
     revisionWentBack: "did not go back",
     createdInGap: "nothing was created",
-    listedAfresh: "listed afresh",
+    listedAfresh: "relisted",
   })) {
     it(`is lost when ${fact} changes`, () => {
       const { exposed, reasons } = judgeExposure(plan, "unbumped", { ...facts, [fact]: !facts[fact] });

@@ -18,7 +18,7 @@ describe("a run's verdict", () => {
   it("is no pass without a check that passed, or with one that failed", () => {
     for (const hollow of [emptyJudgement(), judgementOf("pass", "unknown"), judgementOf("pass", "pass", "fail")]) {
       const verdict = new Verdict();
-      expect(() => verdict.verify(hollow)).to.throw(NoVerdictError, "do not bear out");
+      expect(() => verdict.verify(hollow)).to.throw(NoVerdictError, "do not support");
       expect(verdict.status).to.equal("unknown");
     }
   });

@@ -152,7 +152,7 @@ describe("--replay", () => {
   const damage: [string, (file) => void, RegExp][] = [
     ["a newer format", (file) => (file.formatVersion = 2), /format version 2/],
     ["another program's file", (file) => delete file.formatVersion, /was not written by quorum-drill/],
-    ["an unknown suite", (file) => (file.suite = "../x"), /names no suite that there is/],
+    ["an unknown suite", (file) => (file.suite = "../x"), /names an unknown suite/],
     ["an unknown kill", (file) => (file.plan.kill = "unplug"), /--kill unplug, saved in .* is not a known value/],
     ["no seed", (file) => delete file.plan.seed, /damaged at plan\.seed/],
     ["a rewind out of range", (file) => (file.plan.rewind = 1e9), /--rewind 1000000000, saved in .*plan\.json, is not/],

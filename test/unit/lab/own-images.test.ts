@@ -31,8 +31,8 @@ describe("an archive of --lab-image", () => {
   });
 
   const cases: [string, () => Promise<Buffer> | Buffer][] = [
-    ["is no whole .tar", async () => (await imageArchive([{ name: "web:1" }])).subarray(0, 2000)],
-    ["is no whole .tar", () => Buffer.from("FROM scratch\n".repeat(99))],
+    ["is not a complete .tar", async () => (await imageArchive([{ name: "web:1" }])).subarray(0, 2000)],
+    ["is not a complete .tar", () => Buffer.from("FROM scratch\n".repeat(99))],
     ["holds no image", () => tarOf({ "etc/a": {} })],
     ["no full name", () => tarOf({ "manifest.json": [{ RepoTags: null }] })],
     ["no full name", () => tarOf(indexWith({ "org.opencontainers.image.ref.name": "latest" }))],

@@ -22,9 +22,10 @@ describe("JUnit", () => {
     expect(suite).to.include({ tests: "5", failures: "2", skipped: "1", errors: "0", time: "45" });
   });
 
-  it("puts the promise, the evidence and the rerun command in a failure", () => {
+  it("puts what went wrong, the promise, the evidence and the rerun command in a failure", () => {
     const [failure] = failuresOf(resultOf([failedRun()]));
-    expect(failure?.message).to.equal("every provisioned Machine becomes a Node");
+    expect(failure?.message).to.equal("master-3 has no Node; master-4 too");
+    expect(failure?.text).to.include("every provisioned Machine becomes a Node");
     expect(failure?.text).to.include("current.log:412").and.include(failedRun().rerun);
   });
 

@@ -142,7 +142,7 @@ export function passedRun(changes: Partial<RunResult> = {}): RunResult {
 
 export function unexposedRun(): RunResult {
   const { plan, exposure } = passedRun();
-  const reasons = ["the approver ran on a victim, so its process did not outlive the restore"];
+  const reasons = ["the approver ran on a victim, so its process did not survive the restore"];
   return passedRun({
     plan: { ...plan, approver: "off-survivor" },
     exposure: { ...exposure!, exposed: false, processSurvived: false, reasons },

@@ -68,9 +68,9 @@ export function staleComponentParts(snapshot: Snapshot): FindingPart[] {
   const stale = probes.filter((probe) => probe.actedOn === false && laterThan(probe)?.actedOn);
   const advice: Advice = {
     inference:
-      "A restore moved etcd's revision backwards. These components outlived it and resumed their watches from the " +
-      "old, higher revision, so they act on later changes and never learn of those in between. Restart them, and " +
-      "after the next restore restart them at once, or bump the revision.",
+      "A restore moved etcd's revision backwards. These components kept running and resumed their watches from the " +
+      "old, higher revision, so they see later changes but missed the ones in between. Restart them now. " +
+      "In future, restart them right after a restore, or bump the revision.",
     remedy: () => [...new Set(stale.map(restartCommand))].join(" && "),
   };
   return stale.map((probe) => {

@@ -11,7 +11,7 @@ import { judgeHeardFrom } from "./restore-checks.js";
 
 export const mastersRejoined: Check<Snapshot> = {
   id: "masters-rejoined",
-  promise: "each lost master is back, as a Ready Node that has been heard from since the restore",
+  promise: "each lost master is back, as a Ready Node that has sent a heartbeat since the restore",
   judge(after) {
     const { rejoined = [], victims = [], restore } = after.drill ?? {};
     const restoredMs = parseTime(restore?.at);

@@ -27,7 +27,7 @@ const MASTERS = 3;
 
 export const replacementsJoined: Check<AfterRestore> = {
   id: "replacements-joined",
-  promise: "each new Machine is Running, with a Ready Node that has been heard from since the restore",
+  promise: "each new Machine is Running, with a Ready Node that has sent a heartbeat since the restore",
   judge({ after, before }) {
     const { replacements, victims, restore } = after.drill ?? {};
     const restoredMs = parseTime(restore?.at);
