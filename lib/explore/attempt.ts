@@ -33,9 +33,9 @@ export function rootOf({ perturbation }: ExplorePlan, { differences: [first] }: 
 export async function runPlan(setting: Setting, plan: ExplorePlan, knownRoots: ReadonlySet<string>): Promise<Outcome> {
   const alarms: Attempt[] = [];
   const passes: Attempt[] = [];
-  let [runs, misses, patienceMs] = [0, 0, setting.patienceMs];
+  let [runs, misses, isExtraPatient] = [0, 0, false];
   while (alarms.length + passes.length < TRIES && misses < TRIES) {
-    const attempt = await attemptPlan({ ...setting, patienceMs }, plan);
+    const attempt = await attemptPlan({ ...setting, isExtraPatient }, plan);
     const [isAlarm, isProved] = [attempt.differences.length > 0, attempt.trial.proof !== undefined];
     runs++;
     if (!isProved) {
@@ -52,7 +52,7 @@ export async function runPlan(setting: Setting, plan: ExplorePlan, knownRoots: R
       if (alarms.push(attempt) === 1 && !knownRoots.has(rootOf(plan, attempt))) {
         // Before a new finding: does it happen with no perturbation, or pass with more time?
         await runUndisturbed(setting, undefined, { onlyIfNew: true });
-        patienceMs = 2 * setting.patienceMs;
+        isExtraPatient = true;
       }
     }
   }

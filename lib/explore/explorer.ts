@@ -145,7 +145,7 @@ export class Explorer {
     const { recorder } = this.surroundings;
     const started = await this.surroundings.boot(newLabName());
     const lab = new ExploredLab(started, this.stopping.signal);
-    const setting = { lab, workload, checks, reference: this.reference, patienceMs: settleMs };
+    const setting = { lab, workload, checks, reference: this.reference, settleMs };
     this.settings.push(setting);
     await recorder.step("prepare the lab", () => lab.prepare());
     if (this.target) return setting;

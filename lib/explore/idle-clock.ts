@@ -12,7 +12,10 @@ export class IdleClock {
   owedMs = 0;
   reactionMs: number | undefined;
   longestPauseMs = 0;
+  /** The longest that the controller sent nothing, before it went on by itself. */
+  longestSleepMs = 0;
   lastChange: Change | undefined;
+  private sleepMs = 0;
   private totalMs = 0;
   private readonly repeats = new Map<string, { field: string; count: number; quietMs: number }>();
 
@@ -31,11 +34,17 @@ export class IdleClock {
   tick(idleMs: number): void {
     this.quietMs += idleMs;
     this.totalMs += idleMs;
+    this.sleepMs += idleMs;
     this.owedMs -= idleMs;
   }
 
   owe(idleMs: number): void {
     this.owedMs = Math.max(this.owedMs, idleMs);
+  }
+
+  hear(): void {
+    this.longestSleepMs = Math.max(this.longestSleepMs, this.sleepMs);
+    this.sleepMs = 0;
   }
 
   see(change: Change): void {

@@ -12,6 +12,8 @@ import { placeOf } from "./writes.js";
 
 /** Two show what varies. The others must then pass as a plan would, or show what else varies. */
 const RUNS = { least: 3, most: 6 };
+/** The first step is watched for longer, once, to see whether the controller sleeps for more than `--settle`. */
+const FIRST_STEP_SETTLES = 2.5;
 const SHORTEST_QUIET_MS = 500;
 const LOG_LINES = 15;
 
@@ -55,9 +57,10 @@ export async function runUndisturbed(
 
 /** The first run can only wait out `--settle`. The second knows how many objects to expect, and how long the pauses are. */
 function firstGoal(trial: Trial): Goal {
-  const { reference, patienceMs, lab } = trial.setting;
+  const { reference, settleMs, lab } = trial.setting;
   const [first] = reference.runs;
-  if (!first) return { quietMs: () => patienceMs };
+  if (!first)
+    return { quietMs: () => Math.max(trial.patienceMs, trial.step === 1 ? FIRST_STEP_SETTLES * settleMs : 0) };
   const censusOf = (objects: ReturnType<typeof objectsAfter>): string => {
     const byKind = groupBy(
       [...objects.values()].filter((one) => reference.scope.compares(one)),
@@ -71,7 +74,7 @@ function firstGoal(trial: Trial): Goal {
   const census = censusOf(objectsAfter(first, trial.step));
   return {
     awaits: () => censusOf(lab.store.objects) !== census || trial.brokenChecks().length > 0,
-    quietMs: () => Math.min(patienceMs, SHORTEST_QUIET_MS + 2 * reference.most("longestPauseMs", trial.step)),
+    quietMs: () => Math.min(trial.patienceMs, SHORTEST_QUIET_MS + 2 * reference.most("longestPauseMs", trial.step)),
   };
 }
 
@@ -95,11 +98,11 @@ async function requireSound(trial: Trial, differences: Difference[]): Promise<vo
 }
 
 async function requireSomethingToExplore(setting: Setting): Promise<void> {
-  const { reference, workload, patienceMs } = setting;
+  const { reference, workload, settleMs } = setting;
   if (workload.some((_, index) => reference.fewestChanges(index + 1) > 0)) return;
   const denied = reference.runs[0]?.requests.find(({ status }) => status === 403);
   throw await withLog(
-    `the controller changed nothing within ${formatDuration(patienceMs)} of any step, so no plan could show a fault`,
+    `the controller changed nothing within ${formatDuration(settleMs)} of any step, so no plan could show a fault`,
     denied
       ? `It may not ${denied.verb} ${denied.resource || denied.path}: add its RBAC to --lab-apply.`
       : "Put objects that it acts on into the workload, in a namespace that it watches. If it is slow, raise --settle.",

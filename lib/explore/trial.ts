@@ -19,8 +19,9 @@ export interface Setting {
   workload: WorkloadStep[];
   reference: Reference;
   checks: ExploreCheck[];
-  /** How long the controller must be idle before a wrong state counts as final. */
-  patienceMs: number;
+  settleMs: number;
+  /** For the repeat of an alarm, which waits twice as long. */
+  isExtraPatient?: boolean;
 }
 
 /** When a wait ends. By default that is once the controller is back and has been idle for a moment. */
@@ -68,6 +69,7 @@ export class Trial {
   private exits: number[] = [];
   private clock: IdleClock;
   private seenChanges = 0;
+  private seenRequests = 0;
   private begun = { atMs: 0, firstChange: 0, delivered: new Map<string, number>() };
   /** The controller is back once it has made a request, and watches these again. */
   private absence: { watches: string[]; requests: number; startedAtMs?: number } | undefined;
@@ -81,6 +83,13 @@ export class Trial {
   static async on(setting: Setting): Promise<Trial> {
     await setting.lab.reset();
     return new Trial(setting);
+  }
+
+  /** How long the controller must be idle before a state counts as final. */
+  get patienceMs(): number {
+    const { settleMs, reference, isExtraPatient } = this.setting;
+    const ownMs = reference.runs.length === 0 ? Math.max(this.clock.longestSleepMs, this.clock.longestPauseMs) : 0;
+    return Math.max(settleMs, 1.5 * Math.max(reference.longestSleepMs, ownMs)) * (isExtraPatient ? 2 : 1);
   }
 
   get watched(): string[] {
@@ -97,9 +106,7 @@ export class Trial {
     this.begun = { atMs: Date.now(), firstChange: this.seenChanges, delivered: new Map(lab.proxy.delivered) };
     this.clock = new IdleClock(reference.scope, reference.runs.length === 0);
     const file = workload[step - 1];
-    if (!file) return this.startController();
-    this.allowReaction();
-    await applyStep(lab, file);
+    await (file ? applyStep(lab, file) : this.startController());
   }
 
   /** Waits for the state of the undisturbed runs, and throws if it does not come or the way there was another. */
@@ -138,6 +145,7 @@ export class Trial {
   /** Lets the controller do what it will with a wrong view of the cluster. It may never settle on one. */
   async letAct(): Promise<void> {
     const { reference } = this.setting;
+    this.allowReaction();
     await this.settle({ atMostMs: seconds(2) + 2 * reference.most("longestPauseMs", this.step) });
   }
 
@@ -172,7 +180,14 @@ export class Trial {
     };
     this.recording.steps[this.step] = record;
     if (isSettled) this.recording.inPlace.push(record.endChange);
-    for (const field of this.clock.heartbeats) this.setting.reference.scope.restless.add(field);
+    const { reference } = this.setting;
+    for (const field of this.clock.heartbeats) reference.scope.restless.add(field);
+    if (reference.runs.length < 2)
+      reference.longestSleepMs = Math.max(
+        reference.longestSleepMs,
+        this.clock.longestSleepMs,
+        this.clock.longestPauseMs,
+      );
     if (this.step === 0) await this.setting.lab.keepDefinitions();
   }
 
@@ -210,7 +225,8 @@ export class Trial {
 
   /** Returns what is wrong when the wait ends: nothing, if the goal was reached. */
   async settle({ lacks = () => [], awaits, quietMs, atMostMs }: Goal): Promise<Difference[]> {
-    const { lab, patienceMs, reference } = this.setting;
+    const { lab, reference } = this.setting;
+    const { patienceMs } = this;
     const limitMs =
       reference.runs.length === 0
         ? minutes(2) + 10 * patienceMs
@@ -236,7 +252,7 @@ export class Trial {
       if (Date.now() - startedAtMs > limitMs) return [...judge(), this.restlessness(limitMs)];
       if (!isIdle || this.absence || owedMs > 0 || quiet < Math.max(BRIEF_MS, quietMs?.() ?? 0)) continue;
       const isReached = !awaits?.() && judge().every(({ type }) => type === "exit");
-      if (!isReached && quiet < patienceMs) continue;
+      if (!isReached && quiet < this.patienceMs) continue;
       await lab.store.catchUp();
       if (this.seenChanges === lab.store.changes.length) return judge();
     }
@@ -256,12 +272,11 @@ export class Trial {
     if (lab.proxy.inFlight > 0 || lab.proxy.isShut) return false;
     for (const change of lab.store.changes.slice(this.seenChanges)) this.clock.see(change);
     this.seenChanges = lab.store.changes.length;
+    const { requests } = this.recording;
+    if (requests.slice(this.seenRequests).some(({ resource }) => !resource.startsWith("leases."))) this.clock.hear();
+    this.seenRequests = requests.length;
     const { absence, watched } = this;
-    if (
-      absence &&
-      this.recording.requests.length > absence.requests &&
-      absence.watches.every((one) => watched.includes(one))
-    ) {
+    if (absence && requests.length > absence.requests && absence.watches.every((one) => watched.includes(one))) {
       if (absence.startedAtMs) this.startsMs.push(Date.now() - absence.startedAtMs);
       this.absence = undefined;
     }
@@ -277,7 +292,7 @@ export class Trial {
 
   private restlessness(limitMs: number): Difference {
     const { lastChange } = this.clock;
-    const isChanging = lastChange !== undefined && Date.now() - lastChange.atMs < this.setting.patienceMs;
+    const isChanging = lastChange !== undefined && Date.now() - lastChange.atMs < this.patienceMs;
     const what = isChanging
       ? `${titleOf(subjectOf(lastChange))} kept changing`
       : "it kept a core or the API server busy";

@@ -13,6 +13,8 @@ export class Reference implements Lens {
   naming = new Naming([]);
   /** How long the controller took to try again after a write that failed. */
   retryMs = 0;
+  /** The longest idle time after which it still did something, as after a timer or a dial that timed out. */
+  longestSleepMs = 0;
   /** Of every object that an undisturbed run changed. */
   private keys = new Set<string>();
   private steps: { expected: Map<string, Expected>; histories: History[] }[] = [];
