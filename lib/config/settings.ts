@@ -37,6 +37,10 @@ export class Settings {
     return new Settings(this.flags, this.env, saved);
   }
 
+  with(flags: GivenFlags): Settings {
+    return new Settings({ ...this.flags, ...flags }, this.env, this.saved);
+  }
+
   has(name: string): boolean {
     return this.all(name).length > 0;
   }

@@ -1,10 +1,10 @@
 // The result of an exploration, and of its merged shards.
 import { join } from "node:path";
 import { PERTURBATIONS } from "../config/perturbations.js";
-import { conclude } from "../engine/outcome.js";
+import { conclude, EXIT, failureOf } from "../engine/outcome.js";
 import { mergeShards, type Shards } from "../hunt/merge.js";
 import { EXPLORE, findingsOf, type Exploration } from "../report/exploration.js";
-import type { Result } from "../report/result.js";
+import type { Result, RunResult } from "../report/result.js";
 import { count } from "../report/wording.js";
 import { messageOf, NoVerdictError } from "../support/errors.js";
 import { groupBy } from "../support/group-by.js";
@@ -24,7 +24,9 @@ export function concludeExploration(
   const { seed, shard, fingerprint } = options;
   const runs = explorer.runs.toSorted((a, b) => (a.number ?? 0) - (b.number ?? 0));
   const hasNothing = exploration && share.length === 0 && !(shard && plans.length > 0);
-  const error = stoppedBy ?? (hasNothing ? nothingApplies(exploration) : undefined);
+  const error =
+    stoppedBy ??
+    (hasNothing ? nothingApplies(exploration) : exploration && !shard ? unproved(exploration, runs) : undefined);
   const result = conclude({ startedAt, target, runs, planned: share.length, isShard: shard !== undefined, error });
   if (!exploration) return result;
 
@@ -41,6 +43,19 @@ export function concludeExploration(
     hunt: shard && plans.length > 0 ? { ...hunt, shard: { ...shard, runs: share.length } } : undefined,
     exploration: { ...exploration, findings: findingsOf(runs) },
   };
+}
+
+/** A perturbation that had plans, of which none happened, was not tested. */
+function unproved({ notApplicable }: Exploration, runs: RunResult[]): NoVerdictError | undefined {
+  const hasRun = (name: string): boolean => runs.some(({ cell = 0 }) => CELLS[cell - 1]?.title === name);
+  const lost = notApplicable.find(({ perturbation, wasPlanned }) => wasPlanned && !hasRun(perturbation));
+  return (
+    lost &&
+    new NoVerdictError(
+      `no plan of ${lost.perturbation} could be made to happen, such as: ${lost.reason}`,
+      "The controller does something else in each run. Raise --settle, or leave that one out of --perturb.",
+    )
+  );
 }
 
 function nothingApplies({ notApplicable }: Exploration): NoVerdictError {
@@ -74,14 +89,13 @@ export function mergeExplorations(shards: Shards, topFolder: string): Result {
   if (!first) return result;
   const all = [first, ...others];
   const reasons = new Map(all.flatMap(({ notApplicable }) => notApplicable).map((one) => [JSON.stringify(one), one]));
-  return {
-    ...result,
-    target: shards[0].result.target,
-    exploration: {
-      ...first,
-      notApplicable: [...reasons.values()],
-      warnings: [...new Set(all.flatMap(({ warnings }) => warnings))],
-      findings: findingsOf(result.runs),
-    },
+  const exploration = {
+    ...first,
+    notApplicable: [...reasons.values()],
+    warnings: [...new Set(all.flatMap(({ warnings }) => warnings))],
+    findings: findingsOf(result.runs),
   };
+  const gap = result.exitCode === EXIT.pass ? unproved(exploration, result.runs) : undefined;
+  const open = gap && ({ verdict: "unknown", exitCode: EXIT.unknown, error: failureOf(gap) } as const);
+  return { ...result, target: shards[0].result.target, exploration, ...open };
 }

@@ -40,6 +40,7 @@ export class Explorer {
   private isPlanned = false;
   private readonly roots = new Set<string>();
   private readonly settings: Setting[] = [];
+  private readonly started: StartedLab[] = [];
   private readonly reference: Reference;
   private readonly stopping = new AbortController();
 
@@ -106,10 +107,11 @@ export class Explorer {
   }
 
   async runPlans(onBegin: () => void): Promise<void> {
-    const { step } = this.surroundings.recorder;
+    const { step, warn } = this.surroundings.recorder;
     const [first] = this.settings;
-    if (first && this.share.some(({ plan }) => plan.perturbation === "lost-reply"))
-      await step("see how soon it retries a write", () => learnRetry(first));
+    const losesReplies = first && this.share.some(({ plan }) => plan.perturbation === "lost-reply");
+    if (losesReplies && !(await step("see how soon it retries a write", () => learnRetry(first))))
+      warn("the controller did not make up for a failed write. If it only retries later than --settle, raise that");
     // What differs from one lab to the next, such as its CA, is learned before any plan.
     const more = Array.from({ length: Math.min(this.options.jobs, this.share.length) - 1 });
     await this.all(more.map(async () => void (await runUndisturbed(await this.addLab()))));
@@ -131,7 +133,8 @@ export class Explorer {
   }
 
   async stop(): Promise<void> {
-    await Promise.all(this.settings.map(({ lab }) => lab.stop()));
+    for (const { lab } of this.settings) lab.close();
+    await Promise.all(this.started.map((lab) => lab.stop()));
   }
 
   /** The first error stops the others, and is thrown once they have all let go of their labs. */
@@ -144,7 +147,8 @@ export class Explorer {
     const { workload, checks, settleMs, pins } = this.options;
     const { recorder } = this.surroundings;
     const started = await this.surroundings.boot(newLabName());
-    const lab = new ExploredLab(started, this.stopping.signal);
+    this.started.push(started);
+    const lab = new ExploredLab(started.record.name, this.stopping.signal);
     const setting = { lab, workload, checks, reference: this.reference, settleMs };
     this.settings.push(setting);
     await recorder.step("prepare the lab", () => lab.prepare());
@@ -166,7 +170,7 @@ export class Explorer {
     const outcome = await runPlan(setting, planned.plan, this.roots);
     if (outcome.verdict === "absent") {
       const reason = `${planned.title.replace(/^\S+ /, "")} (it did not come to that in ${count(outcome.runs, "run")})`;
-      this.notApplicable.push({ perturbation: planned.plan.perturbation, reason });
+      this.notApplicable.push({ perturbation: planned.plan.perturbation, reason, wasPlanned: true });
       this.share = this.share.filter((one) => one !== planned);
       return surroundings.onEnded(planned, undefined);
     }

@@ -7,7 +7,7 @@ import { Api } from "../lab/shared/api.js";
 import { EXPLORED_NODE, SOCKETS, type HostOrders, type SocketName } from "../lab/shared/explored.js";
 import { callJson } from "../lab/shared/json-http.js";
 import { API_CERTS, ETCD_CERTS, KUBE_CA } from "../lab/shared/spec.js";
-import type { StartedLab } from "../lab/start.js";
+
 import { at, paths } from "../objects/paths.js";
 import type { KubeObject } from "../objects/types.js";
 import { minutes, seconds } from "../support/duration.js";
@@ -40,10 +40,10 @@ export class ExploredLab {
   private readonly socketFolder: number;
 
   constructor(
-    private readonly started: StartedLab,
+    name: string,
     readonly signal: AbortSignal,
   ) {
-    const host = join(labFolder(started.record.name), "hosts", EXPLORED_NODE.address);
+    const host = join(labFolder(name), "hosts", EXPLORED_NODE.address);
     const read = (path: string): string => readFileSync(join(host, path), "utf8");
     const identity = (ca: string, stem: string): Record<"ca" | "cert" | "key", string> => ({
       ca: read(ca),
@@ -133,10 +133,11 @@ export class ExploredLab {
     await this.untilCollecting();
   }
 
-  async stop(): Promise<void> {
+  /** Lets go of the lab, which is for its starter to stop. */
+  close(): void {
     this.store.stop();
     this.proxy.close();
-    await this.started.stop();
+
     closeSync(this.socketFolder);
   }
 

@@ -4,8 +4,9 @@ import { formatDuration } from "../support/duration.js";
 import { NoVerdictError } from "../support/errors.js";
 import { groupBy } from "../support/group-by.js";
 import type { Difference } from "./compare/difference.js";
-import { isWrite, type Request } from "./proxy/request.js";
-import { objectsAfter } from "./recording.js";
+
+import { isCreation } from "./compare/history.js";
+import { changesIn, objectsAfter } from "./recording.js";
 
 import { Trial, type Goal, type Setting } from "./trial.js";
 import { placeOf } from "./writes.js";
@@ -46,7 +47,7 @@ export async function runUndisturbed(
     await trial.end();
   }
   if (onlyIfNew && unlike.length === 0) return [];
-  trial.recording.cost = { durationMs: Date.now() - startedAtMs, startMs: trial.startsMs[0] ?? 0 };
+  trial.recording.cost = { durationMs: Date.now() - startedAtMs, startMs: trial.presence.startsMs[0] ?? 0 };
   reference.add(trial.recording);
   const places = reference.disagreements.map(
     ({ step, alias, counts }) => `${placeOf(step, workload)} they have ${counts.join(", ")} of ${alias}`,
@@ -123,28 +124,24 @@ function disagreement(places: string[]): NoVerdictError {
   );
 }
 
-/** Refuses one write, to see how soon the controller tries again. A lost reply is given that long to do harm. */
-export async function learnRetry(setting: Setting): Promise<void> {
+/** Refuses one write, to see how long the controller pauses before it tries again. False if it did not make up for it. */
+export async function learnRetry(setting: Setting): Promise<boolean> {
   const { reference, workload, lab } = setting;
   const step = workload.findIndex((_, index) => reference.fewestChanges(index + 1) > 0) + 1;
   const [run] = reference.runs;
-  const first = run?.requests.find(
-    ({ change, atMs }) => change && atMs >= (run.steps[step]?.startedAtMs ?? 0) && reference.scope.matters(change),
-  );
+  // A creation, if there is one: the first write is often a framework's own, which has another back-off.
+  const changes = run ? reference.ofController(changesIn(run, step)) : [];
+  const model = run?.requests.find(({ change }) => change && change === (changes.find(isCreation) ?? changes[0]));
   const trial = await Trial.on(setting);
-  for (let earlier = 0; earlier < step; earlier++) {
-    await trial.begin(earlier);
-    await trial.settle(trial.referenceGoal());
+  for (let next = 0; next <= step; next++) {
+    if (next === step)
+      lab.proxy.rules.before = ({ verb, resource }) =>
+        verb === model?.verb && resource === model.resource && delete lab.proxy.rules.before;
+    await trial.begin(next);
+    const differences = await trial.settle(trial.referenceGoal());
     await trial.end();
+    if (differences.some(({ type }) => type !== "exit")) return false;
   }
-  const tries: Request[] = [];
-  lab.proxy.rules.before = (request) =>
-    isWrite(request) &&
-    request.verb === first?.verb &&
-    request.resource === first.resource &&
-    tries.push(request) === 1;
-  await trial.begin(step);
-  await trial.settle({ awaits: () => tries.length < 2 });
-  const [refused, again] = tries;
-  reference.retryMs = refused && again ? again.atMs - refused.atMs : 0;
+  reference.retryMs = trial.recording.steps[step]?.longestPauseMs ?? 0;
+  return true;
 }

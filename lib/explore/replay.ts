@@ -23,7 +23,14 @@ export function readExploreReplay(settings: Settings): { settings: Settings; pla
   });
   const [first] = saved;
   const plans = new Map(saved.map(({ plan }) => explorePlan.parse(plan)).map((plan) => [JSON.stringify(plan), plan]));
-  return { settings: first ? settings.over(first) : settings, plans: [...plans.values()] };
+  // A new build of one container leaves the others as they were.
+  const containerOf = (pair: string): string | undefined => pair.split("=")[0]?.split("/").at(-1)?.trim().toLowerCase();
+  const given = settings.all("lab-bin");
+  const kept = first?.flags["lab-bin"]?.filter((pair) => !given.map(containerOf).includes(containerOf(pair))) ?? [];
+  return {
+    settings: first ? settings.over(first).with({ "lab-bin": [...kept, ...given] }) : settings,
+    plans: [...plans.values()],
+  };
 }
 
 export function requireStepsOf(plans: ExplorePlan[], workload: WorkloadStep[]): void {

@@ -5,7 +5,10 @@ import { subjectOf } from "./store.js";
 
 /** Shorter ones are in every sentence. */
 const SHORTEST = 4;
-const TOKENS = /eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|(?<=Bearer )\S{8,}|-+(BEGIN|END) [A-Z ]*PRIVATE KEY-+/g;
+const SHORTEST_PART = 6;
+/** Node.js prints the first 50 bytes of a Buffer. */
+const SHOWN_BY_NODE = 149;
+const TOKENS = /eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|(?<=(?:Bearer|Basic) )\S{8,}|-+(BEGIN|END) [A-Z ]*PRIVATE KEY-+/g;
 
 export type Redact = (text: string) => string;
 
@@ -30,12 +33,32 @@ function valuesOf(secret: KubeObject): Buffer[] {
   ];
 }
 
-/** As text, JSON, a URL, base64, and Go's ways to print bytes. A log has the lines of a key one by one. */
+/** As text, JSON, a URL and bytes. A log has the lines of a key one by one, and the password without its URL. */
 function formsOf(value: Buffer): string[] {
   const lines = value
     .toString()
     .split("\n")
     .map((line) => line.trim());
-  const texts = lines.flatMap((line) => [line, JSON.stringify(line).slice(1, -1), encodeURIComponent(line)]);
-  return value.length < SHORTEST ? [] : [...texts, value.toString("base64"), value.toString("hex"), value.join(" ")];
+  const parts = value
+    .toString()
+    .split(/[\s=:@/"',;]+/)
+    .filter((part) => part.length >= SHORTEST_PART);
+  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const asGo = (text: string): string =>
+    escaped(text).replace(/[<>&]/g, (one) => `\\u00${one.charCodeAt(0).toString(16)}`);
+  const texts = [...lines, ...parts].flatMap((text) => [
+    text,
+    escaped(text),
+    escaped(escaped(text)),
+    asGo(text),
+    encodeURIComponent(text),
+  ]);
+  const hex = value.toString("hex");
+  const bytes = [
+    value.toString("base64"),
+    hex,
+    hex.replace(/..(?=.)/g, "$& ").slice(0, SHOWN_BY_NODE),
+    value.join(" "),
+  ];
+  return value.length < SHORTEST ? [] : [...texts, ...bytes];
 }

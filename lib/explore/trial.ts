@@ -2,6 +2,7 @@
 import type { Interval } from "../checks/types.js";
 import type { KubeObject } from "../objects/types.js";
 import { formatDuration, minutes, seconds } from "../support/duration.js";
+import { NoVerdictError } from "../support/errors.js";
 import { sleep } from "../support/wait.js";
 import type { ExploreCheck } from "./checks.js";
 import type { Difference } from "./compare/difference.js";
@@ -10,6 +11,7 @@ import type { Reference } from "./compare/reference.js";
 import { IdleClock } from "./idle-clock.js";
 import type { ExploredLab } from "./lab.js";
 import { checkDifferences } from "./own-checks.js";
+import { Presence } from "./presence.js";
 import type { Recording, StepRecord } from "./recording.js";
 import { subjectOf } from "./store.js";
 import { applyStep, type WorkloadStep } from "./workload.js";
@@ -31,7 +33,7 @@ export interface Goal {
   /** Something that is yet to happen, for which the wait is as patient as for a wrong state. */
   awaits?: () => boolean;
   quietMs?: () => number;
-  /** It ends without complaint when the controller has been back for this long, and has had the time to react. */
+  /** It ends without complaint when the controller has been back for this long, and is still changing things. */
   atMostMs?: number;
 }
 
@@ -52,6 +54,8 @@ const WARM_UP_MS = 200;
 /** Above the 15 s of a leader's lease, and client-go's back-off after a short outage. */
 const AWAY_MS = seconds(20);
 const CRASH_LOOP_EXITS = 4;
+/** In five seconds. */
+const LOOP_REQUESTS = 50;
 export const CONTROLLER = "the controller";
 
 export class Trial {
@@ -61,8 +65,9 @@ export class Trial {
   /** What the perturbation did, as the first half of a story. It is set only once that is seen to have happened. */
   proof: string | undefined;
   readonly faults: Interval[] = [];
-  /** From each start of the controller until it was back. */
-  readonly startsMs: number[] = [];
+  readonly presence: Presence;
+  /** Objects that come only of a state which this run may never have seen. */
+  mayLack = new Set<string>();
   mayExit = false;
   /** The objects of the changes that a restore took out of the history. The log may still quote them. */
   rolledBack: KubeObject[] = [];
@@ -71,13 +76,13 @@ export class Trial {
   private seenChanges = 0;
   private seenRequests = 0;
   private begun = { atMs: 0, firstChange: 0, delivered: new Map<string, number>() };
-  /** The controller is back once it has made a request, and watches these again. */
-  private absence: { watches: string[]; requests: number; startedAtMs?: number } | undefined;
+  private seenWatches = 0;
 
   private constructor(readonly setting: Setting) {
     const { installed, store, proxy } = setting.lab;
     this.recording = { installed, changes: store.changes, requests: proxy.requests, steps: [], inPlace: [] };
     this.clock = new IdleClock(setting.reference.scope, false);
+    this.presence = new Presence(proxy);
   }
 
   static async on(setting: Setting): Promise<Trial> {
@@ -90,11 +95,6 @@ export class Trial {
     const { settleMs, reference, isExtraPatient } = this.setting;
     const ownMs = reference.runs.length === 0 ? Math.max(this.clock.longestSleepMs, this.clock.longestPauseMs) : 0;
     return Math.max(settleMs, 1.5 * Math.max(reference.longestSleepMs, ownMs)) * (isExtraPatient ? 2 : 1);
-  }
-
-  get watched(): string[] {
-    const { watches } = this.setting.lab.proxy;
-    return [...new Set(watches.flatMap(({ request, isSynced }) => (isSynced ? request.resource : [])))].sort();
   }
 
   /** Step 0 starts the controller, and each later one applies a file. */
@@ -130,10 +130,17 @@ export class Trial {
     const hasDoneAll = (): boolean =>
       reference.ofController(lab.store.changes.slice(this.begun.firstChange)).length >=
       reference.fewestChanges(this.step);
+    const state = (): Difference[] => reference.compare(this.recording, this.step).state;
+    const isExcused = ({ type, subject }: Difference): boolean =>
+      type === "missing" &&
+      this.mayLack.has(subject) &&
+      !lab.store.changes.some((change) => reference.naming.aliasOf(subjectOf(change)) === subject);
+    const pauseMs = 1.2 * reference.most("longestPauseMs", this.step);
     return {
-      lacks: () => [...reference.compare(this.recording, this.step).state, ...this.brokenChecks()],
+      lacks: () => [...state().filter((one) => !isExcused(one)), ...this.brokenChecks()],
       // The right state may come early and by chance, as before the first pod of a rolling restart.
-      quietMs: () => (hasDoneAll() ? 0 : 1.2 * reference.most("longestPauseMs", this.step)),
+      quietMs: () =>
+        this.mayLack.size > 0 && state().some(isExcused) ? pauseMs + WARM_UP_MS : hasDoneAll() ? 0 : pauseMs,
     };
   }
 
@@ -146,7 +153,8 @@ export class Trial {
   async letAct(): Promise<void> {
     const { reference } = this.setting;
     this.allowReaction();
-    await this.settle({ atMostMs: seconds(2) + 2 * reference.most("longestPauseMs", this.step) });
+    const pauseMs = reference.most("longestPauseMs", this.step);
+    await this.settle({ quietMs: () => 1.2 * pauseMs, atMostMs: seconds(2) + 2 * pauseMs });
   }
 
   /** What happens next counts as part of the step that has just ended. */
@@ -174,7 +182,7 @@ export class Trial {
       delivered: [...proxy.delivered].flatMap(([resource, count]) =>
         count === delivered.get(resource) ? [] : resource,
       ),
-      watched: this.watched,
+      watched: this.presence.watched,
       reactionMs: this.clock.reactionMs ?? 0,
       longestPauseMs: this.clock.longestPauseMs,
     };
@@ -192,24 +200,28 @@ export class Trial {
   }
 
   async restartController(): Promise<void> {
-    // Until the new process is started, it cannot be back.
-    this.absence = { watches: [], requests: Infinity };
+    this.presence.leave();
     await this.setting.lab.killController();
     await this.startController();
+    this.allowReaction(WARM_UP_MS);
   }
 
   private async startController(): Promise<void> {
-    this.expectBack(this.setting.reference.always("watched", 0), Date.now());
+    this.expectStart();
     await this.setting.lab.order("start");
   }
 
-  /** No idle time counts until the controller watches these again. */
-  expectBack(watches: string[], startedAtMs?: number): void {
-    // A process that goes on may have reopened its watches already.
-    this.absence = { watches, requests: startedAtMs === undefined ? -1 : this.recording.requests.length, startedAtMs };
+  private expectStart(): void {
+    this.presence.awaitStart(this.setting.reference.always("watched", 0));
     this.clock.quietMs = 0;
-    // After its first start it has nothing to do yet.
-    this.allowReaction(startedAtMs !== undefined && this.faults.length > 0 ? WARM_UP_MS : 0);
+    this.seenWatches = 0;
+  }
+
+  /** No idle time counts until the controller watches these again. */
+  expectBack(watches: string[]): void {
+    this.presence.awaitWatches(watches);
+    this.clock.quietMs = 0;
+    this.allowReaction();
   }
 
   /** Gives the controller twice the time that it ever took to react, and more. */
@@ -226,7 +238,7 @@ export class Trial {
   /** Returns what is wrong when the wait ends: nothing, if the goal was reached. */
   async settle({ lacks = () => [], awaits, quietMs, atMostMs }: Goal): Promise<Difference[]> {
     const { lab, reference } = this.setting;
-    const { patienceMs } = this;
+    const { patienceMs, presence } = this;
     const limitMs =
       reference.runs.length === 0
         ? minutes(2) + 10 * patienceMs
@@ -241,16 +253,20 @@ export class Trial {
     for (let pollMs = POLL_MS.brief, awayMs = 0, backAtMs = startedAtMs; ;) {
       await sleep(pollMs, lab.signal);
       const isIdle = await this.look();
-      if (this.absence && isIdle && (awayMs += pollMs) > Math.max(AWAY_MS, 2 * patienceMs)) this.absence = undefined;
-      if (isIdle && !this.absence) this.clock.tick(pollMs);
+      if (presence.isAway && isIdle && (awayMs += pollMs) > Math.max(AWAY_MS, 2 * patienceMs)) presence.giveUp();
+      if (isIdle && !presence.isAway) this.clock.tick(pollMs);
       const { quietMs: quiet, owedMs } = this.clock;
       pollMs = quiet + awayMs > 20 * POLL_MS.brief ? POLL_MS.long : POLL_MS.brief;
 
-      if (this.absence) backAtMs = Date.now();
-      if (Date.now() - backAtMs > (atMostMs ?? Infinity) + Math.max(owedMs, 0)) return [];
+      if (presence.isAway) backAtMs = Date.now();
+      if (
+        Date.now() - backAtMs > (atMostMs ?? Infinity) &&
+        Date.now() - (this.clock.lastChange?.atMs ?? 0) < seconds(1)
+      )
+        return [];
       if (this.exits.length >= CRASH_LOOP_EXITS) return judge();
       if (Date.now() - startedAtMs > limitMs) return [...judge(), this.restlessness(limitMs)];
-      if (!isIdle || this.absence || owedMs > 0 || quiet < Math.max(BRIEF_MS, quietMs?.() ?? 0)) continue;
+      if (!isIdle || presence.isAway || owedMs > 0 || quiet < Math.max(BRIEF_MS, quietMs?.() ?? 0)) continue;
       const isReached = !awaits?.() && judge().every(({ type }) => type === "exit");
       if (!isReached && quiet < this.patienceMs) continue;
       await lab.store.catchUp();
@@ -260,13 +276,14 @@ export class Trial {
 
   /** Takes in what has happened, and says whether nothing is under way. */
   private async look(): Promise<boolean> {
-    const { lab, reference } = this.setting;
+    const { lab } = this.setting;
     const { busy, exits } = await lab.order("pulse");
     const hasExited = exits.length > this.exits.length;
     this.exits = exits;
     if (hasExited) {
       this.mark(`it exited with code ${exits.at(-1)}`);
-      this.expectBack(reference.always("watched", 0), Date.now());
+      this.expectStart();
+      this.allowReaction(WARM_UP_MS);
     }
     // A write in flight has yet to be put down to the controller.
     if (lab.proxy.inFlight > 0 || lab.proxy.isShut) return false;
@@ -275,11 +292,11 @@ export class Trial {
     const { requests } = this.recording;
     if (requests.slice(this.seenRequests).some(({ resource }) => !resource.startsWith("leases."))) this.clock.hear();
     this.seenRequests = requests.length;
-    const { absence, watched } = this;
-    if (absence && requests.length > absence.requests && absence.watches.every((one) => watched.includes(one))) {
-      if (absence.startedAtMs) this.startsMs.push(Date.now() - absence.startedAtMs);
-      this.absence = undefined;
-    }
+    this.presence.look();
+    // controller-runtime starts an informer at the first read of each kind, and sleeps until it has synced.
+    const watches = this.presence.watched.length;
+    if (watches > this.seenWatches && this.presence.startsMs.length > 1) this.allowReaction(WARM_UP_MS);
+    this.seenWatches = Math.max(this.seenWatches, watches);
     return !busy;
   }
 
@@ -293,9 +310,15 @@ export class Trial {
   private restlessness(limitMs: number): Difference {
     const { lastChange } = this.clock;
     const isChanging = lastChange !== undefined && Date.now() - lastChange.atMs < this.patienceMs;
-    const what = isChanging
-      ? `${titleOf(subjectOf(lastChange))} kept changing`
-      : "it kept a core or the API server busy";
+    const isCalling =
+      this.recording.requests.filter(({ atMs }) => atMs > Date.now() - seconds(5)).length >= LOOP_REQUESTS;
+    if (!isChanging && !isCalling) {
+      throw new NoVerdictError(
+        `the lab was never idle for long enough in ${formatDuration(limitMs)}, so nothing could be judged`,
+        "Give it more of the machine, or lower --jobs. If the machine is idle, the controller spins.",
+      );
+    }
+    const what = isChanging ? `${titleOf(subjectOf(lastChange))} kept changing` : "it kept calling the API server";
     const clause = `it did not settle in ${formatDuration(limitMs)}: ${what}`;
     return { type: "restless", subject: CONTROLLER, clause, diff: [`+ ${clause}`] };
   }

@@ -16,8 +16,8 @@ export interface Write {
   nth: number;
 }
 
-/** After this many, one more update of the same object is unlikely to be different. */
-const MOST_ALIKE = 3;
+/** Of the updates of one object in one step. */
+const MOST_ALIKE = 20;
 
 export function writeOf(change: Change, { naming, scope }: Reference): Pick<Write, "action" | "object"> {
   const object = naming.aliasOf(subjectOf(change));
@@ -43,13 +43,14 @@ export const writesIn = (run: Recording, step: number, reference: Reference): Re
 export const isSameWrite = (a: Write, b: Write): boolean =>
   a.step === b.step && a.action === b.action && a.object === b.object && a.nth === b.nth;
 
-/** The writes of a step that every undisturbed run makes. Where their number varies, only the first is sure to come. */
+/** The writes of a step that every undisturbed run makes. Where their number varies, only the first half is sure to come. */
 export function steadyWrites(step: number, reference: Reference): Write[] {
   const runs = reference.runs.map((run) => writesIn(run, step, reference).map(({ write }) => write));
   const alike = runs.map((writes) => groupBy(writes, ({ action, object }) => action + object));
   return (runs[0] ?? []).filter(({ action, object, nth }) => {
     const counts = alike.map((groups) => groups.get(action + object)?.length ?? 0);
-    return nth <= Math.min(...counts, new Set(counts).size === 1 ? MOST_ALIKE : 1);
+    const fewest = Math.min(...counts);
+    return nth <= Math.min(MOST_ALIKE, new Set(counts).size === 1 ? fewest : Math.ceil(fewest / 2));
   });
 }
 
@@ -57,4 +58,4 @@ export const placeOf = (step: number, workload: WorkloadStep[]): string =>
   step === 0 ? "at its start" : `in ${workload[step - 1]?.name}`;
 
 export const describeWrite = ({ action, object, nth }: Write): string =>
-  `${action} ${object}${nth > 1 ? ` for the ${nth === 2 ? "second" : "third"} time` : ""}`;
+  `${action} ${object}${nth > 1 ? ` for the ${["2nd", "3rd"][nth - 2] ?? `${nth}th`} time` : ""}`;

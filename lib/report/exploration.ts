@@ -26,7 +26,8 @@ export const exploration = z.object({
   /** Not compared: the names and fields that vary by themselves, and those of `--ignore`. */
   varying: texts,
   ignored: texts,
-  notApplicable: z.object({ perturbation: text, reason: text }).array(),
+  /** `wasPlanned` marks a plan whose perturbation did not happen. */
+  notApplicable: z.object({ perturbation: text, reason: text, wasPlanned: z.literal(true).optional() }).array(),
   warnings: texts,
   /** Absent in a dry run. */
   findings: mergedFinding.array().optional(),

@@ -23,7 +23,7 @@ const perturbationOf = ({ plan }: RunResult): unknown => (plan as { perturbation
 
 /** One for each perturbation that was asked for. */
 export function coverageOf(
-  { runs: all, notRun = [] }: Result,
+  { runs: all, notRun = [], hunt }: Result,
   { perturbations, notApplicable }: Exploration,
 ): Coverage[] {
   return perturbations.map((perturbation) => {
@@ -34,9 +34,14 @@ export function coverageOf(
     const parts = [
       runs.length > 0 && `${count(runs.length, "plan")}: ${tally(verdicts, "without a verdict")}`,
       left > 0 && `${count(left, "plan")} not run`,
-      ...firstFew(reasons, 3).map((reason) => `${runs.length + left > 0 ? "left out" : "does not apply"}: ${reason}`),
+      ...firstFew(reasons, 3).map(
+        (reason) =>
+          `${runs.length + left > 0 || notApplicable.some((one) => one.reason === reason && one.wasPlanned) ? "left out" : "does not apply"}: ${reason}`,
+      ),
     ];
-    const isOpen = left > 0 || verdicts.includes("unknown");
+    const isUnproved =
+      runs.length === 0 && notApplicable.some((one) => one.perturbation === perturbation && one.wasPlanned);
+    const isOpen = left > 0 || (isUnproved && !hunt?.shard) || verdicts.includes("unknown");
     const status = verdicts.includes("fail") ? "fail" : isOpen ? "unknown" : runs.length > 0 ? "pass" : undefined;
     return { perturbation, status, text: parts.filter(Boolean).join("; ") || "no plan", runs };
   });

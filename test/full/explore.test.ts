@@ -60,6 +60,14 @@ describe("explore, on the example", () => {
     for (const alone of folders) expect((await merge(alone)).code).not.to.equal(0);
   });
 
+  it("does not ask for the claim of a replica that the controller never saw", async () => {
+    const sized = (size: number) =>
+      readFileSync(example("workload/1-create.yaml"), "utf8").replace("size: 1", `size: ${size}`);
+    const workload = folderWith({ "1.yaml": sized(2), "2.yaml": sized(1) });
+    const { result } = await explore(0, [...exampleFlags({ workload }), ...QUICK, "--perturb", "missed-events"]);
+    expect(titlesOf(result).join()).to.include("1.yaml and 2.yaml");
+  });
+
   it("asks the user's checks", async () => {
     const flags = [
       ...exampleFlags({ workload: oneStep() }),
@@ -146,6 +154,11 @@ describe("explore, on an odd controller", () => {
     expect(findings.map(({ story, plans }) => [story.split("; ")[1], plans.length])).to.eql([
       ["after that it exited with code 1", 2],
     ]);
+  });
+
+  it("waits for one that starts its watches one by one, and only then does harm", async () => {
+    const { findings } = await explore(1, [...odd("lazy"), "--perturb", "crash"]);
+    expect(findings[0].story).to.include("after its restart it deleted Secret shop/db-spare");
   });
 
   it("hides the passwords that it logs", async () => {

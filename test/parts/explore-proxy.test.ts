@@ -19,13 +19,14 @@ const EVENTS = "/api/v1/namespaces/shop/events";
 
 describe("the lab of an exploration", () => {
   let lab: ExploredLab;
-  let options;
+  let options, started;
   let token: string;
   const closers: (() => void)[] = [];
 
   before(async () => {
     options = await readExploreOptions(settingsOf(flagsOf(exampleFlags().join(" "))));
-    lab = new ExploredLab(await startLab(newLabName(), options.lab), new AbortController().signal);
+    started = await startLab(newLabName(), options.lab);
+    lab = new ExploredLab(started.record.name, new AbortController().signal);
     await lab.prepare();
     ({ token } = (await lab.api.create("/api/v1/namespaces/shop/serviceaccounts/operator/token", { spec: {} })).status);
   });
@@ -33,7 +34,10 @@ describe("the lab of an exploration", () => {
     for (const close of closers.splice(0)) close();
     await lab.reset();
   });
-  after(() => lab?.stop());
+  after(() => {
+    lab?.close();
+    return started?.stop();
+  });
 
   async function open(http: string, encoding: string, method: string, path: string, body?: object) {
     const tls = { ...lab.proxy["upstream"], path: lab["socket"]("proxy") };

@@ -42,6 +42,16 @@ async function reconcileAll(items) {
   }
 }
 
+// As controller-runtime does, it starts a watch at its first use, and sleeps until that has synced.
+if (is("lazy") && (await call("GET", `${SECRETS}/db-spare`))) {
+  void watch(DATABASES, "").next();
+  for (const kind of ["secrets", "persistentvolumeclaims", "services"]) {
+    void watch(`/api/v1/namespaces/${namespace}/${kind}`, "").next();
+    await sleep(130);
+  }
+  await call("DELETE", `${SECRETS}/db-spare`);
+}
+
 if (is("heartbeat"))
   setInterval(
     () => call("PATCH", `${DATABASES}/db/status`, { status: { beat: Date.now() } }).catch(() => undefined),

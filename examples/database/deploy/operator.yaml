@@ -8,9 +8,12 @@ metadata: { namespace: shop, name: operator }
 rules:
   - { apiGroups: [example.com], resources: [databases], verbs: [get, list, watch] }
   - { apiGroups: [example.com], resources: [databases/status], verbs: [patch] }
-  - { apiGroups: [""], resources: [secrets, persistentvolumeclaims], verbs: [get, list, create, delete] }
+  - {
+      apiGroups: [""],
+      resources: [secrets, persistentvolumeclaims, services],
+      verbs: [get, list, watch, create, delete],
+    }
   - { apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, delete] }
-  - { apiGroups: [""], resources: [services], verbs: [list, create] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -65,5 +65,8 @@ function keyed(items: unknown[], path: string): Map<string | number, unknown> {
     if (new Set(keys).size === keys.length || /conditions$/i.test(path))
       return new Map(keys.map((key, index) => [key, items[index]]));
   }
-  return new Map(items.entries());
+  // The words decide before the digits, which are likelier to be random.
+  const orderOf = (item: unknown): string =>
+    JSON.stringify(item).replace(/\b[\da-f]*\d[\da-f]*\b/g, "") + JSON.stringify(item);
+  return new Map(items.toSorted((a, b) => orderOf(a).localeCompare(orderOf(b))).entries());
 }

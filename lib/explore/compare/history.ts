@@ -55,18 +55,22 @@ export function historyDifferences(
       const diff = [`  ${alias}`, `-   ${of} ${timesOf(most)}`, `+   ${of} ${timesOf(changes.length)}`];
       return changes.length > most ? { alias, changes, diff } : [];
     });
-  const deleted = excess("deleted").map(({ alias, changes, diff }): Difference => {
-    const isIndirect = changes.every(({ by }) => by !== "controller");
-    const what = isIndirect ? `it caused the deletion of ${alias}` : `it deleted ${alias}`;
-    const replaced = exists(alias) ? ", and a new one took its place" : "";
-    return {
-      type: "deleted",
-      subject: alias,
-      clause: `${what}${replaced}, which no undisturbed run does at that point`,
-      diff,
-      isIndirect,
-    };
-  });
+  // Of an object that was made again and is gone again, the making is the news.
+  const isRemade = (alias: string): boolean => !exists(alias) && excess("created").some((one) => one.alias === alias);
+  const deleted = excess("deleted")
+    .filter(({ alias }) => !isRemade(alias))
+    .map(({ alias, changes, diff }): Difference => {
+      const isIndirect = changes.every(({ by }) => by !== "controller");
+      const what = isIndirect ? `it caused the deletion of ${alias}` : `it deleted ${alias}`;
+      const replaced = exists(alias) ? ", and a new one took its place" : "";
+      return {
+        type: "deleted",
+        subject: alias,
+        clause: `${what}${replaced}, which no undisturbed run does at that point`,
+        diff,
+        isIndirect,
+      };
+    });
   const created = excess("created").map(({ alias, changes, diff }): Difference => {
     const clause = `it created ${alias} ${timesOf(changes.length)}, which no undisturbed run does`;
     return { type: "made-twice", subject: alias, clause, diff };

@@ -21,6 +21,10 @@ export interface Background {
   wasRemovedHere(alias: string): boolean;
 }
 
+const TRUE = JSON.stringify("True");
+const GOOD_NEWS = /\[(\w*Ready|Available|Succeeded|Completed?|Synced|Reconciled)\]/i;
+const BAD_NEWS = /\[(Degraded|Failed|Stalled)\]/i;
+
 /** The outermost first. */
 const ancestorsOf = (path: string): string[] => [...path.matchAll(/[.[]/g)].map(({ index }) => path.slice(0, index));
 
@@ -85,9 +89,13 @@ function fieldDifferences(alias: string, { fields, optional }: Expected, { field
   const isCondition = (path: string): boolean => /conditions\[/i.test(path);
   const hasConditions = [...actual.keys()].some(isCondition);
   const differs = (path: string): boolean => {
-    // Which conditions there are depends on what went wrong on the way. The status of each does not.
-    if (!fields.has(path)) return !loose.has(branchOf(path)) && !isCondition(path);
-    if (!actual.has(path)) return !(isCondition(path) && hasConditions);
+    // Which conditions there are depends on what went wrong on the way, apart from those that give the outcome.
+    if (!fields.has(path))
+      return isCondition(path)
+        ? BAD_NEWS.test(path) && actual.get(path) === TRUE && !optional.has(path)
+        : !loose.has(branchOf(path));
+    if (!actual.has(path))
+      return !(isCondition(path) && hasConditions) || (GOOD_NEWS.test(path) && fields.get(path) === TRUE);
     return (fields.get(path) ?? actual.get(path)) !== actual.get(path);
   };
   return [...new Set([...fields.keys(), ...actual.keys()])].filter(differs).map((path) => {

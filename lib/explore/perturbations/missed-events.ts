@@ -1,9 +1,9 @@
 // A watch is away while things change, and has expired when it is back. The controller then sees only the last state.
 import { count } from "../../report/wording.js";
-import { isDeletion } from "../compare/history.js";
+import { isCreation, isDeletion } from "../compare/history.js";
 import { resumesFrom } from "../proxy/request.js";
 import { changesIn } from "../recording.js";
-import type { Change } from "../store.js";
+import { subjectOf, type Change } from "../store.js";
 import type { WorkloadStep } from "../workload.js";
 import { stepsOf, type Candidate, type ExplorePlan, type Learned, type Perturbation } from "./perturbation.js";
 import { changingIn, whyNoWatch } from "./watched.js";
@@ -31,6 +31,7 @@ export const missedEvents: Perturbation = {
     const { lab, workload } = trial.setting;
     const { step, lastStep = step, resource = "" } = plan;
     await trial.playThrough(step - 1);
+    if (lastStep > step) trial.mayLack = traces(step, trial.setting);
     const fromMs = Date.now();
     const watches = lab.proxy.watches.filter(({ request }) => request.resource === resource);
     for (const watch of watches) watch.hold();
@@ -70,6 +71,16 @@ function windowsFrom(step: number, resource: string, { reference }: Learned): Ca
     { step, lastStep: step, resource, rank: now.some(isDeletion) ? 0 : 3 },
     ...(hidden.length > 0 && !isBlocked ? [{ step, lastStep: step + 1, resource, rank: 0 }] : []),
   ];
+}
+
+/**
+ * What a hidden step leaves behind although the next one takes it back, such as the claim of a replica that was scaled
+ * away. The controller's own objects are owed in any case, unless the next step deletes what they were made for.
+ */
+function traces(step: number, { reference, workload }: Learned): Set<string> {
+  const created = reference.runs.flatMap((run) => changesIn(run, step)).filter(isCreation);
+  const excused = created.filter(({ by }) => !by || (by === "controller" && workload[step]?.deletes));
+  return new Set(excused.map((change) => reference.naming.aliasOf(subjectOf(change))));
 }
 
 const windowOf = ({ step, lastStep = step }: ExplorePlan, workload: WorkloadStep[]): string =>

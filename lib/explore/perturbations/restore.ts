@@ -34,7 +34,7 @@ export const restore: Perturbation = {
 
     const youngestMs = Math.max(0, ...lab.proxy.watches.map(({ request }) => request.atMs));
     await sleep(Math.max(0, youngestMs + SHORT_WATCH_MS - Date.now()), lab.signal);
-    const [fromMs, from, { watched }] = [Date.now(), lab.store.revision, trial];
+    const [fromMs, from, { watched }] = [Date.now(), lab.store.revision, trial.presence];
     // Exiting is a sound way to get a new cache.
     trial.mayExit = true;
     trial.rolledBack = lab.store.changes.slice(backup.changes).map(subjectOf);

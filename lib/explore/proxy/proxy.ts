@@ -34,6 +34,7 @@ const NOT_PASSED = /^(:.*|connection|keep-alive|transfer-encoding|te|host|expect
 const TIMEOUT = statusOf(504, "Timeout", "Timeout: request did not complete within requested timeout");
 /** A controller in a tight loop must not fill the memory. */
 const MOST_REQUESTS = 20_000;
+const KEPT_LAST = 100;
 
 const passed = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED.test(name)));
@@ -90,6 +91,7 @@ export class Proxy {
   private record(method = "", url = ""): Request {
     const request = requestOf(method, url);
     if (this.requests.length < MOST_REQUESTS) this.requests.push(request);
+    else this.requests.copyWithin(-KEPT_LAST, 1 - KEPT_LAST).splice(-1, 1, request);
     return request;
   }
 

@@ -97,6 +97,24 @@ describe("the comparison of a run with the undisturbed ones", () => {
     ]);
   });
 
+  it("sees that Ready never came, or that Degraded stayed", () => {
+    const having = (...types: string[]) =>
+      withBody(() => ({ status: { conditions: types.map((type) => ({ type, status: "True" })) } }));
+    const others = [having("Init"), having("Init", "Ready", "Degraded"), having("Ready", "Retrying")];
+    expect(others.map((other) => judge(having("Init", "Ready"), other).length)).to.eql([1, 1, 0]);
+  });
+
+  it("takes no notice of the order of items without a name", () => {
+    const rules = (...resources: string[]) =>
+      withBody(() => ({ rules: resources.map((one) => ({ resources: [one] })) }));
+    expect([rules("b", "a"), rules("a", "c")].map((other) => judge(rules("a", "b"), other).length)).to.eql([0, 1]);
+  });
+
+  it("tells of the making, where an object came back and went again", () => {
+    const once = (run: Run) => run.put("Secret/a").remove("Secret/a");
+    expect(judge(once, (run) => once(once(run)))).to.eql(["it created Secret a twice, which no undisturbed run does"]);
+  });
+
   it("sees a status that is behind its spec", () => {
     const at = (generation: number) =>
       withBody(() => ({ metadata: { generation }, status: { observedGeneration: 1 } }));
@@ -206,6 +224,19 @@ describe("the data of a Secret", () => {
     for (const form of [...forms, "eyJhbGciOiJFUzI1NiJ9.eyJzdWIi.c2ln"])
       expect(redact(`is ${form}.`).replaceAll("(hidden)", "")).to.match(/^is ("\\n")?\.$/);
   });
+});
+
+describe("a part of a Secret's value", () => {
+  const redactor = (value: string) => redactorOf([new Run().put("Secret/a", { data: { value: btoa(value) } })]);
+  const cases = [
+    ["postgres://app:S3cr3tPw@db/x", "S3cr3tPw"],
+    ["user=a\npassword=Hunter22", "Hunter22"],
+    ["p&s<w>1", "p\\u0026s\\u003cw\\u003e1"],
+    ["top-secret", "74 6f 70 2d 73 65 63 72 65 74"],
+    ['a"b"c', 'a\\\\\\"b\\\\\\"c'],
+  ];
+  for (const [value, printed] of cases)
+    it(`is hidden as ${printed}`, () => expect(redactor(value)(printed)).to.equal("(hidden)"));
 });
 
 describe("the idle clock", () => {

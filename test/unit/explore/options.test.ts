@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { join } from "node:path";
 import { readExploreOptions } from "../../../lib/explore/options.js";
+import { readExploreReplay } from "../../../lib/explore/replay.js";
 import { readWorkload } from "../../../lib/explore/workload.js";
 import { RefusedError } from "../../../lib/support/errors.js";
 import { quorumDrill } from "../../support/cli.js";
@@ -66,6 +67,19 @@ describe("the options of explore", () => {
     expect(await of("a", "1/2"))
       .to.equal(await of("a", "2/2"))
       .and.not.to.equal(await of("b", "1/2"));
+  });
+
+  it("keep, in a replay, the binaries that are not given again", () => {
+    const saved = {
+      formatVersion: 1,
+      suite: "explore",
+      flags: { "lab-bin": ["operator/manager=/old", "helper=/kept"] },
+    };
+    const replay = folderWith({
+      "plan.json": JSON.stringify({ ...saved, plan: { perturbation: "restore", step: 1 } }),
+    });
+    const { settings } = readExploreReplay(settingsOf({ replay, "lab-bin": "manager=/new" }));
+    expect(settings.all("lab-bin")).to.eql(["helper=/kept", "manager=/new"]);
   });
 
   it("are refused by the command with exit 2, and by run", async () => {
