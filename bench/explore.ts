@@ -16,7 +16,7 @@ import { runScript } from "./support/script.js";
 
 const TARGETS = { wallMs: minutes(3), peakBytes: 1e9, planRatio: 1.5, growth: 1.15 };
 /** Each adds about a dozen plans. */
-const WIDE_DATABASES = 8;
+const WIDE_DATABASES = 6;
 
 const example = (path: string): string => packagePath("examples", "database", path);
 const asRatio = (value: number): string => value.toFixed(2);

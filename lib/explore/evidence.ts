@@ -13,6 +13,7 @@ import { writeOf } from "./writes.js";
 
 const FILES = { requests: "requests.log", log: "controller.log", diff: "diff.txt" };
 const AROUND = { before: 2, after: 5, log: 4 };
+const LOG_DELAY_MS = 200;
 const MOST_DIFF_LINES = 40;
 const LONGEST_LINE = 400;
 const MOST_LOG_LINES = 5000;
@@ -50,18 +51,16 @@ export function saveEvidence(
   });
 
   const faultMs = Math.min(...trial.faults.map(({ from }) => Date.parse(from)));
-  const logged = lines.log.map((_, index) => index);
-  const afterFault = logged.filter(
-    (index) => (lines.log[index] ?? "") >= timeOf(Number.isFinite(faultMs) ? faultMs : 0),
+  const cited = tellingRequests(requests, faultMs);
+  // The lines that lead up to the last of those requests. The first ones after a restart only say hello.
+  const until = timeOf(
+    Math.max(Number.isFinite(faultMs) ? faultMs : 0, ...cited.map((index) => requests[index]?.atMs ?? 0)) +
+      LOG_DELAY_MS,
   );
+  const logged = lines.log.flatMap((line, index) => (line < until ? index : [])).slice(-AROUND.log);
   return {
     subjects: [...new Set(differences.map(({ subject }) => subject))],
-    evidence: [
-      ...tellingRequests(requests, faultMs).map((index) => cite("requests", index)),
-      ...(afterFault.length > 0 ? afterFault.slice(0, AROUND.log) : logged.slice(-AROUND.log)).map((index) =>
-        cite("log", index),
-      ),
-    ],
+    evidence: [...cited.map((index) => cite("requests", index)), ...logged.map((index) => cite("log", index))],
     diff: firstFew(lines.diff.map(short), MOST_DIFF_LINES),
   };
 }

@@ -100,7 +100,12 @@ function beforeDeletions(learned: Learned): Candidate[] {
     const resources = changingIn(step, learned).filter((resource) =>
       changingIn(write.step, learned).includes(resource),
     );
-    return resources.map((resource) => ({ step, write, resource, rank: 0 }));
+    // What the user asks for is the likeliest reason for a deletion.
+    const isAskedFor = (resource: string): boolean =>
+      (run ? changesIn(run, write.step) : []).some(
+        (change) => change.resource === resource && change.by === "workload",
+      );
+    return resources.map((resource) => ({ step, write, resource, rank: isAskedFor(resource) ? 0 : 1 }));
   });
 }
 
