@@ -24,3 +24,17 @@ jobs:
         with:
           name: quorum-drill
           path: quorum-drill-results
+
+  explore:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: ./
+        with:
+          command: explore
+          args: >-
+            --lab-apply examples/database/deploy --lab-bin manager=examples/database/operator.mjs
+            --pin shop/operator --workload examples/database/workload

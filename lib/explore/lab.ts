@@ -91,6 +91,7 @@ export class ExploredLab {
     await this.shutOut(() => this.order("remove"));
     // Kubernetes may make an object again before it has seen that the owner is gone.
     await this.untilCalm(CALM_LOOKS.afterReset, () => this.store.putBack(this.installed));
+    await this.store.compact();
     this.store.objects = new Map(this.installed);
     this.store.changes = [];
     this.proxy.clear();
@@ -161,7 +162,7 @@ export class ExploredLab {
     await this.untilCollecting();
   }
 
-  /** The controller manager is at work once it has removed an object whose owner does not exist. */
+  /** The controller manager is running once it has removed an object whose owner does not exist. */
   private async untilCollecting(): Promise<void> {
     const { namespace, name } = CANARY;
     const path = at(paths.core(namespace, "configmaps"), name);

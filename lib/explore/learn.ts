@@ -120,7 +120,7 @@ async function withLog(problem: string, remedy: string, { lab }: Setting): Promi
 function disagreement(places: string[]): NoVerdictError {
   return new NoVerdictError(
     `the undisturbed runs do not agree well enough to judge by: ${firstFew([...new Set(places)], 4).join("; ")}`,
-    "Leave out what varies with --ignore <Kind> or --ignore <Kind>:<field>. If the controller was still at work, raise --settle.",
+    "Leave out what varies with --ignore <Kind> or --ignore <Kind>:<field>. If the controller had not finished, raise --settle.",
   );
 }
 

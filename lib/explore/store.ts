@@ -1,6 +1,6 @@
 // A copy of the lab's etcd, with every change in the one order in which it was made.
 import pMap from "p-map";
-import type { Api } from "../lab/shared/api.js";
+import { tolerate, type Api } from "../lab/shared/api.js";
 import { groupOf, qualifiedName } from "../objects/discovery.js";
 import type { KubeObject } from "../objects/types.js";
 import { seconds } from "../support/duration.js";
@@ -114,6 +114,12 @@ export class Store {
     );
     await pMap(keys, (key) => this.write(key, wanted.get(key)), { concurrency: CALLS_AT_ONCE });
     return keys;
+  }
+
+  /** Drops etcd's history, which would otherwise grow with every plan. */
+  async compact(): Promise<void> {
+    // 400: it is compacted that far already.
+    await this.etcd.create("/v3/kv/compaction", { revision: this.revision }).catch(tolerate(400));
   }
 
   /** Moves the revision on, and changes no object. */

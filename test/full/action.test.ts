@@ -45,4 +45,11 @@ describe("the GitHub Action's steps", () => {
     expect(fixed.ran).not.to.include("Save the lab's programs");
     expect(site.seen).to.eql([]);
   });
+
+  it("run an exploration, and put its finding into the summary", async () => {
+    const args = `${inputsOf("explore").args} --lab-arg manager=--bug=crash-unsafe --perturb crash --settle 1s`;
+    const { code, summary, log } = await job({ command: "explore", args });
+    expect(code, log).to.equal(1);
+    expect(summary).to.include("crash-unsafe").and.include("db-ssl-internal");
+  });
 });

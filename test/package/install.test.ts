@@ -19,6 +19,20 @@ async function run(bin: string, folder: string, exitCode: number, flags: string)
   return { runs: JSON.parse(stdout).runs, artifacts, text: all };
 }
 
+/** With the example as it was installed. */
+async function explore(folder: string) {
+  const example = "node_modules/quorum-drill/examples/database";
+  const flags = `--lab-apply ${example}/deploy --lab-bin manager=${example}/operator.mjs --pin shop/operator --workload ${example}/workload/1-create.yaml`;
+  const more = `--checks ${example}/checks.ts --perturb stale-view --settle 1s --json --artifacts ${newFolder()}`;
+  const { code, stdout, all } = await start(
+    [join(folder, "node_modules/.bin/quorum-drill"), "explore", ...`${flags} ${more}`.split(" ")],
+    {},
+    folder,
+  ).ended;
+  expect(code, all).to.equal(0);
+  expect(having("pass", JSON.parse(stdout).runs[0])).to.include("keys-come-in-pairs");
+}
+
 const having = (status: string, { checks }) => checks.flatMap((check) => (check.status === status ? check.id : []));
 
 describe("the packed tarball", () => {
@@ -117,6 +131,8 @@ describe("the packed tarball", () => {
       }
     });
 
+    it("passes an exploration", () => explore(folder));
+
     it("runs the example's suite, whose own check fails on the survivor", async () => {
       const { runs } = await run(bin, folder, 1, `./greeter.suite.ts ${GREETER} --approver on-survivor`);
       const [one] = runs;
@@ -143,11 +159,12 @@ describe("the packed tarball", () => {
 });
 
 describe("an install from a git URL", () => {
-  it("builds itself, and passes a drill", async () => {
+  it("builds itself, and passes a drill and an exploration", async () => {
     const folder = emptyProject();
     await npmInstall(folder, `git+file://${await copyOfCheckout()}`);
     const bin = join(folder, "node_modules/.bin/quorum-drill");
     const { runs } = await run(bin, folder, 0, "--approver on-survivor --kill ec2-stop");
     expect(runs[0].exposure.exposed).to.equal(true);
+    await explore(folder);
   });
 });

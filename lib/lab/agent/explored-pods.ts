@@ -47,7 +47,7 @@ export class ExploredPods {
   async kill(): Promise<void> {
     this.mayRun.close();
     await Promise.all(this.pinnedContainers.map((container) => container.kill()));
-    for (const folder of SCRATCH_FOLDERS) emptyFolder(folder);
+    emptyScratch();
   }
 
   async remove(): Promise<void> {
@@ -57,7 +57,7 @@ export class ExploredPods {
       const logs = containers.map(({ spec }) => dirname(spec.logFolder));
       for (const folder of [volumesOf(pod), ...logs]) rmSync(folder, { recursive: true, force: true });
     }
-    for (const folder of SCRATCH_FOLDERS) emptyFolder(folder);
+    emptyScratch();
     this.running.clear();
     this.exits = [];
   }
@@ -100,12 +100,18 @@ export class ExploredPods {
       ...processOf(container),
       precondition: () => this.mayRun.whenOpen(),
       onChange: () => undefined,
-      onExit: (exitCode) => isPinned && this.exits.push(exitCode),
+      onExit: (exitCode) => {
+        if (!isPinned) return;
+        this.exits.push(exitCode);
+        emptyScratch();
+      },
     }));
   }
 }
 
-function emptyFolder(folder: string): void {
-  mkdirSync(folder, { recursive: true });
-  for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true, force: true });
+function emptyScratch(): void {
+  for (const folder of SCRATCH_FOLDERS) {
+    mkdirSync(folder, { recursive: true });
+    for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true, force: true });
+  }
 }
