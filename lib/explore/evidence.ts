@@ -6,7 +6,8 @@ import { count, firstFew } from "../report/wording.js";
 import { printable } from "../report/printable.js";
 import type { Attempt } from "./attempt.js";
 import { isDeletion } from "./compare/history.js";
-import { isWrite, type Request } from "./proxy/request.js";
+import { isRoutine } from "./locks.js";
+import type { Request } from "./proxy/request.js";
 import type { Redact } from "./secrets.js";
 import { subjectOf } from "./store.js";
 import { writeOf } from "./writes.js";
@@ -71,8 +72,7 @@ function tellingRequests(requests: Request[], faultMs: number): number[] {
   const next = requests.findIndex(({ atMs }) => atMs >= faultMs);
   const struck = requests[touched]?.change ? touched : next < 0 ? requests.length : next;
   const tells = (request: Request): boolean =>
-    request.note !== undefined ||
-    (isWrite(request) && !/^(leases|events)\b/.test(request.resource) && request.change !== undefined);
+    request.note !== undefined || (request.change !== undefined && !isRoutine(request));
   const indexes = requests.flatMap((request, index) => (tells(request) ? index : []));
   const after = indexes.filter((index) => index >= struck).slice(0, AROUND.after);
   const others =

@@ -3,12 +3,12 @@ import { createHash } from "node:crypto";
 import type { Shard } from "../config/hunt-options.js";
 import type { Exploration } from "../report/exploration.js";
 import { groupBy } from "../support/group-by.js";
-import { isLock } from "./locks.js";
+import { isRoutine } from "./locks.js";
 import type { ExploreOptions } from "./options.js";
 import { perturbations } from "./perturbations/index.js";
 import { stepsOf, type ExplorePlan, type Learned } from "./perturbations/perturbation.js";
 import { isWrite, type Request } from "./proxy/request.js";
-import { subjectOf } from "./store.js";
+
 import { steadyWrites } from "./writes.js";
 
 export interface Planned {
@@ -59,8 +59,9 @@ export const shareOf = (plans: Planned[], shard: Shard | undefined): Planned[] =
 export function tallyWrites(learned: Learned): Exploration["writes"] {
   const { reference } = learned;
   const writes = reference.runs.at(-1)?.requests.filter(isWrite) ?? [];
-  const reasonOf = ({ change, resource }: Request): string | undefined => {
-    if (/^(leases|events)\b/.test(resource) || (change && isLock(subjectOf(change)))) return "Leases and Events";
+  const reasonOf = (request: Request): string | undefined => {
+    const { change } = request;
+    if (isRoutine(request)) return "Leases and Events";
     if (!change) return "changed nothing";
     return reference.scope.matters(change) ? undefined : "changed only what is not compared";
   };

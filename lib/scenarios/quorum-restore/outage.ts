@@ -107,7 +107,8 @@ export class Outage {
     // Measured since the backup, which leaves out the burst of writes that placing the approver caused.
     await sleep(Math.max(this.rateFrom.atMs + cluster.deadlines.rateSample - Date.now(), 0), cluster.signal);
     const written = (await currentRevision(cluster.kube)) - this.rateFrom.revision;
-    const writesPerSecond = (written * 1000) / (Date.now() - this.rateFrom.atMs);
+    // Two readings can fall into one millisecond.
+    const writesPerSecond = (written * 1000) / Math.max(Date.now() - this.rateFrom.atMs, 1);
     this.openedGap = new RevisionGap(cluster, writesPerSecond);
 
     await perform(cluster, marker, { runId: cluster.journal.data.runId });
