@@ -5,6 +5,7 @@ import type { Citation, Finding, Interval } from "../checks/types.js";
 import { count, firstFew } from "../report/wording.js";
 import { printable } from "../report/printable.js";
 import type { Attempt } from "./attempt.js";
+import { quotesValues } from "./compare/difference.js";
 import { isDeletion } from "./compare/history.js";
 import { isRoutine } from "./locks.js";
 import type { Request } from "./proxy/request.js";
@@ -24,8 +25,7 @@ const short = (line: string): string => (line.length > LONGEST_LINE ? `${line.sl
 
 export function storyOf({ trial, differences: [first, ...more] }: Attempt, redact: Redact): string {
   const rest = more.length > 0 ? ` (and ${count(more.length, "more difference")})` : "";
-  // Names are no secret, and a Secret may well hold one of them.
-  const clause = first && ["field", "check"].includes(first.type) ? redact(first.clause) : first?.clause;
+  const clause = first && quotesValues(first.type) ? redact(first.clause) : first?.clause;
   return `${trial.proof ?? "with no perturbation,"} ${short(clause ?? "")}${rest}`;
 }
 
@@ -41,7 +41,7 @@ export function saveEvidence(
   const lines = {
     requests: requests.map(requestLine),
     log: attempt.log.slice(-MOST_LOG_LINES).map(redact),
-    diff: differences.flatMap(({ type, diff }) => (["field", "check"].includes(type) ? diff.map(redact) : diff)),
+    diff: differences.flatMap(({ type, diff }) => (quotesValues(type) ? diff.map(redact) : diff)),
   };
   for (const [kind, file] of Object.entries(FILES) as [keyof typeof FILES, string][])
     writeFileSync(join(folder, file), lines[kind].map((line) => `${printable(line)}\n`).join(""));

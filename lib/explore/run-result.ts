@@ -10,7 +10,7 @@ import { printableJson } from "../report/printable.js";
 import type { RunResult, Step } from "../report/result.js";
 import { commandLine } from "../support/shell.js";
 import { rootOf, type Attempt, type Outcome } from "./attempt.js";
-import type { Difference } from "./compare/difference.js";
+import { quotesValues, type Difference } from "./compare/difference.js";
 import { intervalsOf, saveEvidence, storyOf } from "./evidence.js";
 import type { ExploreOptions } from "./options.js";
 import { perturbations } from "./perturbations/index.js";
@@ -112,9 +112,7 @@ function checksOf(
     id,
     promise,
     status: verdict === "unknown" ? "unknown" : own.length > 0 ? "fail" : "pass",
-    saw: own
-      .slice(0, MOST_SEEN)
-      .map(({ type, clause }) => (["field", "check"].includes(type) ? redact(clause) : clause)),
+    saw: own.slice(0, MOST_SEEN).map(({ type, clause }) => (quotesValues(type) ? redact(clause) : clause)),
   });
   return [
     ...CHECKS.map(({ id, promise, types }) =>

@@ -33,3 +33,6 @@ export function causesFirst(differences: Difference[]): Difference[] {
     DIFFERENCE_TYPES.indexOf(type) + (isIndirect ? DIFFERENCE_TYPES.indexOf("made-twice") - 0.5 : 0);
   return differences.toSorted((a, b) => rank(a) - rank(b));
 }
+
+/** Only these need redacting. The others give names, which are no secret even if a Secret holds one of them. */
+export const quotesValues = (type: Difference["type"]): boolean => type === "field" || type === "check";
