@@ -1,6 +1,7 @@
 import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { formatDuration } from "../support/duration.js";
 import { codeOf, DeadlineError, ExplainedError, messageOf } from "../support/errors.js";
 import { sleep, withDeadline } from "../support/wait.js";
@@ -34,6 +35,8 @@ export class KubeTransport {
   #agent: Promise<http.Agent> | undefined;
   #credentials: KubeCredentials | undefined;
   #renewal: Promise<KubeCredentials> | undefined;
+  /** Node.js would parse the certificates again for each connection. */
+  readonly #contexts = new WeakMap<KubeCredentials["tls"], SecureContext>();
 
   constructor(target: KubeTarget) {
     this.#target = target;
@@ -96,8 +99,11 @@ export class KubeTransport {
     const timeout = this.#target.proxy && timeoutMs;
     const identity = this.#target.proxy && !tls.servername ? identityCheckFor(this.#server) : {};
     const client = this.#server.protocol === "https:" ? https : http;
+    const secureContext = this.#contexts.get(tls) ?? createSecureContext(tls);
+    this.#contexts.set(tls, secureContext);
+    const security = { ...tls, ...identity, secureContext };
     const send = (): ClientRequest =>
-      client.request(url, { ...tls, ...identity, method, headers, agent, signal, timeout }).end(body);
+      client.request(url, { ...security, method, headers, agent, signal, timeout }).end(body);
 
     signal.throwIfAborted();
     const first = send();

@@ -11,7 +11,7 @@ import { serveOldCsrUsages } from "../openshift-nodes/csr-usages.js";
 import { attachKubelet, detachKubelet } from "../openshift-nodes/kubelet.js";
 import { Api, tolerate } from "../shared/api.js";
 import { log } from "../shared/control-loop.js";
-import { API_READY_FLAG, type Manifest } from "../shared/spec.js";
+import { API_PORT, API_READY_FLAG, type Manifest } from "../shared/spec.js";
 import { addOnsOf } from "./add-ons.js";
 import type { Instance } from "./cloud.js";
 import { createObject, installation } from "./cluster-objects.js";
@@ -43,27 +43,27 @@ export async function bootstrap(world: World, bastion: Host, tell: Tell): Promis
   const seed = new Seed(spec, seeded, new Api({ ...etcd, ca: pki.etcd.pair.cert, ...pki.etcdClient }));
   seed.sow().catch((error: unknown) => log(`the store was not seeded: ${messageOf(error)}`));
 
-  await stage("etcd and the API servers", () =>
-    instances.some(({ host }) => host.has(API_READY_FLAG)) ? undefined : notYet("no API server is ready"),
-  );
+  // An API server takes writes a second before it is ready, and so before the load balancer leads to it.
+  const first = new Api({ host: etcd.host, port: API_PORT, ca: pki.kube.pair.cert, ...pki.admin });
+  await stage("etcd and the API servers", () => first.send("GET", "/version"));
   const install = (objects: Manifest[]): Promise<void> => {
     const left = new Set(objects);
     return stage("the cluster's objects", async () => {
       const outcomes = await Promise.allSettled(
-        [...left].map((one) => createObject(api, one).then(() => left.delete(one))),
+        [...left].map((one) => createObject(first, one).then(() => left.delete(one))),
       );
       const failure = outcomes.find((outcome) => outcome.status === "rejected");
       return failure && notYet(messageOf(failure.reason));
     });
   };
+  await install(foundation);
+  await Promise.all([install(contents), stage("the load balancer", () => api.send("GET", "/readyz"))]);
   await Promise.all([
-    install(foundation)
-      .then(() => Promise.all([install(contents), ...masters.map(({ host }) => attachKubelet(host))]))
-      .then(async () => {
-        if (isKops) return stage("the Nodes", () => labelKopsNodes(world));
-        if (spec.options.platform === "none") await stage("the Nodes", () => labelRoles(world));
-        startControllers(world);
-      }),
+    Promise.all(masters.map(({ host }) => attachKubelet(host))).then(async () => {
+      if (isKops) return stage("the Nodes", () => labelKopsNodes(world));
+      if (spec.options.platform === "none") await stage("the Nodes", () => labelRoles(world));
+      startControllers(world);
+    }),
     stage("the Nodes to join", () => admitFirstNodes(world, instances.length), "kube-controller-manager"),
   ]);
   await stage("the pods and the operators", () => becomesHealthy(world, contents), APPROVER.container);

@@ -9,7 +9,7 @@ import { CLOUD_PORT, type LabSpec } from "../shared/spec.js";
 import { Host } from "./host.js";
 
 /** From the request for an instance to its first process. */
-const BOOT_MS = 2000;
+const BOOT_MS = 1000;
 /** How long a system takes to shut itself down. It answers until the end. */
 const SHUTDOWN_MS = 4000;
 const PROJECT = "lab";

@@ -47,6 +47,9 @@ export const flags = (values: Record<string, string | number | boolean>): string
 
 export const peerUrlOf = (host: Host): string => `https://${host.address}:2380`;
 
+/** Go's default spends much of a start on collecting garbage. An exploration has no memory to spare. */
+const goSettingsOf = ({ spec }: Host): Record<string, string> => (spec.options.explored ? {} : { GOGC: "300" });
+
 interface StaticPod {
   name: string;
   namespace: string;
@@ -117,7 +120,7 @@ function etcdPod(host: Host, wrapper: string[], extra: Record<string, string>): 
     name: "etcd",
     namespace: ETCD_NAMESPACE,
     command: [...wrapper, "etcd", ...command],
-    env: etcdctl,
+    env: { ...etcdctl, ...goSettingsOf(host) },
     ...(wrapper.length > 0
       ? { folders: [ETCD_CERTS, "/var/lib/etcd", "/var/lib/etcd-backup", "/run/lab-host.pid"] }
       : { folders: [ETCD_CERTS, "/var/lib/etcd"], resources: resourcesOf("etcd") }),
@@ -217,6 +220,7 @@ export function installOperand(host: Host, name: Operand, otherMembers: Host[] =
     name,
     namespace: `openshift-${name}`,
     command: [...usual.filter((word) => !isOverridden(word)), ...overrides],
+    env: goSettingsOf(host),
     folders: ["/etc/kubernetes", ...(name === "kube-apiserver" ? [AUDIT_LOGS] : [])],
     resources: resourcesOf(name),
   };
