@@ -3,16 +3,23 @@
 //   npx tsx bench/drill.ts [rounds]
 
 import { randomBytes } from "node:crypto";
-import { descendantsOf } from "../test/support/processes.js";
-import { measureFloor, type Floor } from "./floor/measure.js";
+import { measureFloor } from "./floor/measure.js";
+import { timeFloor, type Floor } from "./floor/phases.js";
 import { timeCommand } from "./support/command.js";
-import { describeMachine, inGigabytes, inSeconds, median, printMedians, printTarget } from "./support/figures.js";
+import {
+  describeMachine,
+  inGigabytes,
+  inSeconds,
+  median,
+  printMedians,
+  printRatio,
+  printTarget,
+} from "./support/figures.js";
 import { timeDrill, type Drill } from "./support/lab-drill.js";
-import { watchMemory } from "./support/process-watch.js";
 import { runScript } from "./support/script.js";
 
 const HELP_RUNS = 20;
-const TARGETS = { passingRatio: 1.5, failingRatio: 2, labUpRatio: 1.5, peakBytes: 2.5e9, helpMs: 150 };
+const TARGETS = { passingRatio: 1.4, failingRatio: 2, labUpRatio: 1.5, peakBytes: 2.5e9, helpMs: 150 };
 
 interface Round {
   floor: Floor;
@@ -28,16 +35,6 @@ async function timeHelp(interrupt: AbortSignal): Promise<number> {
   return median(times);
 }
 
-async function timeFloor(interrupt: AbortSignal): Promise<Floor> {
-  // Sampled as the drills are, so that both sides bear that cost.
-  const memory = watchMemory(() => descendantsOf(process.pid));
-  let peakBytes = 0;
-  const floor = await measureFloor(interrupt).finally(() => (peakBytes = memory.stop()));
-  const times = `${inSeconds(floor.startMs)} to start, ${inSeconds(floor.totalMs)} in all`;
-  console.log(`  floor        ${times}, ${inGigabytes(peakBytes)}`);
-  return floor;
-}
-
 async function timeLabUp(interrupt: AbortSignal): Promise<number> {
   const name = ["--name", `bench-${randomBytes(4).toString("hex")}`];
   try {
@@ -47,11 +44,6 @@ async function timeLabUp(interrupt: AbortSignal): Promise<number> {
   } finally {
     console.log(`  lab down     ${inSeconds(await timeCommand(["lab", "down", ...name]))}`);
   }
-}
-
-function printRatio(what: string, oursMs: number, floorMs: number, limit: number): void {
-  const detail = `${inSeconds(oursMs)} / ${inSeconds(floorMs)}`;
-  printTarget(what, oursMs / floorMs, limit, (ratio) => `${ratio.toFixed(2)} ×`, detail);
 }
 
 function report(rounds: Round[], helpMs: number): void {
@@ -85,14 +77,14 @@ function report(rounds: Round[], helpMs: number): void {
   printTarget(`--help, median of ${HELP_RUNS}`, helpMs, TARGETS.helpMs, (ms) => `${ms.toFixed(0)} ms`);
 }
 
-await runScript({ counts: "rounds", byDefault: 3 }, async (count, interrupt) => {
+await runScript({ counts: "rounds", byDefault: 7 }, async (count, interrupt) => {
   console.log(describeMachine());
   const helpMs = await timeHelp(interrupt);
   const rounds: Round[] = [];
   while (rounds.length < count) {
     console.log(`\nRound ${rounds.length + 1} of ${count}`);
     rounds.push({
-      floor: await timeFloor(interrupt),
+      floor: await timeFloor(() => measureFloor(interrupt)),
       passing: await timeDrill("passing", interrupt),
       failing: await timeDrill("stale-cache", interrupt),
       labUpMs: await timeLabUp(interrupt),

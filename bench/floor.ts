@@ -1,7 +1,8 @@
 // Measures the floor alone: what a drill's programs take with nothing of the harness.
 //   npx tsx bench/floor.ts [rounds]
 
-import { measureFloor, type Floor } from "./floor/measure.js";
+import { measureFloor } from "./floor/measure.js";
+import type { Floor } from "./floor/phases.js";
 import { describeMachine, inSeconds, printMedians } from "./support/figures.js";
 import { runScript } from "./support/script.js";
 

@@ -2,19 +2,10 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { cacheFolder } from "../../lib/lab/install/cache.js";
 import { ensurePrograms } from "../../lib/lab/programs.js";
-import type { Timing } from "../support/figures.js";
 import { ControlPlane } from "./control-plane.js";
 import { prepareMasters, type Master } from "./masters.js";
+import { Phases, type Floor } from "./phases.js";
 import { Processes } from "./processes.js";
-
-export interface Floor {
-  /** Until three API servers are ready, and the controller manager and the scheduler each have a leader. */
-  startMs: number;
-  /** Until there are three masters again, the start included. */
-  totalMs: number;
-  /** One after another, so they add up to `totalMs`. */
-  phases: Timing[];
-}
 
 type FiveMasters = [Master, Master, Master, Master, Master];
 
@@ -36,22 +27,15 @@ async function loseAndRegrow(processes: Processes, masters: FiveMasters, snapsho
   const [survivor, firstVictim, secondVictim, second, third] = masters;
   const founders = [survivor, firstVictim, secondVictim];
   const plane = new ControlPlane(processes);
-  const phases: Timing[] = [];
-  const beganMs = performance.now();
-  let elapsedMs = 0;
-  const phase = async (name: string, work: Promise<unknown>): Promise<void> => {
-    await work;
-    const durationMs = performance.now() - beganMs - elapsedMs;
-    phases.push({ name, durationMs });
-    elapsedMs += durationMs;
-  };
+  const phases = new Phases();
+  const { phase } = phases;
 
   const etcds = Promise.all(founders.map((master) => plane.startEtcd(master, founders)));
   const apiServers = inBackground(Promise.all(founders.map((master) => plane.startKubernetes(master))));
   await phase("three etcd serve", etcds);
   await phase("three API servers are ready", apiServers);
   await phase("controller manager and scheduler have leaders", plane.awaitLeaders(survivor, 0));
-  const startMs = elapsedMs;
+  phases.endStart();
 
   await phase("save a snapshot", plane.save(survivor, snapshot));
   await phase("kill two masters", processes.kill([firstVictim, secondVictim]));
@@ -74,7 +58,7 @@ async function loseAndRegrow(processes: Processes, masters: FiveMasters, snapsho
       ...[plane.awaitVoters(survivor, 3), leaders],
     ]),
   );
-  return { startMs, totalMs: elapsedMs, phases };
+  return phases.floor;
 }
 
 /** For work that is awaited later: a failure meanwhile must not end the process before it has cleaned up. */

@@ -14,8 +14,9 @@ export interface Finished {
   /** The exit code, or the signal that ended it. */
   exit: number | string;
   output: string;
-  spawnedAtMs: number;
   wallMs: number;
+  /** Until its output had a drill's verdict; NaN if it never did. */
+  toVerdictMs: number;
 }
 
 /** Runs `quorum-drill`. One that is interrupted or overdue gets SIGTERM, and time to remove its lab. */
@@ -23,14 +24,19 @@ export async function runCommand(args: string[], { interrupt, env, onSpawn }: Co
   interrupt?.throwIfAborted();
   // The caller's settings would change what is measured.
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("QUORUM_DRILL_"));
-  const [spawnedAtMs, beganMs] = [Date.now(), performance.now()];
+  const beganMs = performance.now();
   const child = spawn(process.execPath, [packagePath("bin", "quorum-drill.js"), ...args], {
     env: { ...Object.fromEntries(inherited), ...env },
     stdio: ["ignore", "pipe", "pipe"],
     detached: true, // so that Ctrl-C reaches it once, from here
   });
   let output = "";
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", (text) => (output += text));
+  let toVerdictMs = NaN;
+  const keep = (text: string): void => {
+    output += text;
+    if (Number.isNaN(toVerdictMs) && /^ {2}verdict: /m.test(output)) toVerdictMs = performance.now() - beganMs;
+  };
+  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", keep);
   if (child.pid) onSpawn?.(child.pid);
 
   // Not "close": a leaked process could hold the pipes open for ever.
@@ -42,7 +48,7 @@ export async function runCommand(args: string[], { interrupt, env, onSpawn }: Co
     return awaitExit(seconds(60));
   };
   const [code, signal] = await awaitExit(minutes(10), interrupt).catch(endWith("SIGTERM")).catch(endWith("SIGKILL"));
-  return { exit: code ?? signal, output, spawnedAtMs, wallMs: performance.now() - beganMs };
+  return { exit: code ?? signal, output, toVerdictMs, wallMs: performance.now() - beganMs };
 }
 
 /** The wall time of a command that must succeed. */

@@ -38,3 +38,8 @@ export function printTarget(
   const status = measured <= limit ? "met" : "missed";
   console.log(`  ${what.padEnd(31)}${value.padStart(8)}  ${target.padEnd(17)}${status.padEnd(8)}${detail}`.trimEnd());
 }
+
+export function printRatio(what: string, oursMs: number, floorMs: number, limit: number): void {
+  const detail = `${inSeconds(oursMs)} / ${inSeconds(floorMs)}`;
+  printTarget(what, oursMs / floorMs, limit, (ratio) => `${ratio.toFixed(2)} ×`, detail);
+}

@@ -7,8 +7,6 @@ import { runCommand, type CommandOptions, type Finished } from "./command.js";
 import { inGigabytes, inSeconds } from "./figures.js";
 import { watchMemory } from "./process-watch.js";
 
-const LAST_STEP_BEFORE_VERDICT = "gather the after snapshot";
-
 const ON_SURVIVOR = ["--approver", "on-survivor"];
 
 const KINDS = {
@@ -29,7 +27,7 @@ export interface Drill {
   outcome: "right" | "wrong" | "unknown";
   /** The exit code, the verdict, its causes and any error. */
   summary: string;
-  /** From spawning the command; NaN if it did not get that far. */
+  /** From spawning the command until it printed the verdict; NaN if it did not get that far. */
   toVerdictMs: number;
   wallMs: number;
   peakBytes: number;
@@ -65,9 +63,7 @@ export async function runDrill(kind: DrillKind, { interrupt, onSpawn }: Omit<Com
   const file = join(artifacts, "result.json");
   const result = existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as Result) : undefined;
   const steps = result?.runs[0]?.steps ?? [];
-  const last = steps.find(({ name }) => name === LAST_STEP_BEFORE_VERDICT);
-  const toVerdictMs = last ? Date.parse(last.startedAt) + last.durationMs - finished.spawnedAtMs : NaN;
-  const { wallMs } = finished;
+  const { toVerdictMs, wallMs } = finished;
   return { kind, ...judge(kind, finished, result), toVerdictMs, wallMs, peakBytes, steps, folder, privateTmp };
 }
 

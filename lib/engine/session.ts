@@ -3,6 +3,7 @@ import type { Timeline } from "../checks/types.js";
 import { DEADLINES } from "../config/deadlines.js";
 import { takesFlag } from "../config/scenario.js";
 import type { RunResult } from "../report/result.js";
+import { describeEarlyVerdict } from "../report/wording.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import { formatDuration } from "../support/duration.js";
 import { NoVerdictError, RefusedError } from "../support/errors.js";
@@ -56,6 +57,11 @@ export class Session {
 
   get started(): boolean {
     return this.running !== undefined;
+  }
+
+  private get lack(): NoVerdictError | undefined {
+    const { requireExposure, suite } = this.assignment.config;
+    return this.verdict.lack(this.started, requireExposure && takesFlag(suite, "strict-watches"));
   }
 
   /** Cancels every wait and call. */
@@ -137,7 +143,16 @@ export class Session {
       note,
       monitor: this.monitor,
       evidence: new Evidence(cluster, folder, witnessOf(journal)),
-      verify: this.verdict.verify,
+      verify: (judgement, exposure) => {
+        this.verdict.verify(judgement, exposure);
+        const verdict = this.verdict.status === "pass" && this.lack ? "unknown" : this.verdict.status;
+        const { revisions } = drill.evidence.observed;
+        this.recorder.emit({
+          type: "verdict",
+          text: describeEarlyVerdict({ ...judgement, verdict, exposure, revisions }),
+        });
+        return judgement;
+      },
       requireTimeLeft: (ms) => {
         const leftMs = this.startedAt.getTime() + (config.timeoutMs ?? Infinity) - Date.now();
         if (leftMs >= ms) return;
@@ -167,9 +182,9 @@ export class Session {
   async result(): Promise<RunResult> {
     await this.running?.catch(() => undefined);
     this.monitor.stop();
-    const { config, folder, topFolder } = this.assignment;
+    const { folder, topFolder } = this.assignment;
     const { judgement, exposure, failures } = this.verdict;
-    const lack = this.verdict.lack(this.started, config.requireExposure && takesFlag(config.suite, "strict-watches"));
+    const { lack } = this;
     if (lack) this.fail(lack);
 
     const { evidence, plan = this.assignment.plan } = this.drill ?? {};

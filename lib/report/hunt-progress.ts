@@ -48,7 +48,8 @@ export class HuntProgress {
     else if (event.type === "run") {
       this.steps.set(number, "starting");
       this.print(prose(`run ${number} starts: ${titleOf(event)}, seed ${event.plan.seed}`, style));
-    } else if (event.type === "step-started") {
+    } else if (event.type === "verdict") this.print(prose(`run ${number} verdict: ${event.text}`, style));
+    else if (event.type === "step-started") {
       this.steps.set(number, event.name);
       this.showSteps();
     }

@@ -83,6 +83,9 @@ export function createProgress(stream: NodeJS.WriteStream, env: NodeJS.ProcessEn
         print(endedLines(event.step, live, style));
         break;
       }
+      case "verdict":
+        print(hang(`  ${paint("verdict:", "bold", style)} `, printable(event.text), style));
+        break;
       case "note":
         print(printableLines(event.text).flatMap((line) => hang("  ", line, style)));
         break;

@@ -141,4 +141,6 @@ export type ProgressEvent =
   /** What the running step is waiting for now. Frequent; plain output may thin these out. */
   | { type: "step-progress"; text: string }
   | { type: "step-ended"; step: Step }
-  | { type: "note"; text: string };
+  | { type: "note"; text: string }
+  /** The suite has judged. Healing and teardown are still to come. */
+  | { type: "verdict"; text: string };

@@ -80,8 +80,16 @@ export function blameOf(...judgements: Judgement[]): string {
   return names.length > 0 ? `${causes || "pods not Ready"} in ${[...new Set(names)].join(" and ")}` : causes;
 }
 
+type Judged = Judgement & Pick<RunResult, "exposure" | "revisions">;
+
+/** In lower case, so that a search for PASS finds only the final word: a pass is void if the cluster is not put back. */
+export function describeEarlyVerdict(judged: Judged): string {
+  if (judged.verdict === "pass") return `pass, if the cluster can be put back: ${worthOf(judged)}`;
+  return judged.verdict === "fail" ? `fail: ${gistOf(judged)}` : "none";
+}
+
 /** What a pass is worth. Exposure is a matter of restores only. */
-export const worthOf = ({ summary, exposure, revisions, checks, workloads }: RunResult): string =>
+export const worthOf = ({ summary, exposure, revisions, checks, workloads }: Judged): string =>
   summary ??
   (exposure && workloads?.map((workload) => worthOfWorkload(workload, exposure)).join("; ")) ??
   (exposure || revisions

@@ -1,10 +1,11 @@
 // What kubeadm is told. All that a later `kubeadm join` needs is in the part which the cluster keeps.
+import { randomBytes } from "node:crypto";
 import { IMAGE_REPOSITORY, imageTagsOf, kubernetesMinorOf } from "../real/images.js";
 import { SERVICE_SUBNET } from "../real/paths.js";
 import { KUBE_PROXY_SETTINGS, KUBELET_SETTINGS, VOLUME_PLUGINS } from "../real/settings.js";
 import { API_PORT, clusterNameOf, GATEWAY, type LabSpec } from "../shared/spec.js";
 
-export const ENDPOINT = `${GATEWAY}:${API_PORT}`;
+const ENDPOINT = `${GATEWAY}:${API_PORT}`;
 /** `kubeadm reset` leaves it. */
 export const AUDIT_POLICY = "/etc/kubernetes/audit-policy.yaml";
 /** The installer's own files. Nothing reads them once the lab is up. */
@@ -31,7 +32,9 @@ const argumentsOf = (values: Record<string, string>): object[] =>
 
 const documents = (...objects: object[]): string => objects.map((one) => JSON.stringify(one, null, 2)).join("\n---\n");
 
-function clusterConfiguration(spec: LabSpec): object {
+type Spec = Pick<LabSpec, "name" | "nodePrograms">;
+
+function clusterConfiguration(spec: Spec): object {
   const tags = imageTagsOf(spec);
   return {
     apiVersion,
@@ -71,7 +74,9 @@ function clusterConfiguration(spec: LabSpec): object {
   };
 }
 
-export const initConfiguration = (spec: LabSpec, token: string): string =>
+export const newBootstrapToken = (): string => `${randomBytes(3).toString("hex")}.${randomBytes(8).toString("hex")}`;
+
+export const initConfiguration = (spec: Spec, token: string): string =>
   documents(
     { apiVersion, kind: "InitConfiguration", bootstrapTokens: [{ token }], ...ON_EACH_HOST },
     clusterConfiguration(spec),
@@ -89,12 +94,23 @@ export const joinConfiguration = (token: string, isMaster: boolean): string =>
   });
 
 /**
- * By file name. kubeadm's own startup probes would keep each pod unready for ten seconds. etcd's stays as it is, since
+ * By path. kubeadm's own startup probes would keep each pod unready for ten seconds. etcd's stays as it is, since
  * a drill has to restart a member whose manifest was changed.
  */
-export const PATCHES = Object.fromEntries(
+const PATCHES = Object.fromEntries(
   ["kube-apiserver", "kube-controller-manager", "kube-scheduler"].map((name) => {
     const startupProbe = { initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 240 };
-    return [`${name}.json`, JSON.stringify({ spec: { containers: [{ name, startupProbe }] } })];
+    return [`${INSTALLER}/patches/${name}.json`, JSON.stringify({ spec: { containers: [{ name, startupProbe }] } })];
   }),
 );
+
+/** By path, all that `kubeadm --config` reads on a host. `ca` is the cluster's authority. */
+export function installerFiles(configuration: string, ca: string): Record<string, string> {
+  const cluster = { server: `https://${ENDPOINT}`, "certificate-authority-data": btoa(ca) };
+  const discovery = { apiVersion: "v1", kind: "Config", clusters: [{ name: "", cluster }] };
+  return {
+    [`${INSTALLER}/kubeadm.yaml`]: configuration,
+    [`${INSTALLER}/discovery.conf`]: JSON.stringify(discovery),
+    ...PATCHES,
+  };
+}

@@ -1,5 +1,5 @@
 // Makes a cluster with the real `kubeadm init` and `kubeadm join`.
-import { createPublicKey, randomBytes } from "node:crypto";
+import { createPublicKey } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { paths } from "../../objects/paths.js";
@@ -17,7 +17,14 @@ import { installOwn } from "../supervisor/own-install.js";
 import { Authority } from "../supervisor/pki.js";
 import type { World } from "../supervisor/world.js";
 import { fitAddOns } from "./add-ons.js";
-import { AUDIT_POLICY, ENDPOINT, initConfiguration, INSTALLER, joinConfiguration, PATCHES } from "./configuration.js";
+import {
+  AUDIT_POLICY,
+  initConfiguration,
+  INSTALLER,
+  installerFiles,
+  joinConfiguration,
+  newBootstrapToken,
+} from "./configuration.js";
 
 const PACE = { timeoutMs: minutes(4), intervalMs: 200 };
 const MASTERS = 3;
@@ -52,16 +59,12 @@ export async function installKubeadm(world: World, bastion: Host, tell: Tell): P
 
 /** The masters are handed their authorities, as in kubeadm's "manual certificate distribution". */
 async function writeInstallerFiles({ spec, pki }: World, instances: Instance[]): Promise<void> {
-  const token = `${randomBytes(3).toString("hex")}.${randomBytes(8).toString("hex")}`;
+  const token = newBootstrapToken();
   const authorities = { ca: pki.kube, "etcd/ca": pki.etcd, "front-proxy-ca": await Authority.create("front-proxy-ca") };
-  const cluster = { server: `https://${ENDPOINT}`, "certificate-authority-data": btoa(pki.kube.pair.cert) };
-  const discovery = { apiVersion: "v1", kind: "Config", clusters: [{ name: "", cluster }] };
-
   for (const [index, { host, role, providerID }] of instances.entries()) {
     const configuration = index === 0 ? initConfiguration(spec, token) : joinConfiguration(token, role === "master");
-    host.write(`${INSTALLER}/kubeadm.yaml`, configuration);
-    host.write(`${INSTALLER}/discovery.conf`, JSON.stringify(discovery));
-    for (const [file, patch] of Object.entries(PATCHES)) host.write(`${INSTALLER}/patches/${file}`, patch);
+    for (const [file, text] of Object.entries(installerFiles(configuration, pki.kube.pair.cert)))
+      host.write(file, text);
     if (providerID) host.write("/etc/default/kubelet", `KUBELET_EXTRA_ARGS=--provider-id=${providerID}\n`);
     if (role !== "master") continue;
 

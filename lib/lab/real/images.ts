@@ -13,10 +13,13 @@ export const IDLE_IMAGE = "lab.invalid/idle:lab";
 const IDLE = ["bash", "-c", "trap 'exit 0' TERM INT; while :; do sleep infinity & wait; done", "pause"];
 const KUBERNETES_IMAGES = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"] as const;
 
-export const kubernetesMinorOf = (spec: LabSpec): number => minorOf(nodeProgramsOf(spec).versions.kubernetes);
+export const kubernetesMinorOf = (spec: Pick<LabSpec, "nodePrograms">): number =>
+  minorOf(nodeProgramsOf(spec).versions.kubernetes);
 
 /** Each is the tag that kubeadm looks for. */
-export function imageTagsOf(spec: LabSpec): Record<"kubernetes" | "etcd" | "coredns" | "pause", string> {
+export function imageTagsOf(
+  spec: Pick<LabSpec, "nodePrograms">,
+): Record<"kubernetes" | "etcd" | "coredns" | "pause", string> {
   const { kubernetes, etcd, coredns } = nodeProgramsOf(spec).versions;
   const pause = kubernetesMinorOf(spec) >= 34 ? "3.10.1" : "3.10";
   return { kubernetes: `v${kubernetes}`, etcd: `${etcd}-0`, coredns: `v${coredns}`, pause };

@@ -18,7 +18,7 @@ export const SERVICE_SUBNET = SERVICE_ADDRESS.replace(/1$/, "0/16");
 /** 10.0.130.12 has the pods 10.130.12.0/24. */
 export const podSubnetOf = (address: string): string => `10.${address.split(".").slice(2).join(".")}.0/24`;
 
-export function nodeProgramsOf({ nodePrograms }: LabSpec): NodePrograms {
+export function nodeProgramsOf({ nodePrograms }: Pick<LabSpec, "nodePrograms">): NodePrograms {
   if (!nodePrograms) throw new Error("This lab has no real nodes.");
   return nodePrograms;
 }
