@@ -54,10 +54,12 @@ const RESTORE = `set -e; folder=$1 data=$2 attempt=$3
 mkdir -p -- "$folder/stopped"
 for name in kube-apiserver etcd; do [ ! -e ${MANIFESTS}/$name.yaml ] || mv ${MANIFESTS}/$name.yaml "$folder/stopped/"; done
 echo "stopping etcd and the API server"
-while sleep 1; do
-  running=$(crictl ps -q --name '^(kube-apiserver|etcd)$')
+list() { crictl ps -q --name '^(kube-apiserver|etcd)$'; }
+running=$(list)
+while :; do
+  [ -z "$running" ] || crictl stop -t 0 $running >/dev/null || true
+  sleep 1; running=$(list)
   [ -n "$running" ] || break
-  crictl stop -t 0 $running >/dev/null || true
 done
 [ ! -e "$data/member" ] || mv -T -- "$data/member" "$folder/member-before-attempt-$attempt"
 cp -a -- "$folder/backup/restored/member" "$data/member"; sync -f -- "$data"

@@ -3,7 +3,7 @@ import { createPublicKey } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { paths } from "../../objects/paths.js";
-import { isReady, nameOf } from "../../objects/read.js";
+import { isDeleting, isReady, nameOf } from "../../objects/read.js";
 import type { Node, Pod } from "../../objects/types.js";
 import { minutes } from "../../support/duration.js";
 import { notYet, type NotYet } from "../../support/wait.js";
@@ -81,7 +81,10 @@ async function writeInstallerFiles({ spec, pki }: World, instances: Instance[]):
 
 async function becomesHealthy({ api, cloud }: World): Promise<NotYet | undefined> {
   const [nodes, pods] = await Promise.all([api.list<Node>(paths.nodes), api.list<Pod>(paths.allPods)]);
-  const waiting = [...nodes, ...pods].filter((one) => !isReady(one) || one.metadata.deletionTimestamp);
+  // etcd's pod is first probed ten seconds after its start. Each API server's readiness vouches for its own member.
+  const isUp = (pod: Pod): boolean =>
+    pod.metadata.labels?.component === "etcd" ? pod.status?.phase === "Running" : isReady(pod);
+  const waiting = [...nodes.filter((node) => !isReady(node)), ...pods.filter((pod) => !isUp(pod) || isDeleting(pod))];
   if (waiting.length > 0) return notYet(`not ready: ${waiting.map(nameOf).join(", ")}`);
   const expected = MASTERS * STATIC_PODS + cloud.instances.length + DNS_REPLICAS;
   if (pods.length !== expected) return notYet(`${pods.length} of ${expected} pods`);

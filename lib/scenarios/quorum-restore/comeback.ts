@@ -11,7 +11,7 @@ import type { Csr } from "../../objects/types.js";
 import { provenStuck } from "../../subjects/approver/stuck.js";
 import { notYet } from "../../support/wait.js";
 import type { RevisionGap } from "./gap.js";
-import { awaitSuccessors, bringBackAll } from "./rejoin.js";
+import { awaitSuccessors, bringBackAll, type Heartbeats } from "./rejoin.js";
 import { createMasters, deleteMasters, describeJoiners, newMachines, readJoiners, type Joiner } from "./replace.js";
 
 export interface Comeback {
@@ -113,6 +113,7 @@ export class NewMachines implements Comeback {
 /** The victims themselves, or hosts that the user's program brings. */
 export class ReturningHosts implements Comeback {
   readonly writesInGap = false;
+  private heartbeats: Heartbeats | undefined;
 
   constructor(
     private readonly drill: Drill,
@@ -123,7 +124,8 @@ export class ReturningHosts implements Comeback {
     const { cluster, evidence, note } = this.drill;
     const outage = outageOf(cluster.journal);
     await this.gap.close();
-    const nodes = await bringBackAll(cluster, outage.victims);
+    this.heartbeats = await bringBackAll(cluster, outage.victims);
+    const nodes = Object.values(outageOf(cluster.journal).successors ?? {});
     const withCsr = procedureOf(outage).rejoinsWithCsr;
     evidence.observed.rejoined = nodes.map((node) => ({ node, withCsr }));
     evidence.keepCsrs((await cluster.kube.list<Csr>(paths.csrs)).items);
@@ -134,7 +136,7 @@ export class ReturningHosts implements Comeback {
   async awaitJoin(): Promise<boolean> {
     const { cluster, monitor, note } = this.drill;
     const { victims, successors = {} } = outageOf(cluster.journal);
-    if (!(await inTime(cluster, awaitSuccessors(cluster), note))) return false;
+    if (!(await inTime(cluster, awaitSuccessors(cluster, this.heartbeats), note))) return false;
     for (const { name } of victims) monitor.leave("master", name);
     for (const name of Object.values(successors)) monitor.enter("master", name, "Ready", "Info");
     note(`${Object.values(successors).join(" and ")} are Ready`);

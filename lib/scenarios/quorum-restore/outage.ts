@@ -49,6 +49,7 @@ export class Outage {
   private readonly facts = { revisionWentBack: false, withoutQuorumMs: 0 };
   private rateFrom = { revision: 0, atMs: 0 };
   private openedGap: RevisionGap | undefined;
+  private chosenComeback: Comeback | undefined;
   private behaviour: Behaviour | undefined;
   private inventory: Inventory = [];
   private killedAtMs = 0;
@@ -77,7 +78,7 @@ export class Outage {
   }
 
   private get comeback(): Comeback {
-    return new (this.replacesMachines ? NewMachines : ReturningHosts)(this.drill, this.gap);
+    return (this.chosenComeback ??= new (this.replacesMachines ? NewMachines : ReturningHosts)(this.drill, this.gap));
   }
 
   /** Starts the approver, if the cluster has one, and each workload of `--pin` on the side that the plan says. */

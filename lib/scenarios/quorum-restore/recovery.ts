@@ -107,7 +107,7 @@ async function replaceLost(
     await restartFailedComponents(cluster, healing);
     if (restored && leftCachesStale(cluster)) await procedure.restartCaches?.(cluster);
     if (byMachines) await admitReplacements(cluster, lost.length, healing);
-    else await bringBackAll(cluster, lost).then(() => awaitSuccessors(cluster));
+    else await awaitSuccessors(cluster, await bringBackAll(cluster, lost));
     note(healing.remedy ?? "the new masters had joined");
   });
   await step("finish the procedure", async () => {

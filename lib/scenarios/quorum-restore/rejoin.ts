@@ -5,34 +5,47 @@ import { cordon } from "../../cluster/placement.js";
 import { waitOn, type Cluster } from "../../engine/cluster.js";
 import { revert } from "../../engine/operation.js";
 import { at, paths } from "../../objects/paths.js";
-import { isReady } from "../../objects/read.js";
+import { isReady, nameOf } from "../../objects/read.js";
 import type { Lease, Node } from "../../objects/types.js";
 import { providerOf } from "../../providers/index.js";
 import { notYet } from "../../support/wait.js";
 
-/** One after the other, as etcd takes new members. Returns the Nodes in their places. */
-export async function bringBackAll(cluster: Cluster, lost: Master[]): Promise<string[]> {
-  const { journal } = cluster;
+const NODE_LEASES = paths.leases("kube-node-lease");
+
+/** By Node, when it had last renewed its Lease. */
+export type Heartbeats = Map<string, string | undefined>;
+
+/** One after the other, as etcd takes new members. Returns the heartbeats as they were when the last one began. */
+export async function bringBackAll(cluster: Cluster, lost: Master[]): Promise<Heartbeats> {
+  const { journal, kube } = cluster;
+  let heartbeats: Heartbeats = new Map();
   const provider = providerOf(outageOf(journal).plan);
   if (!provider.bringBack) throw new Error("this kill leaves the replacement to the Machine API");
   for (const victim of lost.filter(({ name }) => journal.data.successors?.[name] === undefined)) {
+    const { items } = await kube.list<Lease>(NODE_LEASES);
+    heartbeats = new Map(items.map((lease) => [nameOf(lease), lease.spec?.renewTime]));
     const node = await provider.bringBack(cluster, victim);
     journal.update({ successors: { ...journal.data.successors, [victim.name]: node } });
   }
-  return Object.values(journal.data.successors ?? {});
+  return heartbeats;
 }
 
-/** A restored Node reads as Ready whatever its host does, so each must also renew its Lease. Then it is uncordoned. */
-export async function awaitSuccessors(cluster: Cluster): Promise<void> {
+/**
+ * A restored Node reads as Ready whatever its host does, so each must also have renewed its Lease since `earlier`, or
+ * else since the first look. Then it is uncordoned.
+ */
+export async function awaitSuccessors(cluster: Cluster, earlier?: Heartbeats): Promise<void> {
   const { kube, journal, deadlines } = cluster;
-  const firstSeen = new Map<string, string | undefined>();
+  const firstSeen: Heartbeats = new Map(earlier);
   const isBack = async (name: string): Promise<boolean> => {
     const [node, lease] = await Promise.all([
       kube.get<Node>(at(paths.nodes, name)),
-      kube.get<Lease>(at(paths.leases("kube-node-lease"), name)),
+      kube.get<Lease>(at(NODE_LEASES, name)),
     ]);
     if (!firstSeen.has(name)) firstSeen.set(name, lease?.spec?.renewTime);
-    return node !== undefined && isReady(node) && lease?.spec?.renewTime !== firstSeen.get(name);
+    // A Lease that has gone with its Node is no heartbeat.
+    const hasRenewed = lease !== undefined && lease.spec?.renewTime !== firstSeen.get(name);
+    return node !== undefined && isReady(node) && hasRenewed;
   };
   await waitOn(cluster, "the masters to be Ready again", deadlines.join, async () => {
     const names = Object.values(journal.data.successors ?? {});

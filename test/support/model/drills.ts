@@ -60,8 +60,7 @@ async function withSameHosts(cluster: Cluster) {
   await upToTheKill(cluster);
   await restore(cluster, 1);
   await reviveSurvivor(cluster);
-  await bringBackAll(cluster, outageOf(cluster.journal).victims);
-  await awaitSuccessors(cluster);
+  await awaitSuccessors(cluster, await bringBackAll(cluster, outageOf(cluster.journal).victims));
   await procedureOf(outageOf(cluster.journal)).regrow(cluster);
 }
 
