@@ -20,7 +20,7 @@ import { runScript } from "./support/script.js";
 
 const TARGETS = { ratio: 1.3, wallMs: minutes(3), peakBytes: 3e9 };
 
-await runScript({ counts: "rounds", byDefault: 3 }, async (count, interrupt) => {
+await runScript({ counts: "rounds", byDefault: 5 }, async (count, interrupt) => {
   console.log(describeMachine());
   // Neither an install nor a build of dist/ is to be timed.
   await installNodePrograms();

@@ -7,6 +7,7 @@ import { Explorer } from "../explore/explorer.js";
 import { readExploreOptions, type ExploreOptions } from "../explore/options.js";
 import { readExploreReplay, requireStepsOf } from "../explore/replay.js";
 import { ExploreProgress } from "../report/explore-progress.js";
+import { InterimReports } from "../report/interim.js";
 import type { Result } from "../report/result.js";
 import { renderPlans } from "../report/terminal-exploration.js";
 import { removeVerdict, writeReports } from "../report/write.js";
@@ -15,9 +16,6 @@ import { DeadlineError } from "../support/errors.js";
 import type { Command, Invocation } from "./command.js";
 import { finish } from "./finish.js";
 import { bootLab } from "./fresh-lab.js";
-
-/** Reports are rewritten when the runs have grown by this factor, so that all the rewriting takes linear time. */
-const REPORT_GROWTH = 1.25;
 
 export const explore: Command = async (invocation) => {
   const { settings, output } = invocation;
@@ -49,7 +47,7 @@ async function exploreAll(
   const stop = stopSignal(options, signal);
   const recorder = output.recorder();
   const progress = new ExploreProgress(output.progress, options.jobs);
-  let [saved, saving] = [0, Promise.resolve<unknown>(undefined)];
+  const reports = new InterimReports(() => writeReports(concludeExploration(explorer, options, startedAt), topFolder));
   const explorer: Explorer = new Explorer(options, {
     recorder,
     topFolder,
@@ -57,9 +55,7 @@ async function exploreAll(
     boot: (name) => bootLab(name, options.lab, recorder, stop),
     async onEnded({ title }, run) {
       progress.ended(title, run, explorer.share.length);
-      if (explorer.runs.length < saved * REPORT_GROWTH && run?.verdict !== "fail") return;
-      saved = explorer.runs.length;
-      await (saving = saving.then(() => writeReports(concludeExploration(explorer, options, startedAt), topFolder)));
+      if (run) await reports.after(run);
     },
   });
   try {

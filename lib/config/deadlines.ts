@@ -24,6 +24,8 @@ const BASE = {
     churn: 8,
     /** Not a time: the fewest revisions that it takes. Even a quiet cluster writes many as its controllers start again. */
     leastRewind: 400,
+    /** Not a time: the same where no Machine is replaced, so that the gap closes right after the restore. */
+    leastShortRewind: 400,
     filler: minutes(20),
     loseQuorum: minutes(15),
     restore: minutes(15),
@@ -78,6 +80,7 @@ const BASE = {
     gapHorizon: seconds(10),
     churn: 1,
     leastRewind: 200,
+    leastShortRewind: 200,
     filler: minutes(10),
     loseQuorum: seconds(15),
     restore: seconds(90),
@@ -113,6 +116,7 @@ export const DEADLINES = {
     ...BASE.lab,
     gapHorizon: seconds(60),
     leastRewind: 800,
+    leastShortRewind: 300,
     watchesSettle: seconds(5),
     rollout: minutes(3),
     afterKill: minutes(2),

@@ -1,5 +1,6 @@
 import { conclude } from "../engine/outcome.js";
 import type { HuntRecord } from "../report/hunt-result.js";
+import { InterimReports } from "../report/interim.js";
 import type { Result, RunResult, Target } from "../report/result.js";
 import { commonTarget } from "./common-target.js";
 import { fingerprintOf, type Digests } from "./fingerprint.js";
@@ -10,9 +11,6 @@ import { statisticsOf } from "./statistics.js";
 import type { Work } from "./work.js";
 
 const MINIMIZE_REPEATS = 2;
-/** Reports are rewritten when the runs have grown by this factor, so that all the rewriting takes linear time. */
-const REPORT_GROWTH = 1.1;
-
 export interface Surroundings extends Pick<RunnerOptions, "runOne" | "signal" | "onSkipped"> {
   startedAt: string;
   digests: Digests;
@@ -29,8 +27,7 @@ export class Hunt {
   private readonly record: HuntRecord | undefined;
   private readonly search: Search | undefined;
   private readonly runner: Runner;
-  private saving: Promise<unknown> = Promise.resolve();
-  private readonly counts = { ended: 0, saved: 0, failed: 0 };
+  private readonly reports = new InterimReports(() => this.surroundings.save(this.result()));
   /** Even a suite that was skipped has met the target. */
   private firstTarget: Target | undefined;
 
@@ -86,13 +83,7 @@ export class Hunt {
 
   private async ended(planned: PlannedRun, run: RunResult, left: number): Promise<void> {
     this.surroundings.onEnded(planned, run, left);
-    const { counts } = this;
-    counts.ended++;
-    const isFirstFailure = run.verdict === "fail" && ++counts.failed === 1;
-    const isDue = isFirstFailure || counts.ended >= counts.saved * REPORT_GROWTH;
-    if (!isDue || (left === 0 && !this.search)) return;
-    counts.saved = counts.ended;
-    await (this.saving = this.saving.then(() => this.surroundings.save(this.result())));
+    if (left > 0 || this.search) await this.reports.after(run);
   }
 
   private result({ finished, error }: { finished?: true; error?: unknown } = {}): Result {

@@ -10,6 +10,7 @@ describe("a drill on a fresh lab", () => {
   it("passes in both placements with no flags, and says what each pass is worth", async () => {
     const { result, text, folder } = await drill(0, "");
     expect(text.split("\n")[0]).to.match(/^Target: lab \S+, 4\.8\S*, approver reference@sha256:[0-9a-f]{64}$/);
+    expect(text).to.match(/^ {2}verdict: pass, if .*: exposed to a stale watch\n.*undo the drill's changes\n\nPASS /m);
     const [on, off] = result.runs;
     expect(on.plan.approver).to.equal("on-survivor");
     expect(on.exposure).to.include({
@@ -42,6 +43,8 @@ describe("a drill on a fresh lab", () => {
     expect(causesOf(run)).to.deep.equal(["stale-cache", "revision-rewound"]);
     expect(run.staleWatches.map(({ resource }) => resource)).to.include("machines");
     expect(run.healing).to.include({ healed: true, remedy: "restart the approver" });
+    // Before any step of the healing.
+    expect(text).to.match(/gather the after snapshot\n {2}verdict: fail: stale-cache, revision-rewound\n/);
     expect(text).to.include("--seed 7 --approver on-survivor --lab-bug stale-cache");
 
     const after = join(folder, run.snapshots.after);

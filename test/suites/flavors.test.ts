@@ -15,11 +15,12 @@ describe("the quorum restore on later versions of OpenShift", () => {
   });
 
   it("4.20: a quorum restore after machine-delete passes, which --require-exposure calls no verdict", async () => {
-    const { run } = await drill(
+    const { run, text } = await drill(
       3,
       "--lab-flavor openshift-4.20 --restore quorum --kill machine-delete --approver on-survivor --require-exposure",
     );
     expect(run.checks.filter(({ status }) => status !== "pass")).to.deep.equal([]);
     expect(run.error.message).to.match(/--require-exposure.*moves the revision forwards/);
+    expect(text).to.include("verdict: none").and.not.include("verdict: pass");
   });
 });

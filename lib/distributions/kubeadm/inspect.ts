@@ -17,8 +17,10 @@ for program in kubeadm crictl; do command -v $program >/dev/null || echo "lacks 
 for file in admin.conf pki/ca.key pki/etcd/ca.key; do [ -s ../$file ] || echo "lacks /etc/kubernetes/$file"; done
 endpoint=$(sed -nE 's|^ *server: https://||p' ../admin.conf | sed -E 's/:[0-9]+$//' | tr -d '[]')
 resolved=$(getent ahosts "$endpoint") || echo "lacks an address from getent for the API endpoint $endpoint"
-for address in $endpoint $(echo "$resolved" | cut -d " " -f 1); do echo "endpoint $address"; done
-${FIND_TOOL}
+for address in $endpoint $(echo "$resolved" | cut -d " " -f 1); do echo "endpoint $address"; done`;
+
+/** Only the survivor restores. */
+const PROBE_TOOL = `${FIND_TOOL}
 crictl exec "$etcd" $tool snapshot restore --help 2>&1 | grep -oE -- '--(bump-revision|data-dir) '; true`;
 
 export function layoutFrom(probe: string): StaticLayout | undefined {
@@ -35,8 +37,8 @@ export function layoutOf({ layout, name }: Master): StaticLayout {
 }
 
 export async function inspectMasters(access: Access, roles: MasterRoles): Promise<MasterRoles & { scripts: Scripts }> {
-  const read = async (master: Master): Promise<{ master: Master; probe: string }> => {
-    const probe = await runOn(access, master, asRoot(PROBE));
+  const read = async (master: Master, script: string): Promise<{ master: Master; probe: string }> => {
+    const probe = await runOn(access, master, asRoot(script));
     const lack = /^lacks .*/m.exec(probe)?.[0];
     if (lack)
       throw new UnmetNeedError(`${master.name} ${lack}, which the restore and the rejoin need`, "Put it there.");
@@ -47,7 +49,10 @@ export async function inspectMasters(access: Access, roles: MasterRoles): Promis
       "Use a cluster whose masters run a stacked etcd.",
     );
   };
-  const [survivor, victims] = await Promise.all([read(roles.survivor), Promise.all(roles.victims.map(read))]);
+  const [survivor, victims] = await Promise.all([
+    read(roles.survivor, `${PROBE}\n${PROBE_TOOL}`),
+    Promise.all(roles.victims.map((victim) => read(victim, PROBE))),
+  ]);
 
   const endpoints = [survivor, ...victims].flatMap(({ probe }) => probe.match(/(?<=^endpoint ).*/gm) ?? []);
   requireEndpointSurvives([...endpoints, new URL(access.kube.target.server).hostname], roles);

@@ -1,4 +1,5 @@
 // Which objects and fields are compared.
+import { PROVISIONED_LABEL } from "../../lab/shared/explored.js";
 import type { KubeObject } from "../../objects/types.js";
 import { isLock } from "../locks.js";
 import { subjectOf, type Change } from "../store.js";
@@ -82,5 +83,5 @@ export class Scope {
 /** What Kubernetes makes for a namespace, a Service or a claim. */
 function isKubernetesOwn({ kind, metadata: { name, labels, managedFields } }: KubeObject): boolean {
   if (kind === "Endpoints") return managedFields?.some(({ manager }) => manager === "kube-controller-manager") === true;
-  return (kind === "ConfigMap" && name === "kube-root-ca.crt") || labels?.["lab/provisioned"] !== undefined;
+  return (kind === "ConfigMap" && name === "kube-root-ca.crt") || labels?.[PROVISIONED_LABEL] !== undefined;
 }

@@ -7,6 +7,9 @@ export type SocketName = "control" | "api" | "etcd" | "proxy";
 
 export const EXPLORED_NODE = { name: "lab", address: "10.0.130.10" };
 
+/** On each volume that the lab makes for a claim. */
+export const PROVISIONED_LABEL = "lab/provisioned";
+
 export interface Pulse {
   /** A thread on the host is running, or is waiting for a core. */
   busy: boolean;

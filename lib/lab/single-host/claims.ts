@@ -4,10 +4,11 @@ import { isDeleting, nameOf } from "../../objects/read.js";
 import type { Claim, PersistentVolume } from "../../objects/types.js";
 import { tolerate, type Api } from "../shared/api.js";
 import { ControlLoop } from "../shared/control-loop.js";
+import { PROVISIONED_LABEL } from "../shared/explored.js";
 
 const CLAIMS = "/api/v1/persistentvolumeclaims";
 const VOLUMES = "/api/v1/persistentvolumes";
-const LABELS = { "lab/provisioned": "true" };
+const LABELS = { [PROVISIONED_LABEL]: "true" };
 
 export function bindClaims(api: Api): void {
   const pass = async (): Promise<void> => {

@@ -9,6 +9,7 @@ import { pathOfRef } from "../../engine/resources.js";
 import { at, paths } from "../../objects/paths.js";
 import { isIssued, nameOf, revisionOf } from "../../objects/read.js";
 import type { Csr } from "../../objects/types.js";
+import { replacesMachines } from "../../providers/index.js";
 import { NoVerdictError } from "../../support/errors.js";
 import { advanceTo, filler, touch } from "./revisions.js";
 
@@ -71,7 +72,8 @@ export class RevisionGap {
     const { deadlines, journal } = this.cluster;
     const { workers = [], touches = [] } = outageOf(journal);
     const extra = REVISIONS_PER_WORKER * workers.length + REVISIONS_PER_TOUCH * touches.length;
-    return Math.min(autoRewind(this.writesPerSecond, deadlines) + extra, MAX_REWIND);
+    const leastRewind = replacesMachines(this.plan) ? deadlines.leastRewind : deadlines.leastShortRewind;
+    return Math.min(autoRewind(this.writesPerSecond, { ...deadlines, leastRewind }) + extra, MAX_REWIND);
   }
 
   /** With `--rewind 0` no gap was asked for, so no write has a side to be on. */

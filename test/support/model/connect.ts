@@ -87,6 +87,7 @@ export function connect(world: World, data, { trouble, patienceMs = 20_000, sign
       stable: 0,
       rateSample: 0,
       leastRewind: 20,
+      leastShortRewind: 20,
       gapHorizon: 0,
     },
     signal,

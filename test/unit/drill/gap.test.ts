@@ -7,7 +7,10 @@ function gapWith(rewind: number | "auto") {
   const gap = new RevisionGap(
     {
       deadlines: { gapHorizon: 1000, churn: 1, leastRewind: 400 },
-      journal: { update: () => undefined, data: { survivor: {}, plan: { rewind, touch: ["nodes"] } } },
+      journal: {
+        update: () => undefined,
+        data: { survivor: {}, plan: { kill: "poweroff", rewind, touch: ["nodes"] } },
+      },
     },
     10,
   );

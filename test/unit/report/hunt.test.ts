@@ -201,6 +201,12 @@ describe("a hunt's progress", () => {
     expect([screen.events.length, screen.written]).to.deep.equal([2, "a note\n"]);
   });
 
+  it("says which of several parallel runs has its verdict", () => {
+    const { progress, screen } = start({ jobs: 2 });
+    progress.handle(2, { type: "verdict", text: "fail: stale-cache" });
+    expect(screen.written).to.equal("run 2 verdict: fail: stale-cache\n");
+  });
+
   it("shows parallel runs on one line, and not step by step", () => {
     const { progress, screen } = start({ jobs: 2 });
     for (const [number, name] of [
