@@ -149,7 +149,13 @@ export class Session {
         const { revisions } = drill.evidence.observed;
         this.recorder.emit({
           type: "verdict",
-          text: describeEarlyVerdict({ ...judgement, verdict, exposure, revisions }),
+          text: describeEarlyVerdict({
+            ...emptyRun(this.assignment, this.startedAt),
+            ...judgement,
+            verdict,
+            exposure,
+            revisions,
+          }),
         });
         return judgement;
       },

@@ -40,7 +40,9 @@ describe("etcd-member-loss", () => {
     it("has nothing for the other suites", async () => {
       const { result } = await drill(2, "csr-race", lab.env);
       expect(result.error).to.include({ kind: "refused", unmet: true });
-      expect((await drill(2, "quorum-restore", lab.env)).result.error.message).to.include("not OpenShift");
+      expect((await drill(2, "quorum-restore", lab.env)).result.error.message).to.include(
+        "procedure of OpenShift or kubeadm",
+      );
     });
   });
 

@@ -13,7 +13,7 @@ export const KUBELET_SETTINGS = {
   // The usual back-off would be most of a drill's time.
   crashLoopBackOff: { maxContainerRestartPeriod: "2s" },
   // A drill waits for a renewal, which comes after a quarter of this.
-  nodeLeaseDurationSeconds: 16,
+  nodeLeaseDurationSeconds: 8,
   containerRuntimeEndpoint: `unix://${RUNTIME_SOCKET}`,
   cgroupDriver: "cgroupfs",
   cgroupsPerQOS: false,

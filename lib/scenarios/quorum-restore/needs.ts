@@ -203,6 +203,9 @@ function requireLastingCredentials({ access, config, facts }: Preflight): void {
   const neededMs = 2 * (config.timeoutMs ?? runTimeOf(config));
   if (expiresAt && expiresAt.getTime() < clusterTime(facts).getTime() + neededMs) {
     const problem = `expires at ${expiresAt.toISOString()}, and a drill with its recovery needs ${formatDuration(neededMs)}`;
-    throw new RefusedError(`the client certificate in KUBECONFIG ${problem}`, remedy);
+    throw new RefusedError(
+      `the ${kind === "client-certificate" ? "client certificate" : "credential"} in KUBECONFIG ${problem}`,
+      remedy,
+    );
   }
 }

@@ -51,6 +51,7 @@ export class Outage {
   private openedGap: RevisionGap | undefined;
   private chosenComeback: Comeback | undefined;
   private behaviour: Behaviour | undefined;
+  private killPrepared: Promise<void> | undefined;
   private inventory: Inventory = [];
   private killedAtMs = 0;
   private provedAtMs = 0;
@@ -86,7 +87,7 @@ export class Outage {
     const { cluster, plan, note } = this.drill;
     const { survivor, victims } = outageOf(cluster.journal);
     if (this.subjects.approver) await installApproverBuild(this.drill);
-    await prepareKill(cluster, plan.kill);
+    await this.prepareKillOnce();
     note(await this.subjects.place(plan.approver === "on-survivor" ? [survivor] : victims));
     await this.reach.settle();
   }
@@ -96,7 +97,13 @@ export class Outage {
     return this.placeSubjects();
   }
 
+  private async prepareKillOnce(): Promise<void> {
+    await (this.killPrepared ??= prepareKill(this.drill.cluster, this.drill.plan.kill));
+  }
+
   async backUp(): Promise<void> {
+    // A drill with nothing to place has not done so yet.
+    await this.prepareKillOnce();
     this.rateFrom = { revision: await currentRevision(this.drill.cluster.kube), atMs: Date.now() };
     const { revision, bytes } = await backUp(this.drill.cluster);
     this.revisions.backup = revision;

@@ -5,27 +5,27 @@ import { cordon } from "../../cluster/placement.js";
 import { waitOn, type Cluster } from "../../engine/cluster.js";
 import { revert } from "../../engine/operation.js";
 import { at, paths } from "../../objects/paths.js";
-import { isReady, nameOf } from "../../objects/read.js";
+import { isReady } from "../../objects/read.js";
 import type { Lease, Node } from "../../objects/types.js";
 import { providerOf } from "../../providers/index.js";
 import { notYet } from "../../support/wait.js";
 
-const NODE_LEASES = paths.leases("kube-node-lease");
+const leaseOf = (node: string): string => at(paths.leases("kube-node-lease"), node);
 
 /** By Node, when it had last renewed its Lease. */
 export type Heartbeats = Map<string, string | undefined>;
 
-/** One after the other, as etcd takes new members. Returns the heartbeats as they were when the last one began. */
+/** One after the other, as etcd takes new members. Returns each one's heartbeat as it was when its rejoin ended. */
 export async function bringBackAll(cluster: Cluster, lost: Master[]): Promise<Heartbeats> {
   const { journal, kube } = cluster;
-  let heartbeats: Heartbeats = new Map();
+  const heartbeats: Heartbeats = new Map();
   const provider = providerOf(outageOf(journal).plan);
   if (!provider.bringBack) throw new Error("this kill leaves the replacement to the Machine API");
   for (const victim of lost.filter(({ name }) => journal.data.successors?.[name] === undefined)) {
-    const { items } = await kube.list<Lease>(NODE_LEASES);
-    heartbeats = new Map(items.map((lease) => [nameOf(lease), lease.spec?.renewTime]));
     const node = await provider.bringBack(cluster, victim);
     journal.update({ successors: { ...journal.data.successors, [victim.name]: node } });
+    // No sooner: a rejoin may end with a restart of the kubelet.
+    heartbeats.set(node, (await kube.get<Lease>(leaseOf(node)))?.spec?.renewTime);
   }
   return heartbeats;
 }
@@ -38,10 +38,7 @@ export async function awaitSuccessors(cluster: Cluster, earlier?: Heartbeats): P
   const { kube, journal, deadlines } = cluster;
   const firstSeen: Heartbeats = new Map(earlier);
   const isBack = async (name: string): Promise<boolean> => {
-    const [node, lease] = await Promise.all([
-      kube.get<Node>(at(paths.nodes, name)),
-      kube.get<Lease>(at(NODE_LEASES, name)),
-    ]);
+    const [node, lease] = await Promise.all([kube.get<Node>(at(paths.nodes, name)), kube.get<Lease>(leaseOf(name))]);
     if (!firstSeen.has(name)) firstSeen.set(name, lease?.spec?.renewTime);
     // A Lease that has gone with its Node is no heartbeat.
     const hasRenewed = lease !== undefined && lease.spec?.renewTime !== firstSeen.get(name);

@@ -15,7 +15,7 @@ export const APPROVER_OPTIONS: Option[] = [
       if (target === "cluster" || !settings.has("approver-image")) return settings.text("approver-image");
       return settings.refuse(
         "approver-image",
-        "needs a cluster, since the lab runs no images",
+        "needs a cluster, since the lab pulls no images",
         "Use --lab-bin with a binary.",
       );
     },

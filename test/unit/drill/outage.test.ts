@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { NoVerdictError, Outage } from "../../../lib/index.js";
+import { at, paths } from "../../../lib/objects/paths.js";
 import { Subjects } from "../../../lib/subjects/subjects.js";
 import { connect } from "../../support/model/connect.js";
 import { outageJournal } from "../../support/model/drills.js";
@@ -9,9 +10,14 @@ import { rejection } from "../../support/rejection.js";
 describe("an outage", () => {
   function outageOn(distribution: string) {
     const data = outageJournal("poweroff", distribution);
-    const cluster = connect(new World(data), data);
+    const world = new World(data);
+    const cluster = connect(world, data);
     const evidence = { observed: {}, snapshots: {} };
-    return { cluster, outage: new Outage({ cluster, plan: data.plan, evidence, config: {}, note: () => undefined }) };
+    return {
+      cluster,
+      world,
+      outage: new Outage({ cluster, plan: data.plan, evidence, config: {}, note: () => undefined }),
+    };
   }
 
   it("takes a backup without touching a victim, and keeps its revision for the later steps", async () => {
@@ -19,6 +25,15 @@ describe("an outage", () => {
     await outage.backUp();
     expect(outage.revisions.backup).to.be.above(0);
     expect(JSON.stringify(cluster.journal.data.entries)).not.to.include(cluster.journal.data.victims[0].name);
+  });
+
+  it("pauses a health check before the backup, although it has nothing to place", async () => {
+    const { cluster, outage, world } = outageOn("kubeadm");
+    const path = at(paths.nodeHealthChecks, "masters");
+    world.put(path, { spec: { selector: {} } });
+    await outage.backUp();
+    expect(cluster.journal.data.entries.map(({ op }) => op)).to.eql(["pause-node-health-check", "backup"]);
+    expect(world.objects[path].spec.pauseRequests).to.eql(["quorum-drill"]);
   });
 
   it("refuses a step that comes too early, before it changes anything", async () => {

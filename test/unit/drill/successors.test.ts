@@ -1,5 +1,10 @@
 import { expect } from "chai";
-import { awaitSuccessors } from "../../../lib/scenarios/quorum-restore/rejoin.js";
+import { at, paths } from "../../../lib/objects/paths.js";
+import { awaitSuccessors, bringBackAll } from "../../../lib/scenarios/quorum-restore/rejoin.js";
+import { restore } from "../../../lib/scenarios/quorum-restore/restore.js";
+import { connect } from "../../support/model/connect.js";
+import { outageJournal, upToTheKill } from "../../support/model/drills.js";
+import { World } from "../../support/model/world.js";
 import { rejection } from "../../support/rejection.js";
 
 const READY = { metadata: { name: "m" }, status: { conditions: [{ type: "Ready", status: "True" }] } };
@@ -17,7 +22,21 @@ const waitWith = (renewTime: string | undefined, earlier?: string) =>
   );
 
 describe("a master that comes back", () => {
-  it("counts at once if it has renewed its Lease since the last rejoin began", () => waitWith("10:01", "10:00"));
+  it("is not credited with a heartbeat from during its rejoin", async () => {
+    const data = outageJournal("stop-services", "kubeadm");
+    const world = new World(data);
+    const cluster = connect(world, data);
+    await upToTheKill(cluster);
+    await restore(cluster, 1);
+    const heartbeats = await bringBackAll(cluster, data.victims);
+    // The model's kubelets renew as soon as they run, and the restored Leases are older.
+    const restored = new World(data).objects;
+    for (const { name } of data.victims) {
+      const before = restored[at(paths.leases("kube-node-lease"), name)]?.spec.renewTime ?? 0;
+      expect(Number(heartbeats.get(name))).to.be.above(Number(before));
+    }
+  });
+  it("counts at once if it has renewed its Lease since its rejoin ended", () => waitWith("10:01", "10:00"));
 
   for (const [name, [now, earlier]] of Object.entries({
     "the Lease that was restored": ["10:00", "10:00"],
@@ -25,7 +44,9 @@ describe("a master that comes back", () => {
     "a Lease that has gone": [undefined, "10:00"],
   })) {
     it(`does not count with ${name}`, async () => {
-      expect((await rejection(waitWith(now, earlier), Error)).message).to.include("m not yet Ready with a new heartbeat");
+      expect((await rejection(waitWith(now, earlier), Error)).message).to.include(
+        "m not yet Ready with a new heartbeat",
+      );
     });
   }
 });
