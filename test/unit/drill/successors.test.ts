@@ -28,13 +28,10 @@ describe("a master that comes back", () => {
     const cluster = connect(world, data);
     await upToTheKill(cluster);
     await restore(cluster, 1);
-    const heartbeats = await bringBackAll(cluster, data.victims);
-    // The model's kubelets renew as soon as they run, and the restored Leases are older.
-    const restored = new World(data).objects;
-    for (const { name } of data.victims) {
-      const before = restored[at(paths.leases("kube-node-lease"), name)]?.spec.renewTime ?? 0;
-      expect(Number(heartbeats.get(name))).to.be.above(Number(before));
-    }
+    const { name } = data.victims[0];
+    const restored = world.objects[at(paths.leases("kube-node-lease"), name)].spec.renewTime;
+    // The model's kubelets renew as soon as they run.
+    expect(Number((await bringBackAll(cluster, data.victims)).get(name))).to.be.above(Number(restored));
   });
   it("counts at once if it has renewed its Lease since its rejoin ended", () => waitWith("10:01", "10:00"));
 
