@@ -113,10 +113,12 @@ export async function rejoin(cluster: Cluster, victim: Master): Promise<void> {
   );
 }
 
+const UNCHANGED = "its etcd manifest is unchanged";
+
 /** Does nothing unless the owner had changed the manifest. Then it returns once the kubelet has started etcd from it. */
 const PUT_BACK = `set -e; kept=$1/etcd.yaml written=${MANIFESTS}/etcd.yaml
-[ -e "$kept" ] || exit 0
-[ "$(grep -v -- --initial-cluster "$kept")" != "$(grep -v -- --initial-cluster "$written")" ] || exit 0
+settings() { grep -v -- --initial-cluster "$1"; }
+[ -e "$kept" ] && [ "$(settings "$kept")" != "$(settings "$written")" ] || { echo "${UNCHANGED}"; exit 0; }
 old=$(crictl ps -q --name '^etcd$')
 cp -a -- "$kept" ${MANIFESTS}/.etcd.yaml; mv -- ${MANIFESTS}/.etcd.yaml "$written"
 until new=$(crictl ps -q --name '^etcd$') && [ -n "$new" ] && [ "$new" != "$old" ]; do sleep 1; done`;
@@ -133,7 +135,7 @@ export async function regrow(cluster: Cluster): Promise<void> {
   const { survivor, runId } = outageOf(journal);
   await awaitThreeMembers(cluster, survivor, deadlines.rollout);
   for (const node of new Set(journal.entriesOf(startRejoin).map(({ args }) => args.node))) {
-    await perform(cluster, putBackEtcdManifest, { node, spare: spareFolderOf(runId) });
-    await awaitThreeMembers(cluster, survivor, deadlines.rollout);
+    const output = await perform(cluster, putBackEtcdManifest, { node, spare: spareFolderOf(runId) });
+    if (!String(output).includes(UNCHANGED)) await awaitThreeMembers(cluster, survivor, deadlines.rollout);
   }
 }
