@@ -197,7 +197,8 @@ export class Lab {
     expect(of("SelfNodeRemediation")).to.deep.equal([]);
     // Events about a worker or a probe that is gone are Kubernetes' own to expire.
     const marks = [...objects, ...(await this.items("events"))].flatMap(({ metadata, involvedObject }) =>
-      ["Node", "Pod", "ReplicaSet", "Deployment"].includes(involvedObject?.kind)
+      ["Node", "Pod", "ReplicaSet", "Deployment"].includes(involvedObject?.kind) ||
+      /-(gap|later)$/.test(involvedObject?.name)
         ? []
         : [metadata.name, ...Object.keys(metadata.annotations ?? {})],
     );

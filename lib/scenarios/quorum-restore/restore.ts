@@ -60,7 +60,11 @@ export async function restore(
   const { survivor, victims, plan } = outageOf(journal);
   const procedure = procedureOf(outageOf(journal));
   if (providerOf(plan).keepsHosts) await Promise.all(victims.map((victim) => retireControlPlane(cluster, victim)));
-  await perform(cluster, startRestore, { command: procedure.restoreCommand(outageOf(journal), attempt), attempt });
+  const wasSent = journal.isDone(startRestore, (args) => args.attempt === attempt);
+  // Starting it again would do nothing, but the journal would read as if it had run twice.
+  if (!wasSent || (await restoreState(cluster, attempt)).state === "absent") {
+    await perform(cluster, startRestore, { command: procedure.restoreCommand(outageOf(journal), attempt), attempt });
+  }
   const job = { folder: jobFolder(cluster, attempt), what: "the restore script", timeoutMs: deadlines.restore };
   const { code, output } = await awaitJob(cluster, survivor, job);
   if (code !== 0) {

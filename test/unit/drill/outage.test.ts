@@ -1,9 +1,10 @@
 import { expect } from "chai";
 import { NoVerdictError, Outage } from "../../../lib/index.js";
 import { at, paths } from "../../../lib/objects/paths.js";
+import { restore } from "../../../lib/scenarios/quorum-restore/restore.js";
 import { Subjects } from "../../../lib/subjects/subjects.js";
 import { connect } from "../../support/model/connect.js";
-import { outageJournal } from "../../support/model/drills.js";
+import { outageJournal, upToTheKill } from "../../support/model/drills.js";
 import { World } from "../../support/model/world.js";
 import { rejection } from "../../support/rejection.js";
 
@@ -34,6 +35,15 @@ describe("an outage", () => {
     await outage.backUp();
     expect(cluster.journal.data.entries.map(({ op }) => op)).to.eql(["pause-node-health-check", "backup"]);
     expect(world.objects[path].spec.pauseRequests).to.eql(["quorum-drill"]);
+  });
+
+  it("has one restore in its journal after it has reattached to that", async () => {
+    const data = outageJournal("stop-services", "kubeadm");
+    const cluster = connect(new World(data), data);
+    await upToTheKill(cluster);
+    await restore(cluster, 1);
+    await restore(cluster, 1);
+    expect(cluster.journal.data.entries.filter(({ op }) => op === "restore")).to.have.length(1);
   });
 
   it("refuses a step that comes too early, before it changes anything", async () => {
