@@ -106,6 +106,8 @@ async function generate(machines: number, logBytes: number, log: string): Promis
   mkdirSync(join(folder, log), { recursive: true });
   const block = `${cluster.logLines.slice(1).join("\n")}\n`;
   for (let bytes = 0; bytes < logBytes; bytes += block.length) appendFileSync(join(folder, log, "current.log"), block);
+  // Or the kernel writes it out while the first program is timed.
+  execFileSync("sync");
   return folder;
 }
 
@@ -122,10 +124,10 @@ try {
 
   for (const share of [0.25, 0.5, 1]) {
     const folder = await generate(2000 * share, 1e9 * share, LOGS);
-    measure(`${2000 * share} Machines, ${share} GB approver log`, 1, folder);
-    if (share === 1) compareWithTar("the same", 1, folder);
+    measure(`${2000 * share} Machines, ${share} GB approver log`, 3, folder);
+    if (share === 1) compareWithTar("the same", 3, folder);
   }
-  compareWithTar("60 Machines, 1 GB other log", 1, await generate(60, 1e9, "namespaces/a/pods/b/c/c/logs"));
+  compareWithTar("60 Machines, 1 GB other log", 3, await generate(60, 1e9, "namespaces/a/pods/b/c/c/logs"));
 } finally {
   rmSync(work, { recursive: true, force: true });
 }

@@ -25,6 +25,23 @@ const ABOUT_CSR = new RegExp(
 );
 const MAX_CSRS = 100_000;
 
+// These two are made for nearly every line, and so are not object literals. When a log's first lines are all kept, V8
+// decides that whatever such a literal makes will live long, and a large log then takes a third longer to read.
+class Line implements LogLine {
+  constructor(
+    readonly file: string,
+    readonly line: number,
+    public text: string,
+  ) {}
+}
+
+class Refusal {
+  constructor(
+    readonly reason: RefusalReason,
+    readonly line: LogLine,
+  ) {}
+}
+
 interface Followed {
   history: CsrHistory;
   /** Its reason has been logged, but not yet the `CSR not authorized` that follows it. */
@@ -51,7 +68,7 @@ export class ApproverLogReader {
   ) {}
 
   add(text: string, number: number): void {
-    const line: LogLine = { file: this.file, line: number, text };
+    const line = new Line(this.file, number, text);
     const header = text.indexOf("] ");
     if (header === -1) {
       this.#banner ??= line;
@@ -87,9 +104,7 @@ export class ApproverLogReader {
     if (message === "approved") history.approval = line;
     else if (message === "CSR not authorized") {
       if (followed.explained) return void (followed.explained = false);
-      history.refusal = this.#nameless
-        ? { reason: "has-node-ref", line: this.#nameless }
-        : { reason: "other", line: before };
+      history.refusal = this.#nameless ? new Refusal("has-node-ref", this.#nameless) : new Refusal("other", before);
       this.#nameless = undefined;
     } else {
       if (message !== followed.message) {
@@ -100,7 +115,7 @@ export class ApproverLogReader {
       if (followed.reason === "failure") history.error = line;
       const reason = followed.reason === "failure" ? undefined : followed.reason;
       if (reason) followed.explained = true;
-      if (reason ?? message.startsWith("not authorized")) history.refusal = { reason: reason ?? "other", line };
+      if (reason ?? message.startsWith("not authorized")) history.refusal = new Refusal(reason ?? "other", line);
     }
   }
 
