@@ -7,6 +7,7 @@ import { until } from "../support/loopback.js";
 describe("the 4.14 lab holds a recovery to the documented procedure", () => {
   const lab = useLab("--lab-flavor openshift-4.14");
   const MACHINES = ["-n", "openshift-machine-api", "machines"];
+  const MACHINE_SET = ["-n", "openshift-machine-api", "controlplanemachinesets/cluster"];
   const degraded = async (operator: string) => {
     const { stdout } = await lab.tool([
       "kubectl",
@@ -47,12 +48,15 @@ describe("the 4.14 lab holds a recovery to the documented procedure", () => {
     }
     await until("the network", async () => (await degraded("network")) === "");
 
-    // The disruption budget lets one dead master be drained at most.
+    // The disruption budget lets one dead master be drained at most, until a replacement has a guard pod.
+    // Deleting the ControlPlaneMachineSet leaves an inactive one, which makes no replacement.
+    await lab.kubectl("delete", ...MACHINE_SET, "--wait=false");
     await lab.kubectl("delete", ...MACHINES, "master-1", "master-2", "--wait=false");
     await sleep(3000);
     const stuck = (await machineNames()).filter((name) => /^master-[12]$/.test(name));
     expect(stuck).not.to.have.length(0);
     await lab.kubectl("annotate", ...MACHINES, ...stuck, "machine.openshift.io/exclude-node-draining=true");
+    await lab.kubectl("patch", ...MACHINE_SET, "--type=merge", "-p", '{"spec":{"state":"Active"}}');
 
     await until(
       "three Nodes",
