@@ -13,6 +13,7 @@ import { notYet } from "../../support/wait.js";
 import type { RevisionGap } from "./gap.js";
 import { awaitSuccessors, bringBackAll, type Heartbeats } from "./rejoin.js";
 import { createMasters, deleteMasters, describeJoiners, newMachines, readJoiners, type Joiner } from "./replace.js";
+import { evictStranded } from "./stranded.js";
 
 export interface Comeback {
   /** Whether its own writes are among those that `--touch` keeps in the gap. */
@@ -92,6 +93,7 @@ export class NewMachines implements Comeback {
       if (joiners.length >= 2 && joiners.every(({ joined }) => joined)) return;
       if (joiners.some(({ machine }) => machine.status?.phase === "Failed")) return;
       if (csrs.some((csr) => isTrue(csr, "Denied"))) return;
+      await evictStranded(cluster, outageOf(cluster.journal).victims);
 
       // Only when every Machine has asked, so that the verdict does not blame a slower one for having no CSR.
       const asking = joiners.every(({ joined, csrs }) => joined || csrs.some(isPending));

@@ -32,6 +32,7 @@ import { killVictims, prepareKill } from "./kill.js";
 import { proveQuorumLost, requireQuorumStillLost } from "./quorum-loss.js";
 import { proveRestored, restore, reviveSurvivor } from "./restore.js";
 import { marker } from "./revisions.js";
+import { evictStranded } from "./stranded.js";
 import { VictimWatch } from "./victim-watch.js";
 
 /** A second proof would only lengthen the time without quorum if the first is younger than this. */
@@ -256,7 +257,9 @@ export class Outage {
   }
 
   async settle(): Promise<void> {
-    await this.recordingExpiry(this.procedure.finish?.(this.drill.cluster) ?? Promise.resolve());
+    const { cluster } = this.drill;
+    if (this.replacesMachines) await evictStranded(cluster, outageOf(cluster.journal).victims);
+    await this.recordingExpiry(this.procedure.finish?.(cluster) ?? Promise.resolve());
   }
 
   /** Sees whether each node starts a pod, routes to a Service, and has stopped the pod of `plantProbes`. */

@@ -26,6 +26,7 @@ import { requireQuorumStillLost } from "./quorum-loss.js";
 import { awaitSuccessors, bringBackAll } from "./rejoin.js";
 import { createMasters, deleteFailedReplacements, deleteMasters, newMachines } from "./replace.js";
 import { fenceOff, restore, restoreState, reviveSurvivor } from "./restore.js";
+import { evictStranded } from "./stranded.js";
 
 /** Gets a quorum restore that stopped anywhere back to three masters. */
 export async function recoverFromOutage(cluster: Cluster, recorder: Recorder, options: RecoveryOptions): Promise<void> {
@@ -112,6 +113,7 @@ async function replaceLost(
   });
   await step("finish the procedure", async () => {
     await procedure.regrow(cluster);
+    if (byMachines) await evictStranded(cluster, lost);
     if (restored) await procedure.finish?.(cluster);
   });
 }

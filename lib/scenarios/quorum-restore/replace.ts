@@ -24,8 +24,9 @@ import {
 import type { Csr, Machine, Node } from "../../objects/types.js";
 import { parseCertificateRequest } from "../../snapshot/pkcs10.js";
 import { notYet } from "../../support/wait.js";
+import { evictStranded } from "./stranded.js";
 
-async function removeMachines(cluster: Cluster, uids: string[]): Promise<void> {
+async function removeMachines(cluster: Cluster, uids: string[], meanwhile?: () => Promise<void>): Promise<void> {
   const isListed = ({ metadata }: Machine): boolean => uids.includes(metadata.uid ?? "");
   const remaining = async (): Promise<Machine[]> =>
     (await cluster.kube.list<Machine>(paths.machines)).items.filter(isListed);
@@ -35,7 +36,9 @@ async function removeMachines(cluster: Cluster, uids: string[]): Promise<void> {
   }
   await waitOn(cluster, "the old Machines to go", cluster.deadlines.machines, async () => {
     const left = await remaining();
-    return left.length === 0 ? undefined : notYet(`${left.map(nameOf).join(" and ")} not deleted yet`);
+    if (left.length === 0) return;
+    await meanwhile?.();
+    return notYet(`${left.map(nameOf).join(" and ")} not deleted yet`);
   });
 }
 
@@ -43,7 +46,7 @@ async function removeMachines(cluster: Cluster, uids: string[]): Promise<void> {
 export async function deleteMasters(cluster: Cluster, dead: Master[]): Promise<void> {
   await revert(cluster, suspendMachineSet);
   const uids = dead.map(({ machineUid }) => machineUid);
-  await removeMachines(cluster, uids);
+  await removeMachines(cluster, uids, () => evictStranded(cluster, dead));
   for (const { name, nodeUid } of dead) await perform(cluster, deleteNode, { name, uid: nodeUid });
 }
 
