@@ -2,29 +2,32 @@ import { expect } from "chai";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { causesOf, drill, newFolder, quorumDrill } from "../support/cli.js";
+import { ifExhaustive } from "../support/exhaustive.js";
 import { installNodePrograms } from "../support/install.js";
 import { useLab } from "../support/lab.js";
 
-const CONDITIONS: [flags: string, cause?: string][] = [
-  ["--lab-bug stale-cache --approver on-survivor", "stale-cache"],
-  ["--lab-bug stale-cache --approver off-survivor"],
-  ["--lab-bug stale-cache --approver on-survivor --touch none --rewind 0"],
-  ["--lab-bug stale-cache --approver on-survivor --lab-platform gcp --replace-names same", "stale-cache"],
-  ["--approver on-survivor"],
-  ["--approver on-survivor --touch csrs", "csr-unseen"],
-];
+const CONDITIONS: Record<string, [flags: string, cause?: string]> = {
+  faulty: ["--lab-bug stale-cache --approver on-survivor", "stale-cache"],
+  moved: ["--lab-bug stale-cache --approver off-survivor"],
+  untouched: ["--lab-bug stale-cache --approver on-survivor --touch none --rewind 0"],
+  sameNames: ["--lab-bug stale-cache --approver on-survivor --lab-platform gcp --replace-names same", "stale-cache"],
+  fixed: ["--approver on-survivor"],
+  csrs: ["--approver on-survivor --touch csrs", "csr-unseen"],
+};
+const ALL = Object.keys(CONDITIONS);
 
 // After 75 s the API server has sent every watch a bookmark from inside the gap.
-const VARIANTS = [
-  ["simulated", "0s"],
-  ["simulated", "75s"],
-  ["real", "0s"],
+const VARIANTS: [nodes: string, age: string, conditions: string[]][] = [
+  ["simulated", "0s", ALL],
+  ["simulated", "75s", ["faulty", "untouched"]],
+  ["real", "0s", ["faulty", "sameNames", "csrs"]],
 ];
 
-for (const [nodes, age] of VARIANTS) {
+for (const [nodes, age, conditions] of VARIANTS) {
   describe(`what decides the verdict on ${nodes} nodes, with ${age} between the backup and the kill`, () => {
     if (nodes === "real") before(installNodePrograms);
-    for (const [flags, cause] of CONDITIONS) {
+    for (const name of new Set([...conditions, ...ifExhaustive(ALL)])) {
+      const [flags, cause] = CONDITIONS[name];
       it(`${flags}: ${cause ?? "pass"}`, async () => {
         const { run } = await drill(cause ? 1 : 0, `${flags} --lab-nodes ${nodes} --backup-age ${age}`);
         expect(causesOf(run)[0]).to.equal(cause);
@@ -39,7 +42,7 @@ for (const [nodes, age] of VARIANTS) {
 describe("a drill that could not test what it was asked to", () => {
   const lab = useLab("--lab-bug stale-cache");
 
-  it("says so when a long outage made the approver list afresh", async () => {
+  it("says so when a long outage made the approver relist", async () => {
     const { run } = await drill(0, "--outage 60s", lab.env);
     expect(run.exposure).to.include({ exposed: false, processSurvived: true, listedAfresh: true });
     expect(run.exposure.withoutQuorumMs).to.be.at.least(60_000);

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { join } from "node:path";
 import { packagePath } from "../../lib/support/package-root.js";
 import { causesOf, drill, quorumDrill } from "../support/cli.js";
+import { ifExhaustive } from "../support/exhaustive.js";
 
 const HARMFUL = packagePath("test", "support", "harmful-faults.ts");
 const greeter = (file: string) => packagePath("examples", "greeter", file);
@@ -11,10 +12,10 @@ const failed = ({ checks }) => checks.filter(({ status }) => status === "fail").
 
 describe("random-faults", () => {
   const seeds = [
-    ...[1, 2, 3, 4, 5, 6, 7, 8].map((seed) => `--seed ${seed}`),
+    ...[1, 2, 3, ...ifExhaustive([4, 5, 6, 7, 8])].map((seed) => `--seed ${seed}`),
     "--seed 9 --lab-flavor kops",
     `--seed 10 ${GREETER}`,
-    ...[1, 2].map((seed) => `--seed ${seed} --lab-flavor kubeadm`),
+    ...[1, ...ifExhaustive([2])].map((seed) => `--seed ${seed} --lab-flavor kubeadm`),
   ];
   for (const flags of seeds) {
     it(`passes with ${flags.split(" --lab-apply")[0]}`, async () => {

@@ -1,0 +1,2 @@
+/** Cases that only repeat others, with another seed or in another combination. `EXHAUSTIVE=1` adds them. */
+export const ifExhaustive = <T>(cases: T[]): T[] => (process.env.EXHAUSTIVE === "1" ? cases : []);
