@@ -7,15 +7,14 @@ import { controllers, outcomesOf } from "../support/controllers.js";
 
 describe("several controllers of a team, with no --touch", () => {
   it("each get a verdict, a remedy, a JUnit case and a lane for each pod", async () => {
-    const { run, result, folder, text } = await drill(
-      1,
-      controllers({
-        db: { kind: "StatefulSet", args: ["--poll", "--selector=tier in (gold)"] },
-        elected: { replicas: 2, args: ["--lease=elected"] },
-        watchdog: { args: ["--relist-on=rewind"] },
-        web: { args: [] },
-      }),
-    );
+    const team = controllers({
+      db: { kind: "StatefulSet", args: ["--poll", "--selector=tier in (gold)"] },
+      elected: { replicas: 2, args: ["--lease=elected"] },
+      watchdog: { args: ["--relist-on=rewind"] },
+      web: { args: [] },
+    });
+    // The restore alone takes the API away for about as long as the leader waits, and a leader that stays is stale.
+    const { run, result, folder, text } = await drill(1, `${team} --outage 2s`);
     expect(outcomesOf(run)).to.eql({ db: "stale", elected: "recovered", watchdog: "recovered", web: "stale" });
     expect(text).to.include("revision-rewound in greeter/db and greeter/web");
     expect(run.findings.map(({ remedy }) => remedy)).to.eql([

@@ -27,7 +27,7 @@ const { values: flags } = parseArgs({
     selector: { type: "string" },
   },
 });
-/** Less than the Lease's five seconds, and than the time for which a restore takes the API away. */
+/** Less than the Lease's five seconds. */
 const RENEW_DEADLINE_MS = 4000;
 
 const config = new KubeConfig();

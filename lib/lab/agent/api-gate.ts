@@ -37,7 +37,9 @@ export class ApiGate {
   ) {
     this.relay = new Relay(
       () => ({ host: this.hasApiServer ? "127.0.0.1" : GATEWAY, port: API_PORT }),
-      (failed) => failed && this.relay.refuse(),
+      (wasReached) => {
+        if (!wasReached) this.relay.refuse();
+      },
     );
     this.loop.start();
   }

@@ -26,8 +26,8 @@ export class Relay {
 
   constructor(
     private readonly choose: () => Backend | { path: string } | undefined,
-    /** Called before the client learns that its backend has closed the connection, or has failed. */
-    private readonly onBackendEnd: (failed: boolean) => void = () => undefined,
+    /** Called before the client learns that its backend has closed the connection, or never took it. */
+    private readonly onBackendEnd: (wasReached: boolean) => void = () => undefined,
   ) {}
 
   readonly accept = (client: Socket): void => {
@@ -39,9 +39,12 @@ export class Relay {
     }
     const upstream = connect({ ...backend, noDelay: true });
     this.clients.set(client.setNoDelay(), "host" in backend ? backend.host : backend.path);
-    upstream.on("end", () => this.onBackendEnd(false));
+    // A healthy server also resets a connection, when a client's last TLS record arrives after it has closed.
+    let wasReached = false;
+    upstream.on("connect", () => (wasReached = true));
+    upstream.on("end", () => this.onBackendEnd(true));
     upstream.on("error", () => {
-      this.onBackendEnd(true);
+      this.onBackendEnd(wasReached);
       client.destroy();
     });
     client.on("close", () => {
