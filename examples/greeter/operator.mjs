@@ -59,4 +59,6 @@ informer.on("error", (error) => {
   console.log(error.message);
   setTimeout(() => informer.start(), RETRY_MS);
 });
+// The first process of a container ignores SIGTERM unless it handles it, and its pod would take 30 s to go.
+process.on("SIGTERM", () => process.exit(143));
 await informer.start();

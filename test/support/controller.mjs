@@ -77,6 +77,8 @@ async function lead() {
   setInterval(async () => (await tryTo()) && resign.refresh(), 500);
 }
 
+// On real nodes it is the first process of its container, which would ignore the signal.
+process.on("SIGTERM", () => process.exit(143));
 await sleep(Number(flags["start-after"]));
 if (flags.lease) await lead();
 let current = inform();
