@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { drill, quorumDrill } from "../support/cli.js";
-import { ifExhaustive } from "../support/exhaustive.js";
+import { IS_EXHAUSTIVE } from "../support/exhaustive.js";
 import { useLab } from "../support/lab.js";
 import { until } from "../support/loopback.js";
 
@@ -8,8 +8,7 @@ describe("preflight, while etcd elects a leader", () => {
   const lab = useLab();
 
   // Which call meets the election is a matter of chance.
-  const rounds = Array.from({ length: 20 }, (_, index) => index + 1);
-  for (const round of [...rounds.slice(0, 6), ...ifExhaustive(rounds.slice(6))]) {
+  for (let round = 1; round <= (IS_EXHAUSTIVE ? 20 : 6); round++) {
     it(`names the leader that was stopped, round ${round}`, async () => {
       const { name, instanceId } = await lab.etcdLeader();
       await lab.ec2({ Action: "StopInstances", "InstanceId.1": instanceId, SkipOsShutdown: "true" });

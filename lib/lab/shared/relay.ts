@@ -39,7 +39,7 @@ export class Relay {
     }
     const upstream = connect({ ...backend, noDelay: true });
     this.clients.set(client.setNoDelay(), "host" in backend ? backend.host : backend.path);
-    // A healthy server also resets a connection, when a client's last TLS record arrives after it has closed.
+    // A healthy API server also resets some connections, so a reset alone does not show that it is down.
     let wasReached = false;
     upstream.on("connect", () => (wasReached = true));
     upstream.on("end", () => this.onBackendEnd(true));
