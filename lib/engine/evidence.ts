@@ -97,7 +97,7 @@ export class Evidence {
     try {
       return await this.take(gatherer, "waiting", async () => {
         await gatherer.gatherCore();
-        await this.gatherAuditLog(gatherer, user);
+        await this.gatherAuditLog(gatherer, [user]);
       });
     } finally {
       await rm(gatherer.root, { recursive: true, force: true });
@@ -128,10 +128,10 @@ export class Evidence {
     return clusterTime(this.cluster.journal.data.facts);
   }
 
-  private gatherAuditLog(gatherer: Gatherer, user?: string): Promise<void> {
+  private gatherAuditLog(gatherer: Gatherer, users?: string[]): Promise<void> {
     const { witness } = this;
     if (witness?.auditLog === undefined) return Promise.resolve();
-    return gatherAuditLog(this.cluster, witness, gatherer, { sinceMs: this.startedAtMs - CLOCK_MARGIN_MS, user });
+    return gatherAuditLog(this.cluster, witness, gatherer, { sinceMs: this.startedAtMs - CLOCK_MARGIN_MS, users });
   }
 
   /** Writes a snapshot with its record, and reads it back. */

@@ -17,6 +17,7 @@ const MATCHING = 'set -o pipefail; matching() { grep "$@" || [ $? = 1 ]; }';
 
 /**
  * Lists and watches only, from the files written since `$1`; a rotated file sorts before the log `$3` itself.
+ * `$2` has a user on each line, and `$4` is the time of the first request to keep. Either may be empty.
  * Some audit profiles record whole objects, and those never leave the host.
  */
 const READ_AUDIT_LOG = `${MATCHING}
@@ -25,6 +26,7 @@ log=\${3##*/}; stem=\${log%.*}
 find . -maxdepth 1 -name "$stem-*\${log#"$stem"}" -newermt "@$1" | LC_ALL=C sort | cat - <(echo "./$log") |
   xargs -r -d "\\n" cat | matching -F -- "$2" |
   matching -E '"requestURI":"[^"]*","verb":"(list|watch)"' |
+  if [ -z "$4" ]; then cat; else awk -F '"requestReceivedTimestamp":"' -v from="$4" '$NF >= from'; fi |
   sed -E 's/,"(request|response)Object":.*,"requestReceivedTimestamp"/,"requestReceivedTimestamp"/' | gzip -1`;
 
 /** A watch is never logged with its objects. */
@@ -73,7 +75,7 @@ export async function gatherEtcdInfo(access: Access, host: EtcdHost, gatherer: G
   if (!isAnyDown) await save("endpoint_hashkv", readHashes);
 }
 
-type AuditedHost = SshHost & { auditLog?: string };
+export type AuditedHost = SshHost & { auditLog?: string };
 
 /** The latest watches that one master's API server accepted from a user. */
 export async function watchesBy(access: Access, host: AuditedHost, user: string): Promise<ApiRequest[]> {
@@ -88,14 +90,14 @@ export async function gatherAuditLog(
   { ssh, deadlines }: Access,
   host: AuditedHost,
   gatherer: Gatherer,
-  { sinceMs = 0, user = "" }: { sinceMs?: number; user?: string } = {},
+  { sinceMs = 0, users = [], notBefore = "" }: { sinceMs?: number; users?: string[]; notBefore?: string } = {},
 ): Promise<void> {
   const { auditLog } = host;
   if (auditLog === undefined) return void gatherer.warnings.push(`${noAuditLog(host.name)}. ${HOW_TO_AUDIT}`);
   await gatherer.attempt(`the audit log of ${host.name}`, async () => {
     const file = join(gatherer.root, "audit_logs/kube-apiserver", `${fileName(host.name)}-audit.log.gz`);
     await mkdir(dirname(file), { recursive: true });
-    const command = asRoot(READ_AUDIT_LOG, String(Math.floor(sinceMs / 1000)), user, auditLog);
+    const command = asRoot(READ_AUDIT_LOG, String(Math.floor(sinceMs / 1000)), users.join("\n"), auditLog, notBefore);
     try {
       const { code, stderr } = await ssh.download(host, command, file, { timeoutMs: deadlines.backup });
       if (code !== 0) throw new Error(stderr.trim() || `exit ${code}`);

@@ -39,6 +39,15 @@ describe("a pinned workload", () => {
   });
 });
 
+describe("pods that reconnect when the lost masters are back", () => {
+  it("are judged by what they ask of any master", async () => {
+    // kube-proxy picks a master for each connection, so three pods all but never ask the survivor alone.
+    const late = controllers({ late: { args: ["--retry-after=45000", "--relist-on=error"], replicas: 3 } });
+    const { run } = await drill(0, `${late} --require-exposure --lab-flavor kubeadm`);
+    expect(run.workloads[0].pods.map(({ fate }) => fate)).to.eql(Array(3).fill("relisted"));
+  });
+});
+
 describe("the example operator", () => {
   const example = (file: string) => packagePath("examples", "greeter", file);
   const GATE = `--lab-apply ${example("deploy")} --lab-bin manager=${example("operator.mjs")} --pin greeter/greeter --approver on-survivor --strict-watches --require-exposure`;

@@ -1,7 +1,8 @@
 import { expect } from "chai";
-import { mkdtempSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { detachedState, startDetached } from "../../lib/access/detached.js";
 import { hasQuorum } from "../../lib/engine/etcd.js";
 import { gatherAuditLog, watchesBy } from "../../lib/engine/host-evidence.js";
@@ -84,6 +85,18 @@ describe("a question to a host on which a tool fails", () => {
     await gatherAuditLog(access, empty, gatherer);
     await rejection(watchesBy(access, missing, "someone"), NoVerdictError);
     expect((await rejection(gatherAuditLog(access, missing, gatherer), Error)).message).to.include("missing.log");
+  });
+
+  it("gathers from an audit log only the users and the time that were asked for", async () => {
+    const line = (username: string, second: number) =>
+      `${JSON.stringify({ requestURI: "/", verb: "list", user: { username }, requestReceivedTimestamp: `2026-01-01T00:00:${second}.000000Z` })}\n`;
+    const host = { ...rig.host, auditLog: rig.at("master", "several.log") };
+    writeFileSync(host.auditLog, line("first", 10) + line("first", 30) + line("other", 30) + line("second", 40));
+    const gatherer = { root: newFolder(), attempt: (_, work) => work() };
+    const wanted = { users: ["first", "second"], notBefore: "2026-01-01T00:00:20.000Z" };
+    await gatherAuditLog(await withTools({}), host, gatherer, wanted);
+    const file = join(gatherer.root, `audit_logs/kube-apiserver/${host.name}-audit.log.gz`);
+    expect(gunzipSync(readFileSync(file)).toString()).to.equal(line("first", 30) + line("second", 40));
   });
 
   it("does not find a running command absent", async () => {

@@ -17,6 +17,7 @@ import { replacesMachines } from "../../providers/index.js";
 import type { Exposure } from "../../report/result.js";
 import type { RestoreRecord, Revisions } from "../../snapshot/drill-record.js";
 import { installApproverBuild } from "../../subjects/approver/build.js";
+import { gatherFromOtherMasters } from "../../subjects/pinned/other-masters.js";
 import { Reach } from "../../subjects/pinned/reach.js";
 import { touchedWords } from "../../subjects/pinned/touches.js";
 import { subjectsOf, type Subjects } from "../../subjects/subjects.js";
@@ -217,6 +218,8 @@ export class Outage {
     };
     Object.assign(evidence.observed, { revisions, restore });
     restore.removed = await this.reach.removed();
+    const users = this.subjects.pins.map(({ user }) => user);
+    if (users.length > 0) evidence.add((gatherer) => gatherFromOtherMasters(cluster, gatherer, users, at));
     evidence.add(() => {
       const samples = monitor.revisionsSince(restoredAtMs);
       // One past the gap bounds all that follows from below, and the next bounds what came before from above.

@@ -8,7 +8,6 @@ import type { Pinned } from "../../cluster/workload.js";
 import { clusterTime } from "../../engine/clock.js";
 import { inTime, waitOn, type Cluster } from "../../engine/cluster.js";
 import type { Observed } from "../../engine/evidence.js";
-import { watchesBy } from "../../engine/host-evidence.js";
 import { isDeleting, isReady } from "../../objects/read.js";
 import type { Pod } from "../../objects/types.js";
 import type { PinnedPod, PinnedRecord } from "../../snapshot/drill-record.js";
@@ -17,6 +16,7 @@ import { DeadlineError, NoVerdictError } from "../../support/errors.js";
 import { notYet, type NotYet } from "../../support/wait.js";
 import type { Subject } from "../subject.js";
 import { Election } from "./leader.js";
+import { watchesOnAnyMaster } from "./other-masters.js";
 import { placePinned, titleOfPinned } from "./placement.js";
 import { containerIdsOf, exitOf, processOf, recordOf } from "./pods.js";
 import { seesATouch } from "./touches.js";
@@ -131,7 +131,7 @@ export class Pin implements Subject {
     const { cluster, record } = this;
     const restoredMs = Date.parse(restore?.at ?? "");
     // The log first: a process that ends later than this is then still seen with its watch open, and waited for.
-    const watches = await watchesBy(cluster, outageOf(cluster.journal).survivor, this.user);
+    const watches = await watchesOnAnyMaster(cluster, this.user);
     const pods = await this.currentPods();
     await this.lookAtProcesses(pods);
     const { leaders } = await this.election.look(pods, restoredMs);
